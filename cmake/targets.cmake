@@ -1,0 +1,34 @@
+# What every target of this project shares: the language level, warnings and include root.
+
+function(opjury_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  # Sizes are int64_t and containers count in size_t, so the two meet in every loop.
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -Wfloat-conversion -Wno-sign-compare -Wno-missing-field-initializers
+    $<$<BOOL:${OPJURY_WERROR}>:-Werror>)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    POSITION_INDEPENDENT_CODE ON
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endfunction()
+
+# opjury_library(NAME SOURCES...)
+function(opjury_library name)
+  add_library(${name} STATIC ${ARGN})
+  opjury_configure(${name})
+endfunction()
+
+# opjury_test(NAME SOURCES ... LIBRARIES ...)
+function(opjury_test name)
+  if(NOT OPJURY_BUILD_TESTS)
+    return()
+  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  opjury_configure(${name})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+  # Optimising GoogleTest's macros takes far longer than running them.
+  target_compile_options(${name} PRIVATE -O0)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+endfunction()

@@ -1,0 +1,1 @@
+add_library(opjury_cpu INTERFACE)
