@@ -1,1 +1,36 @@
-add_library(opjury_cpu INTERFACE)
+find_package(hwy REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Eigen3 REQUIRED NO_MODULE)
+
+opjury_library(opjury_cpu
+  vector/primitives.cpp
+  eigh.cpp
+  inverse.cpp
+  conv.cpp
+  copy.cpp
+  elementwise.cpp
+  gemm.cpp
+  index_select.cpp
+  loops.cpp
+  machine.cpp
+  matrices.cpp
+  memory.cpp
+  movement.cpp
+  pool.cpp
+  reduce.cpp
+  var_mean.cpp
+  window/across_filters.cpp
+  window/across_groups.cpp
+  window/argmax.cpp
+  window/axis.cpp
+  window/tiles.cpp)
+target_link_libraries(opjury_cpu
+  PUBLIC opjury_types
+  PRIVATE opjury_infer hwy::hwy OpenMP::OpenMP_CXX Eigen3::Eigen)
+
+# Threads are the Context's to give, not Eigen's to take.
+target_compile_definitions(opjury_cpu PRIVATE EIGEN_DONT_PARALLELIZE)
+
+# Highway's file includes itself, and Eigen's are slow enough to be worth a core each.
+set_source_files_properties(vector/primitives.cpp eigh.cpp inverse.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

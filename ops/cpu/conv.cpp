@@ -1,0 +1,62 @@
+// conv and conv_transpose: describes the problem, and picks the driver that fills the most lanes.
+
+#include "ops/cpu/window/drivers.h"
+
+namespace opjury::ops::cpu {
+namespace {
+
+Filters filters_of(const Request& request, const ConvProblem& conv, bool is_transposed) {
+  const Tensor& w = request.inputs[1];
+  Filters filters{.weights = address_of(w),
+                  .group_stride = w.shape()[0] / conv.group * stride_of(w, 0),
+                  .filter_stride = stride_of(w, is_transposed ? 1 : 0),
+                  .channel_stride = stride_of(w, is_transposed ? 0 : 1)};
+  for (int64_t axis = 2; axis < w.rank(); ++axis) {
+    filters.kernel[kPixelAxes - w.rank() + axis] = w.shape()[axis];
+    filters.tap_strides[kPixelAxes - w.rank() + axis] = stride_of(w, axis);
+  }
+  if (request.inputs.size() == 3) {
+    filters.bias = address_of(request.inputs[2]);
+    filters.bias_stride = stride_of(request.inputs[2], 0);
+  }
+  return filters;
+}
+
+double share_of_lanes(int64_t count, int64_t lanes) {
+  return static_cast<double>(count) / static_cast<double>(round_up(count, lanes));
+}
+
+Kernel prepare_convolution(const Request& request, const ConvProblem& conv, bool is_transposed) {
+  const Machine machine(request.context);
+  if (request.outputs[0].size() == 0) return do_nothing;
+  const SlidingProblem problem{
+      .op = WindowOp::convolve,
+      .accumulator = accumulator_of(request.inputs[0].dtype()),
+      .axes = sliding_axes(conv, is_transposed ? transposed_conv_axis : conv_axis),
+      .x = {request.inputs[0], conv.batched},
+      .y = {request.outputs[0], conv.batched},
+      .groups = conv.group,
+      .channels = conv.channels / conv.group,
+      .filters = conv.filters / conv.group,
+      .operands = filters_of(request, conv, is_transposed)};
+
+  // Estimates of the share of the peak that each driver reaches.
+  const int64_t lanes = machine.isa().arithmetic(problem.accumulator).lanes;
+  const double across_filters =
+      share_of_lanes(problem.filters, lanes) * (problem.channels * problem.filters == 1 ? 0.25 : 1);
+  const double across_groups = share_of_lanes(problem.groups, lanes) * 0.6;
+  return across_filters >= across_groups ? slide_across_filters(machine, problem)
+                                         : slide_across_groups(machine, problem);
+}
+
+}  // namespace
+
+Kernel prepare_conv(const Request& request) {
+  return prepare_convolution(request, resolve_conv(request.call), false);
+}
+
+Kernel prepare_conv_transpose(const Request& request) {
+  return prepare_convolution(request, resolve_conv_transpose(request.call), true);
+}
+
+}  // namespace opjury::ops::cpu

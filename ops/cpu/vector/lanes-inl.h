@@ -1,0 +1,82 @@
+// What the vector code shares. Like every -inl.h file, this is a part of primitives.cpp.
+
+// Loops over a tile must unroll fully, or the tile would not live in registers.
+#define OPJURY_UNROLL _Pragma("GCC unroll 16")
+
+namespace opjury::ops::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+using Tag = hn::ScalableTag<T>;
+
+template <class T>
+using Vector = hn::Vec<Tag<T>>;
+
+template <class T>
+constexpr int64_t kLanes = hn::MaxLanes(Tag<T>());
+
+constexpr int kRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
+
+template <class T>
+HWY_INLINE Vector<T> load(const T* from) {
+  return hn::LoadU(Tag<T>(), from);
+}
+
+template <class T>
+HWY_INLINE void store(Vector<T> vector, T* to) {
+  hn::StoreU(vector, Tag<T>(), to);
+}
+
+template <class T>
+HWY_INLINE Vector<T> splat(T value) {
+  return hn::Set(Tag<T>(), value);
+}
+
+template <class T>
+HWY_INLINE T sum_of_lanes(Vector<T> vector) {
+  return hn::GetLane(hn::SumOfLanes(Tag<T>(), vector));
+}
+
+// The end of a row, padded to kCount elements. Masked loads would do only on AVX-512: elsewhere
+// they can fault on the lanes that they skip.
+template <int64_t kCount, class T>
+HWY_INLINE std::array<T, kCount> padded(const T* from, int64_t count, T padding = T{}) {
+  std::array<T, kCount> elements;
+  elements.fill(padding);
+  std::memcpy(elements.data(), from, count * sizeof(T));
+  return elements;
+}
+
+// Maps a row with `step(from, to)`, which makes kCount outputs, each from kInputs inputs.
+template <int64_t kCount, class From, class To, int64_t kInputs = 1, class Step>
+HWY_INLINE void map_row(const void* from_row, void* to_row, int64_t count, const Step& step) {
+  const auto* from = static_cast<const From*>(from_row);
+  auto* to = static_cast<To*>(to_row);
+  for (; count >= kCount; count -= kCount, from += kCount * kInputs, to += kCount) step(from, to);
+  if (count <= 0) return;
+  std::array<To, kCount> last;
+  step(padded<kCount * kInputs>(from, count * kInputs).data(), last.data());
+  std::memcpy(to, last.data(), count * sizeof(To));
+}
+
+// A maximum or minimum that propagates NaN, which Highway's do not promise. A sum of squares is
+// NaN exactly where one of its terms is, and costs one instruction.
+template <class T, bool kIsMaximum>
+struct Extreme {
+  static constexpr T kInfinity = std::numeric_limits<T>::infinity();
+  Vector<T> best;
+  Vector<T> squares;
+
+  HWY_INLINE void start() {
+    best = splat(kIsMaximum ? -kInfinity : kInfinity);
+    squares = splat(T{0});
+  }
+  HWY_INLINE void add(Vector<T> x) {
+    best = kIsMaximum ? hn::Max(best, x) : hn::Min(best, x);
+    squares = hn::MulAdd(x, x, squares);
+  }
+  HWY_INLINE Vector<T> result() const { return hn::IfThenElse(hn::IsNaN(squares), squares, best); }
+};
+
+}  // namespace opjury::ops::cpu::HWY_NAMESPACE

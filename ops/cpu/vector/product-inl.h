@@ -1,0 +1,80 @@
+// The register-blocked micro-kernel of gemm and conv. primitives.h says what it computes.
+
+namespace opjury::ops::cpu::HWY_NAMESPACE {
+
+constexpr int kPanelVectors = kRegisters / 8;
+
+// Three quarters of the registers hold sums. Each row also needs a general register.
+constexpr int tile_rows(int vectors) { return std::min(8, kRegisters * 3 / 4 / vectors); }
+
+// The rows are a whole number of tiles.
+template <class T, int kRows, int kVectors>
+void multiply_tiles(const Product& product, Range rows) {
+  const Loop depth = product.depth;
+  const auto* initial = static_cast<const T*>(product.initial);
+  for (int64_t row = rows.begin; row < rows.end; row += kRows) {
+    Vector<T> sums[kRows][kVectors];
+    int64_t scalar_rows[kRows];
+    OPJURY_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      scalar_rows[r] = product.scalar_rows[row + r];
+      const T* start =
+          initial ? initial : static_cast<T*>(product.sums) + product.sum_rows[row + r];
+      OPJURY_UNROLL
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = load(start + v * kLanes<T>);
+    }
+
+    for (const Offsets& segment : product.segments) {
+      const T* scalars = static_cast<const T*>(product.scalars) + segment.from;
+      const T* vectors = static_cast<const T*>(product.vectors) + segment.to;
+      int64_t steps = depth.size;
+      do {
+        Vector<T> panel[kVectors];
+        OPJURY_UNROLL
+        for (int v = 0; v < kVectors; ++v) panel[v] = load(vectors + v * kLanes<T>);
+        OPJURY_UNROLL
+        for (int r = 0; r < kRows; ++r) {
+          const auto scalar = splat(scalars[scalar_rows[r]]);
+          OPJURY_UNROLL
+          for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(scalar, panel[v], sums[r][v]);
+        }
+        scalars += depth.from;
+        vectors += depth.to;
+      } while (--steps > 0);
+    }
+
+    T* const all_sums = static_cast<T*>(product.sums);
+    OPJURY_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      T* to = all_sums + product.sum_rows[row + r];
+      OPJURY_UNROLL
+      for (int v = 0; v < kVectors; ++v) store(sums[r][v], to + v * kLanes<T>);
+    }
+  }
+}
+
+// Cuts the rows into tiles of nearly equal height, since a low tile cannot keep the FMAs busy.
+template <class T, int kVectors>
+void multiply_panel(const Product& product) {
+  static constexpr auto kByHeight = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    return std::array{multiply_tiles<T, kIndex + 1, kVectors>...};
+  }
+  (std::make_integer_sequence<int, tile_rows(kVectors)>());
+
+  const int64_t tiles = divide_up(product.rows, tile_rows(kVectors));
+  const int64_t height = product.rows / tiles;
+  const int64_t in_taller_tiles = product.rows % tiles * (height + 1);
+  if (in_taller_tiles > 0) kByHeight[height](product, {0, in_taller_tiles});
+  kByHeight[height - 1](product, {in_taller_tiles, product.rows});
+}
+
+template <class T>
+void multiply(const Product& product) {
+  static constexpr auto kByWidth = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    return std::array{multiply_panel<T, kIndex + 1>...};
+  }
+  (std::make_integer_sequence<int, kPanelVectors>());
+  kByWidth[product.panel_vectors - 1](product);
+}
+
+}  // namespace opjury::ops::cpu::HWY_NAMESPACE

@@ -1,0 +1,116 @@
+// Reductions of contiguous rows.
+
+namespace opjury::ops::cpu::HWY_NAMESPACE {
+
+// Independent accumulators, to hide the latency of each.
+constexpr int kChains = 4;
+
+// Calls `step(chain, a, b)` on each kCount elements of two rows, the last of them padded.
+template <int64_t kCount, class T, class Step>
+HWY_INLINE void fold_rows(const T* a, const T* b, int64_t count, T padding, const Step& step) {
+  int64_t i = 0;
+  while (i + kChains * kCount <= count) {
+    OPJURY_UNROLL
+    for (int chain = 0; chain < kChains; ++chain, i += kCount) step(chain, a + i, b + i);
+  }
+  for (; i + kCount <= count; i += kCount) step(0, a + i, b + i);
+  if (i >= count) return;
+  step(1, padded<kCount>(a + i, count - i, padding).data(),
+       padded<kCount>(b + i, count - i, padding).data());
+}
+
+template <class T>
+struct Sums {
+  Vector<T> chains[kChains];
+
+  HWY_INLINE void start() {
+    OPJURY_UNROLL
+    for (auto& chain : chains) chain = splat(T{0});
+  }
+  HWY_INLINE void add_product(int chain, Vector<T> a, Vector<T> b) {
+    chains[chain] = hn::MulAdd(a, b, chains[chain]);
+  }
+  HWY_INLINE T total() const {
+    return sum_of_lanes<T>(hn::Add(hn::Add(chains[0], chains[1]), hn::Add(chains[2], chains[3])));
+  }
+};
+
+template <class T>
+double dot(const void* a_row, const void* b_row, int64_t count) {
+  Sums<T> sums;
+  sums.start();
+  fold_rows<kLanes<T>>(static_cast<const T*>(a_row), static_cast<const T*>(b_row), count, T{0},
+                       [&](int chain, const T* a, const T* b)
+                           HWY_ATTR { sums.add_product(chain, load(a), load(b)); });
+  return sums.total();
+}
+
+template <class T>
+std::complex<double> complex_dot(const void* a_row, const void* b_row, int64_t count) {
+  Sums<T> real;
+  Sums<T> imaginary;
+  real.start();
+  imaginary.start();
+  const auto step = [&](int chain, const T* a, const T* b) HWY_ATTR {
+    Vector<T> parts[4];
+    auto& [a_real, a_imaginary, b_real, b_imaginary] = parts;
+    hn::LoadInterleaved2(Tag<T>(), a, a_real, a_imaginary);
+    hn::LoadInterleaved2(Tag<T>(), b, b_real, b_imaginary);
+    real.add_product(chain, a_real, b_real);
+    real.add_product(chain, hn::Neg(a_imaginary), b_imaginary);
+    imaginary.add_product(chain, a_real, b_imaginary);
+    imaginary.add_product(chain, a_imaginary, b_real);
+  };
+  fold_rows<2 * kLanes<T>>(static_cast<const T*>(a_row), static_cast<const T*>(b_row), 2 * count,
+                           T{0}, step);
+  return {real.total(), imaginary.total()};
+}
+
+template <class T, bool kIsMaximum>
+T extreme_of_row(const T* row, int64_t count) {
+  Extreme<T, kIsMaximum> chains[kChains];
+  OPJURY_UNROLL
+  for (auto& chain : chains) chain.start();
+  fold_rows<kLanes<T>>(row, row, count, row[0], [&](int chain, const T* x, const T*) HWY_ATTR {
+    chains[chain].add(load(x));
+  });
+  OPJURY_UNROLL
+  for (int chain = 1; chain < kChains; ++chain) chains[0].add(chains[chain].result());
+  const auto best = chains[0].result();
+  if (!hn::AllFalse(Tag<T>(), hn::IsNaN(best))) return std::numeric_limits<T>::quiet_NaN();
+  return hn::GetLane(kIsMaximum ? hn::MaxOfLanes(Tag<T>(), best) : hn::MinOfLanes(Tag<T>(), best));
+}
+
+template <class T>
+void extreme(bool is_maximum, const void* from, int64_t count, void* result) {
+  const auto of_row = is_maximum ? extreme_of_row<T, true> : extreme_of_row<T, false>;
+  *static_cast<T*>(result) = of_row(static_cast<const T*>(from), count);
+}
+
+inline Moments row_moments(const double* row, int64_t count, double centre) {
+  Sums<double> sums;
+  Sums<double> squares;
+  sums.start();
+  squares.start();
+  fold_rows<kLanes<double>>(row, row, count, centre,
+                            [&](int chain, const double* x, const double*) HWY_ATTR {
+                              const auto deviation = hn::Sub(load(x), splat(centre));
+                              sums.chains[chain] = hn::Add(sums.chains[chain], deviation);
+                              squares.add_product(chain, deviation, deviation);
+                            });
+  return {sums.total(), squares.total()};
+}
+
+inline void add_moments(const double* row, int64_t count, const double* centres, double* sums,
+                        double* squares) {
+  const auto step = [&](auto d, int64_t i) HWY_ATTR {
+    const auto deviation = hn::Sub(hn::LoadU(d, row + i), hn::LoadU(d, centres + i));
+    hn::StoreU(hn::Add(deviation, hn::LoadU(d, sums + i)), d, sums + i);
+    hn::StoreU(hn::MulAdd(deviation, deviation, hn::LoadU(d, squares + i)), d, squares + i);
+  };
+  int64_t i = 0;
+  for (; i + kLanes<double> <= count; i += kLanes<double>) step(Tag<double>(), i);
+  for (; i < count; ++i) step(hn::CappedTag<double, 1>(), i);
+}
+
+}  // namespace opjury::ops::cpu::HWY_NAMESPACE

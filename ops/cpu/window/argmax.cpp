@@ -1,0 +1,122 @@
+// Max pooling one output at a time, for what vectors of floats cannot hold: indices, and i64.
+
+#include <cmath>
+#include <vector>
+
+#include "ops/cpu/window/drivers.h"
+
+namespace opjury::ops::cpu {
+namespace {
+
+template <class T>
+auto comparable(T value) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return value;
+  } else {
+    return static_cast<float>(value);
+  }
+}
+
+class ArgmaxPool {
+ public:
+  ArgmaxPool(const Machine& machine, const SlidingProblem& problem,
+             const std::optional<Image>& indices)
+      : x_(problem.x),
+        y_(problem.y),
+        indices_(indices),
+        channels_(problem.groups),
+        threads_(machine.threads_for(2 * problem.terms())) {
+    int64_t plane_stride = 1;
+    for (int i = kPixelAxes - 1; i >= 0; --i) {
+      const SlidingAxis& axis = problem.axes[i];
+      for (int64_t output = 0; output < axis.outputs; ++output)
+        windows_[i].push_back(axis.window(output));
+      input_steps_[i] = axis.input_step;
+      plane_strides_[i] = i == 0 ? 0 : plane_stride;
+      plane_stride *= axis.inputs;
+      pixels_ *= axis.outputs;
+    }
+  }
+
+  void run(Tensors inputs, Tensors outputs) const {
+    // Channels that lie together are finished together.
+    const int64_t block = x_.channel_stride == 1 ? channels_ : std::min<int64_t>(channels_, 8);
+    parallel_for(threads_, divide_up(channels_, block) * pixels_, [&](Range tasks) {
+      std::vector<Offsets> taps;
+      for (int64_t task = tasks.begin; task < tasks.end; ++task) {
+        const Offsets output = list_taps(task % pixels_, taps);
+        const int64_t first = task / pixels_ * block;
+        visit_dtype(x_.dtype, [&]<class T>(T) {
+          if constexpr (!is_complex(kDTypeOf<T>)) {
+            search<T>(inputs[0], outputs, taps, output,
+                      {first, std::min(channels_, first + block)});
+          }
+        });
+      }
+    });
+  }
+
+ private:
+  // Lists each tap's place in X and its index. Gives the pixel's places in the two outputs.
+  Offsets list_taps(int64_t pixel, std::vector<Offsets>& taps) const {
+    std::array<Loop, kPixelAxes> loops{};
+    Offsets start{};
+    Offsets output{};
+    for (int i = kPixelAxes - 1; i >= 0; pixel /= std::ssize(windows_[i--])) {
+      const int64_t position = pixel % std::ssize(windows_[i]);
+      const Window& window = windows_[i][position];
+      loops[i] = {window.taps, input_steps_[i] * x_.strides[i],
+                  input_steps_[i] * plane_strides_[i]};
+      start.from += window.first_input * x_.strides[i];
+      start.to += window.first_input * plane_strides_[i];
+      output.from += position * y_.strides[i];
+      if (indices_) output.to += position * indices_->strides[i];
+    }
+    taps.clear();
+    for_each_step(LoopNest(loops), start, [&](Offsets tap) { taps.push_back(tap); });
+    // A window with no input has no right answer, and takes the first element.
+    if (taps.empty()) taps.push_back({});
+    return output;
+  }
+
+  template <class T>
+  void search(const Tensor& input, Tensors outputs, std::span<const Offsets> taps, Offsets output,
+              Range channels) const {
+    for (int64_t channel = channels.begin; channel < channels.end; ++channel) {
+      const T* x = input.data<T>() + channel * x_.channel_stride;
+      const Offsets* best = taps.data();
+      auto maximum = comparable(x[best->from]);
+      for (const Offsets& tap : taps.subspan(1)) {
+        const auto value = comparable(x[tap.from]);
+        if (std::isnan(value)) {
+          best = &tap;
+          break;
+        }
+        best = value > maximum ? &tap : best;
+        maximum = value > maximum ? value : maximum;
+      }
+      outputs[0].data<T>()[output.from + channel * y_.channel_stride] = x[best->from];
+      if (indices_)
+        outputs[1].data<int64_t>()[output.to + channel * indices_->channel_stride] = best->to;
+    }
+  }
+
+  Image x_;
+  Image y_;
+  std::optional<Image> indices_;
+  int64_t channels_;
+  int threads_;
+  int64_t pixels_ = 1;
+  std::array<std::vector<Window>, kPixelAxes> windows_;
+  PixelDims input_steps_{};
+  PixelDims plane_strides_{};
+};
+
+}  // namespace
+
+Kernel search_each_window(const Machine& machine, const SlidingProblem& problem,
+                          const std::optional<Image>& indices) {
+  return make_kernel<ArgmaxPool>(machine, problem, indices);
+}
+
+}  // namespace opjury::ops::cpu

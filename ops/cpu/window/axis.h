@@ -1,0 +1,63 @@
+#pragma once
+
+// Which inputs each output reads, one axis at a time. Convolutions, transposed ones and all the
+// pools differ only in this. Windows are clipped to the input, so that no padding is ever stored
+// or computed, and no cost grows with a stride, dilation or pad.
+
+#include <array>
+#include <functional>
+
+#include "ops/cpu/memory.h"
+#include "ops/infer/problems.h"
+
+namespace opjury::ops::cpu {
+
+// The taps of one output that fall inside the input. All fields are 0 where none does.
+struct Window {
+  int64_t first_input = 0;
+  int64_t first_tap = 0;
+  int64_t taps = 0;
+  // This axis's factor of an average's divisor.
+  int64_t counted = 0;
+};
+
+// The default is an axis of one element.
+struct SlidingAxis {
+  int64_t inputs = 1;
+  int64_t outputs = 1;
+  // Outputs this far apart have alike windows.
+  int64_t period = 1;
+  // From one tap of a window to the next, in the kernel and in the input.
+  int64_t tap_step = 1;
+  int64_t input_step = 1;
+  // n neighbouring outputs read about n * pace + halo inputs.
+  double pace = 1;
+  double halo = 0;
+  std::function<Window(int64_t output)> window = [](int64_t output) {
+    return Window{output, 0, 1, 1};
+  };
+};
+
+SlidingAxis conv_axis(const WindowAxis& axis);
+SlidingAxis transposed_conv_axis(const WindowAxis& axis);
+SlidingAxis pool_axis(const WindowAxis& axis, bool count_include_pad);
+SlidingAxis adaptive_pool_axis(const WindowAxis& axis);
+
+// A pixel's coordinates: batch, depth, height, width. A problem's spatial axes are the last ones.
+inline constexpr int kPixelAxes = 4;
+using PixelDims = std::array<int64_t, kPixelAxes>;
+using SlidingAxes = std::array<SlidingAxis, kPixelAxes>;
+
+SlidingAxes sliding_axes(const SpatialProblem& problem,
+                         const std::function<SlidingAxis(const WindowAxis&)>& make_axis);
+
+// The layout of a spatial operator's input or output. Axes of size 1 have stride 0.
+struct Image {
+  Image(const Tensor& tensor, bool batched);
+
+  DType dtype;
+  int64_t channel_stride;
+  PixelDims strides{};
+};
+
+}  // namespace opjury::ops::cpu
