@@ -19,10 +19,14 @@ opjury_library(opjury_cpu
   pool.cpp
   reduce.cpp
   var_mean.cpp
+  window/across_columns.cpp
   window/across_filters.cpp
   window/across_groups.cpp
   window/argmax.cpp
   window/axis.cpp
+  window/drivers.cpp
+  window/problem.cpp
+  window/separable.cpp
   window/tiles.cpp)
 target_link_libraries(opjury_cpu
   PUBLIC opjury_types

@@ -1,4 +1,4 @@
-// conv and conv_transpose: describes the problem, and picks the driver that fills the most lanes.
+// conv and conv_transpose, as sliding problems.
 
 #include "ops/cpu/window/drivers.h"
 
@@ -22,10 +22,6 @@ Filters filters_of(const Request& request, const ConvProblem& conv, bool is_tran
   return filters;
 }
 
-double share_of_lanes(int64_t count, int64_t lanes) {
-  return static_cast<double>(count) / static_cast<double>(round_up(count, lanes));
-}
-
 Kernel prepare_convolution(const Request& request, const ConvProblem& conv, bool is_transposed) {
   const Machine machine(request.context);
   if (request.outputs[0].size() == 0) return do_nothing;
@@ -39,14 +35,7 @@ Kernel prepare_convolution(const Request& request, const ConvProblem& conv, bool
       .channels = conv.channels / conv.group,
       .filters = conv.filters / conv.group,
       .operands = filters_of(request, conv, is_transposed)};
-
-  // Estimates of the share of the peak that each driver reaches.
-  const int64_t lanes = machine.isa().arithmetic(problem.accumulator).lanes;
-  const double across_filters =
-      share_of_lanes(problem.filters, lanes) * (problem.channels * problem.filters == 1 ? 0.25 : 1);
-  const double across_groups = share_of_lanes(problem.groups, lanes) * 0.6;
-  return across_filters >= across_groups ? slide_across_filters(machine, problem)
-                                         : slide_across_groups(machine, problem);
+  return slide_fastest(machine, problem);
 }
 
 }  // namespace

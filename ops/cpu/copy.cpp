@@ -22,12 +22,39 @@ void move_each(const std::byte* from, std::byte* to, Loop outer, Loop inner) {
   }
 }
 
-void move_plane(const Primitives& isa, Address from, Address to, Loop outer, Loop inner) {
+// Copies with a vector primitive, if one fits.
+bool move_by_vectors(const Primitives& isa, Address from, Address to, Loop planes, Loop outer,
+                     Loop inner) {
+  if (inner.to != 1) return false;
   const int64_t size = size_of(from.dtype);
-  if (inner.to == 1 && outer.from == 1 && outer.size > 1 && (size == 4 || size == 8)) {
-    const Arithmetic& of_size = size == 4 ? isa.f32 : isa.f64;
-    return of_size.transpose(from.bytes, inner.from, to.bytes, outer.to, inner.size, outer.size);
+  const bool transposes = outer.from == 1 && outer.size > 1 && inner.from != 1;
+  if (transposes && inner.size <= 4 && inner.size == outer.to && outer.size >= 16 && size <= 8) {
+    std::array<const void*, 4> sources{};
+    for_each_step({&planes, 1}, {}, [&](Offsets at) {
+      for (int64_t i = 0; i < inner.size; ++i) sources[i] = (from + inner.after(i, at).from).bytes;
+      isa.interleave(std::span(sources).first(inner.size), (to + at.to).bytes, outer.size, size);
+    });
+    return true;
   }
+  if (size != 4 && size != 8) return false;
+  const Arithmetic& of_size = size == 4 ? isa.f32 : isa.f64;
+  // memcpy's start-up pays off only on long rows.
+  const bool is_short =
+      inner.from == 1 && inner.size >= of_size.lanes && inner.size <= 32 * of_size.lanes;
+  if (is_short || (inner.from == 2 && inner.size > of_size.lanes)) {
+    for_each_step({&planes, 1}, {}, [&](Offsets at) {
+      of_size.copy_rows((from + at.from).bytes, (to + at.to).bytes, outer, inner);
+    });
+    return true;
+  }
+  if (!transposes || of_size.transpose == nullptr || std::min(outer.size, inner.size) * size < 16)
+    return false;
+  of_size.transpose(from.bytes, to.bytes, planes, outer, inner);
+  return true;
+}
+
+void move_plane(Address from, Address to, Loop outer, Loop inner) {
+  const int64_t size = size_of(from.dtype);
   const bool has_runs = is_contiguous(inner) && (inner.size > 4 || outer.size == 1);
   outer = {outer.size, outer.from * size, outer.to * size};
   inner = {inner.size, inner.from * size, inner.to * size};
@@ -80,9 +107,16 @@ void copy_elements(const Primitives& isa, Address from, Address to, LoopNest loo
   Loop* reads_in_order = inner.from == 1 ? loops.end() : std::ranges::find(loops, 1, &Loop::from);
   const Loop outer =
       reads_in_order == loops.end() ? loops.take_innermost() : loops.take(reads_in_order);
-  const auto copy_plane = from.dtype == to.dtype ? move_plane : convert_plane;
-  for_each_step(loops, {},
-                [&](Offsets at) { copy_plane(isa, from + at.from, to + at.to, outer, inner); });
+  const Loop planes = loops.take_innermost();
+  for_each_step(loops, {}, [&](Offsets start) {
+    const bool converts = from.dtype != to.dtype;
+    if (!converts && move_by_vectors(isa, from + start.from, to + start.to, planes, outer, inner))
+      return;
+    for_each_step({&planes, 1}, start, [&](Offsets at) {
+      if (converts) return convert_plane(isa, from + at.from, to + at.to, outer, inner);
+      move_plane(from + at.from, to + at.to, outer, inner);
+    });
+  });
 }
 
 bool RowBuffer::is_in_place(Address block, const LoopNest& loops) const {

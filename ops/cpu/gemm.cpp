@@ -8,6 +8,9 @@
 namespace opjury::ops::cpu {
 namespace {
 
+// How many sequential reads at once a processor's prefetchers follow well.
+constexpr int64_t kStreams = 8;
+
 struct MatrixStrides {
   int64_t row;
   int64_t column;
@@ -15,17 +18,6 @@ struct MatrixStrides {
 
 MatrixStrides matrix_strides(const Tensor& matrix, bool transposed) {
   return {stride_of(matrix, transposed ? 1 : 0), stride_of(matrix, transposed ? 0 : 1)};
-}
-
-std::vector<int64_t> row_offsets(int64_t rows, int64_t stride) {
-  std::vector<int64_t> offsets(rows);
-  for (int64_t row = 0; row < rows; ++row) offsets[row] = row * stride;
-  return offsets;
-}
-
-// A size for blocks of at most about `most`, such that the last is not much smaller.
-int64_t even_block(int64_t total, int64_t most, int64_t multiple) {
-  return round_up(divide_up(total, divide_up(total, most)), multiple);
 }
 
 class Gemm {
@@ -73,9 +65,7 @@ class Gemm {
     Buffer b;
     Buffer sums;
     Buffer zeros;
-    std::vector<int64_t> a_rows;
-    std::vector<int64_t> c_rows;
-    std::vector<int64_t> sum_rows;
+    StepList rows{};
   };
 
   // Vectors run along C's rows. Computing the transposed product turns them along its columns.
@@ -93,14 +83,14 @@ class Gemm {
     threads_ =
         machine.threads_for(static_cast<double>(rows_ + 4) * static_cast<double>(columns_) *
                             static_cast<double>(depth_) / static_cast<double>(arithmetic_.lanes));
-    // B in place is read as one stream for each step of the depth, and prefetchers follow only a
-    // few.
+    // B in place is read as one stream for each step of the depth.
     block_depth_ = even_block(
-        depth_, machine.block_size(depth_, reads_b_in_place_ ? 8 : Machine::l1_bytes() / 16 / size),
+        depth_,
+        machine.block_size(depth_, reads_b_in_place_ ? kStreams : Machine::l1_bytes() / 16 / size),
         1);
     const int64_t most_columns =
         reads_b_in_place_ ? Machine::l2_bytes() / 8 / size / rows_
-                          : Machine::l2_bytes() / 2 / size / std::max<int64_t>(block_depth_, 256);
+                          : Machine::l2_bytes() / 2 / size / std::max<int64_t>(block_depth_, 64);
     block_columns_ = even_block(columns_, machine.block_size(columns_, most_columns),
                                 machine.splits_finely() ? arithmetic_.lanes : panel_width);
     block_columns_ = std::min(block_columns_, round_up(columns_, arithmetic_.lanes));
@@ -128,23 +118,33 @@ class Gemm {
         {accumulator_, reads_a_in_place_ ? 0 : block_rows_ * block_depth_},
         {accumulator_, block_depth_ * pitch},
         {accumulator_, writes_c_in_place_ && !is_ragged ? 0 : block_rows_ * block_columns_},
-        {accumulator_, arithmetic_.panel_vectors * arithmetic_.lanes},
-        row_offsets(block_rows_, reads_a_in_place_ ? a_.row : block_depth_),
-        row_offsets(block_rows_, c_.row),
-        row_offsets(block_rows_, block_columns_)};
+        {accumulator_, arithmetic_.panel_vectors * arithmetic_.lanes}};
     // Stale subnormals in unused lanes would be slow on some processors.
     if (is_ragged) scratch.b.clear();
     scratch.zeros.clear();
     return scratch;
   }
 
+  // A row-major B is read a few whole rows at a time, which prefetchers can follow.
+  void pack(Address b, int64_t depth, const Panels& panels, Address packed) const {
+    const int64_t rows = b_.column == 1 ? kStreams : depth;
+    for (int64_t k = 0; k < depth; k += rows) {
+      panels.pack(isa_, b + k * b_.row, b_.column,
+                  {{std::min(rows, depth - k), b_.row, panels.width()}},
+                  packed + k * panels.width());
+    }
+  }
+
   void multiply_block(Address a, Address b, Address c, int64_t rows, int64_t columns,
-                      const Scratch& scratch) const {
+                      Scratch& scratch) const {
     const Panels panels(arithmetic_, columns, block_depth_);
     const bool packs_b = !reads_b_in_place_ || panels.is_ragged();
     const bool buffers_c = !writes_c_in_place_ || panels.is_ragged();
     const Address sums = buffers_c ? scratch.sums.start() : c;
-    const int64_t* sum_rows = (buffers_c ? scratch.sum_rows : scratch.c_rows).data();
+    const auto offsets = scratch.rows.list(
+        {{rows, reads_a_in_place_ ? a_.row : block_depth_, buffers_c ? block_columns_ : c_.row}},
+        {});
+    Upcoming upcoming{scratch.zeros.start().bytes};
     const Offsets whole_depth{};
     for (int64_t k = 0; k < depth_; k += block_depth_) {
       const int64_t depth = std::min(block_depth_, depth_ - k);
@@ -154,27 +154,26 @@ class Gemm {
                       {{rows, a_.row, block_depth_}, {depth, a_.column, 1}});
         scalars = scratch.a.start();
       }
-      if (packs_b)
-        panels.pack(isa_, b + k * b_.row, b_.column, {{depth, b_.row, panels.width()}},
-                    scratch.b.start());
+      if (packs_b) pack(b + k * b_.row, depth, panels, scratch.b.start());
       // A few tiles of A stay in the cache while they meet every panel.
       const int64_t band = 4 * arithmetic_.tile_rows;
       for (int64_t row = 0; row < rows; row += band) {
         for (int64_t panel = 0; panel < panels.count(); ++panel) {
           const int64_t column = panel * panels.width();
           arithmetic_.multiply({.scalars = scalars.bytes,
-                                .scalar_rows = &scratch.a_rows[row],
+
                                 .vectors = (packs_b ? scratch.b + panel * panels.panel_elements()
                                                     : b + (k * b_.row + column))
                                                .bytes,
                                 .sums = (sums + column).bytes,
-                                .sum_rows = sum_rows + row,
+
                                 .initial = k == 0 ? scratch.zeros.start().bytes : nullptr,
+                                .rows = offsets.subspan(row, std::min(band, rows - row)),
                                 .segments = {&whole_depth, 1},
                                 .depth = {depth, reads_a_in_place_ ? a_.column : 1,
                                           packs_b ? panels.width() : b_.row},
-                                .rows = std::min(band, rows - row),
-                                .panel_vectors = panels.vectors(panel)});
+                                .panel_vectors = panels.vectors(panel)},
+                               upcoming);
         }
       }
     }
@@ -202,11 +201,67 @@ class Gemm {
   int64_t block_depth_;
 };
 
+// A few dot products for each row of a large matrix whose rows run along the depth. The
+// micro-kernel would have to transpose it, or leave most lanes empty.
+class DotProducts {
+ public:
+  static constexpr int64_t kMostColumns = 4;
+
+  static bool suits(const Request& request, bool transposed) {
+    const Tensor& a = request.inputs[transposed ? 1 : 0];
+    return matrix_strides(a, transposed).column == 1 && request.inputs[0].shape()[1] >= 64 &&
+           request.outputs[0].shape()[transposed ? 0 : 1] <= kMostColumns;
+  }
+
+  DotProducts(const Request& request, const Machine& machine, bool transposed)
+      : machine_(machine),
+        transposed_(transposed),
+        depth_(request.inputs[0].shape()[1]),
+        rows_(request.outputs[0].shape()[transposed ? 1 : 0]),
+        columns_(request.outputs[0].shape()[transposed ? 0 : 1]) {}
+
+  void run(Tensors inputs, Tensors outputs) const {
+    const Tensor& a = inputs[transposed_ ? 1 : 0];
+    const Tensor& b = inputs[transposed_ ? 0 : 1];
+    const Primitives& isa = machine_.isa();
+    const DType accumulator = accumulator_of(a.dtype());
+    const MatrixStrides b_strides = matrix_strides(b, transposed_);
+    const MatrixStrides c_strides = matrix_strides(outputs[0], transposed_);
+    RowBuffer b_buffer(isa, &Loop::from, accumulator, columns_ * depth_);
+    const Address columns =
+        b_buffer.read(address_of(b), {{columns_, b_strides.column, 0}, {depth_, b_strides.row, 0}});
+    parallel_for(machine_.threads_for_bytes(a.size() * size_of(a.dtype())), rows_, [&](Range rows) {
+      RowBuffer a_buffer(isa, &Loop::from, accumulator, depth_);
+      std::vector<double> sums;
+      for (int64_t i = rows.begin; i < rows.end; ++i) {
+        const Address row =
+            a_buffer.read(address_of(a) + i * matrix_strides(a, transposed_).row, {{depth_, 1, 0}});
+        for (int64_t j = 0; j < columns_; ++j)
+          sums.push_back(
+              isa.arithmetic(accumulator).dot(row.bytes, (columns + j * depth_).bytes, depth_));
+      }
+      copy_elements(isa, address_of(sums.data()),
+                    address_of(outputs[0]) + rows.begin * c_strides.row,
+                    {{rows.size(), columns_, c_strides.row}, {columns_, 1, c_strides.column}});
+    });
+  }
+
+ private:
+  Machine machine_;
+  bool transposed_;
+  int64_t depth_;
+  int64_t rows_;
+  int64_t columns_;
+};
+
 }  // namespace
 
 Kernel prepare_gemm(const Request& request) {
   const Machine machine(request.context);
   if (request.outputs[0].size() == 0) return do_nothing;
+  const bool is_wide = request.outputs[0].shape()[0] < request.outputs[0].shape()[1];
+  if (DotProducts::suits(request, is_wide))
+    return make_kernel<DotProducts>(request, machine, is_wide);
   if (request.inputs[0].size() > 0) return make_kernel<Gemm>(request, machine);
   return [=](Tensors /*inputs*/, Tensors outputs) {
     const Tensor& c = outputs[0];

@@ -72,6 +72,22 @@ bool LoopNest::is_dense(int64_t Loop::*stride) const {
   return true;
 }
 
+std::span<const Offsets> StepList::list(const LoopNest& loops, Offsets start) {
+  const size_t count = loops.steps();
+  if (steps_.size() < count) steps_.resize(count);
+  if (count == 0) return {};
+  // Each loop, from the innermost out, repeats the list so far.
+  Offsets* const steps = steps_.data();
+  steps[0] = start;
+  int64_t listed = 1;
+  for (const Loop* loop = loops.end(); loop != loops.begin(); listed *= loop->size) {
+    const Loop repeat = *--loop;
+    for (int64_t i = 0; i < listed * (repeat.size - 1); ++i)
+      steps[listed + i] = repeat.after(1, steps[i]);
+  }
+  return {steps_.data(), count};
+}
+
 Blocks::Blocks(const LoopNest& loops, int64_t most_steps) {
   const Loop* whole = loops.end();
   int64_t room = most_steps;

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <span>
+#include <vector>
 
 #include "ops/layout.h"
 
@@ -14,6 +15,11 @@ namespace opjury::ops::cpu {
 
 constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t round_up(int64_t a, int64_t b) { return divide_up(a, b) * b; }
+
+// A size for blocks of at most about `most`, such that the last is not much smaller.
+constexpr int64_t even_block(int64_t total, int64_t most, int64_t multiple) {
+  return round_up(divide_up(total, divide_up(total, most)), multiple);
+}
 
 struct Range {
   int64_t begin;
@@ -39,6 +45,10 @@ struct Loop {
   int64_t size;
   int64_t from;
   int64_t to;
+
+  Offsets after(int64_t steps, Offsets start) const {
+    return {start.from + steps * from, start.to + steps * to};
+  }
 };
 
 // Loops, outermost first. Those of size 1 are left out, so a nest of fewer than 2^63 steps always
@@ -96,6 +106,15 @@ void for_each_step(std::span<const Loop> loops, Offsets at, const Visit& visit) 
     }
   }
 }
+
+// The steps of a nest written out, for a micro-kernel to walk. Each list replaces the last.
+class StepList {
+ public:
+  std::span<const Offsets> list(const LoopNest& loops, Offsets start);
+
+ private:
+  std::vector<Offsets> steps_;
+};
 
 // Consecutive steps of a nest that are themselves a nest.
 struct Block {

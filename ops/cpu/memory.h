@@ -40,6 +40,11 @@ constexpr DType accumulator_of(DType dtype) {
   return dtype == DType::f64 || dtype == DType::i32 ? DType::f64 : DType::f32;
 }
 
+// A pitch for a buffer's rows of this length that does not put them all in a few cache sets.
+constexpr int64_t spread_pitch(int64_t length, DType dtype) {
+  return length * size_of(dtype) % 512 == 0 ? length + kCacheLineBytes / size_of(dtype) : length;
+}
+
 // Sets elements of f32 or f64.
 void fill(Address to, int64_t count, double value);
 

@@ -58,6 +58,60 @@ Kernel copy_pieces(const Machine& machine, std::vector<Piece> pieces, const Tens
   };
 }
 
+// Whether a few contiguous inputs take turns, an element at a time, to fill the output.
+bool alternates(std::span<const Piece> pieces, const Tensor& output) {
+  const int64_t count = std::ssize(pieces);
+  if (count < 2 || count > 4 || size_of(output.dtype()) > 8) return false;
+  return std::ranges::all_of(pieces, [&](const Piece& piece) {
+    return piece.start.to == &piece - pieces.data() && piece.loops.size() == 1 &&
+           piece.loops[0].from == 1 && piece.loops[0].to == count &&
+           piece.loops[0].size * count == output.size();
+  });
+}
+
+Kernel interleave_pieces(const Machine& machine, std::vector<Piece> pieces, const Tensor& output) {
+  const int64_t size = size_of(output.dtype());
+  const int threads = machine.threads_for_bytes(output.size() * size);
+  return [=, pieces = std::move(pieces)](Tensors inputs, Tensors outputs) {
+    parallel_for(threads, pieces[0].loops[0].size, [&](Range range) {
+      std::array<const void*, 4> sources{};
+      std::ranges::transform(pieces, sources.begin(), [&](const Piece& piece) {
+        return (address_of(inputs[piece.input]) + range.begin).bytes;
+      });
+      machine.isa().interleave(std::span(sources).first(pieces.size()),
+                               (address_of(outputs[0]) + range.begin * std::ssize(pieces)).bytes,
+                               range.size(), size);
+    });
+  };
+}
+
+// Whether each piece is the same number of contiguous runs, none of them shorter than a cache line.
+bool has_common_rows(std::span<const Piece> pieces, const Tensor& output) {
+  return pieces.size() <= 32 && std::ranges::all_of(pieces, [&](const Piece& piece) {
+           if (piece.loops.size() != 2) return false;
+           const Loop& run = piece.loops[1];
+           return piece.loops[0].size == pieces[0].loops[0].size && run.from == 1 && run.to == 1 &&
+                  run.size * size_of(output.dtype()) >= kCacheLineBytes;
+         });
+}
+
+// Writes the output in the order of its memory, as a plain copy would.
+Kernel join_rows(const Machine& machine, std::vector<Piece> pieces, const Tensor& output) {
+  const int64_t size = size_of(output.dtype());
+  const int threads = machine.threads_for_bytes(output.size() * size);
+  return [=, pieces = std::move(pieces)](Tensors inputs, Tensors outputs) {
+    parallel_for(threads, pieces[0].loops[0].size, [&](Range rows) {
+      for (int64_t row = rows.begin; row < rows.end; ++row) {
+        for (const Piece& piece : pieces) {
+          const Offsets at = piece.loops[0].after(row, piece.start);
+          std::memcpy(outputs[0].bytes() + at.to * size,
+                      inputs[piece.input].bytes() + at.from * size, piece.loops[1].size * size);
+        }
+      }
+    });
+  };
+}
+
 Kernel prepare_join(const Request& request, bool adds_axis) {
   const Machine machine(request.context);
   const Tensor& output = request.outputs[0];
@@ -76,6 +130,8 @@ Kernel prepare_join(const Request& request, bool adds_axis) {
                                 {input.shape(), input.strides(), strides}));
     position += adds_axis ? 1 : input.shape()[axis];
   }
+  if (alternates(pieces, output)) return interleave_pieces(machine, std::move(pieces), output);
+  if (has_common_rows(pieces, output)) return join_rows(machine, std::move(pieces), output);
   return copy_pieces(machine, std::move(pieces), output);
 }
 

@@ -1,4 +1,4 @@
-// max_pool, avg_pool and adaptive_avg_pool: describes the problem, and picks its driver.
+// max_pool, avg_pool and adaptive_avg_pool, as sliding problems.
 
 #include "ops/cpu/window/drivers.h"
 
@@ -21,6 +21,39 @@ SlidingProblem fixed_pool_problem(const Request& request, WindowOp op, const Poo
   });
 }
 
+// A global average of contiguous planes sums each along its memory. Other averages slide.
+Kernel prepare_average(const Machine& machine, const SlidingProblem& problem) {
+  const Arithmetic& arithmetic = machine.isa().arithmetic(problem.accumulator);
+  LoopNest plane;
+  bool is_global = true;
+  double counted = 1;
+  for (int i = 1; i < kPixelAxes; ++i) {
+    const SlidingAxis& axis = problem.axes[i];
+    plane.push({axis.inputs, problem.x.strides[i], 0});
+    is_global = is_global && axis.outputs == 1 && axis.window(0).taps == axis.inputs;
+    counted *= static_cast<double>(axis.window(0).counted);
+  }
+  const int64_t count = plane.steps();
+  if (!is_global || problem.x.dtype != problem.accumulator || count < arithmetic.lanes ||
+      !plane.order_by(&Loop::from).is_dense(&Loop::from)) {
+    return slide_fastest(machine, problem);
+  }
+  const Loop images{problem.axes[0].outputs, problem.x.strides[0], problem.y.strides[0]};
+  const Loop channels{problem.groups, problem.x.channel_stride, problem.y.channel_stride};
+  const int threads =
+      machine.threads_for_bytes(images.size * channels.size * count * size_of(problem.accumulator));
+  const double scale = problem.average_scale(counted);
+  return [=, &arithmetic](Tensors inputs, Tensors outputs) {
+    parallel_for(threads, channels.size, [&](Range share) {
+      for_each_step({&images, 1}, channels.after(share.begin, {}), [&](Offsets at) {
+        arithmetic.sum_rows((address_of(inputs[0]) + at.from).bytes,
+                            (address_of(outputs[0]) + at.to).bytes,
+                            {share.size(), channels.from, channels.to}, count, scale);
+      });
+    });
+  };
+}
+
 }  // namespace
 
 Kernel prepare_max_pool(const Request& request) {
@@ -31,7 +64,7 @@ Kernel prepare_max_pool(const Request& request) {
   if (pool.return_indices)
     return search_each_window(machine, problem, Image(request.outputs[1], pool.batched));
   if (problem.x.dtype == DType::i64) return search_each_window(machine, problem, std::nullopt);
-  return slide_across_groups(machine, problem);
+  return slide_fastest(machine, problem);
 }
 
 Kernel prepare_avg_pool(const Request& request) {
@@ -44,15 +77,15 @@ Kernel prepare_avg_pool(const Request& request) {
   double most_taps = 1;
   for (const WindowAxis& axis : pool.axes) most_taps *= static_cast<double>(axis.kernel);
   if (most_taps > 0x1p120) problem.accumulator = DType::f64;
-  return slide_across_groups(machine, problem);
+  return prepare_average(machine, problem);
 }
 
 Kernel prepare_adaptive_avg_pool(const Request& request) {
   const Machine machine(request.context);
   if (request.outputs[0].size() == 0) return do_nothing;
   const SpatialProblem pool = resolve_adaptive_avg_pool(request.call);
-  return slide_across_groups(machine,
-                             pool_problem(request, WindowOp::average, pool, adaptive_pool_axis));
+  return prepare_average(machine,
+                         pool_problem(request, WindowOp::average, pool, adaptive_pool_axis));
 }
 
 }  // namespace opjury::ops::cpu

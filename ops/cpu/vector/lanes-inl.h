@@ -33,6 +33,38 @@ HWY_INLINE Vector<T> splat(T value) {
   return hn::Set(Tag<T>(), value);
 }
 
+// The even or the odd elements of two vectors' worth.
+template <bool kIsOdd, class T>
+HWY_INLINE Vector<T> load_alternate(const T* from) {
+#if HWY_TARGET == HWY_SCALAR
+  return load(from + kIsOdd);
+#else
+  const auto low = load(from);
+  const auto high = load(from + kLanes<T>);
+  return kIsOdd ? hn::ConcatOdd(Tag<T>(), high, low) : hn::ConcatEven(Tag<T>(), high, low);
+#endif
+}
+
+// Hides a value from the optimiser, which then has to keep it in one register. Left alone, GCC
+// loads a vector again for each use, and turns a moving pointer into more than there are registers.
+template <class T>
+HWY_INLINE T* pinned(T* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
+template <class V>
+HWY_INLINE V pinned(V vector) {
+#if HWY_ARCH_X86 && HWY_COMPILER_GCC_ACTUAL && HWY_TARGET != HWY_EMU128
+  asm("" : "+v"(vector.raw));
+#endif
+  return vector;
+}
+
+// A hint, so the address need not be inside anything.
+HWY_INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
+HWY_INLINE void prefetch_to_l2(const void* address) { __builtin_prefetch(address, 0, 2); }
+
 template <class T>
 HWY_INLINE T sum_of_lanes(Vector<T> vector) {
   return hn::GetLane(hn::SumOfLanes(Tag<T>(), vector));
@@ -72,11 +104,40 @@ struct Extreme {
     best = splat(kIsMaximum ? -kInfinity : kInfinity);
     squares = splat(T{0});
   }
+  HWY_INLINE void start(Vector<T> x) {
+    best = x;
+    squares = hn::Mul(x, x);
+  }
   HWY_INLINE void add(Vector<T> x) {
     best = kIsMaximum ? hn::Max(best, x) : hn::Min(best, x);
     squares = hn::MulAdd(x, x, squares);
   }
   HWY_INLINE Vector<T> result() const { return hn::IfThenElse(hn::IsNaN(squares), squares, best); }
+};
+
+// One vector of windows, as their taps arrive.
+template <class T, WindowOp kOp>
+struct WindowState {
+  Vector<T> sum;
+
+  HWY_INLINE void start() { sum = splat(T{0}); }
+  HWY_INLINE void start(Vector<T> x) { sum = x; }
+  HWY_INLINE void add(Vector<T> x, Vector<T> weight) {
+    sum = kOp == WindowOp::convolve ? hn::MulAdd(x, weight, sum) : hn::Add(sum, x);
+  }
+  HWY_INLINE Vector<T> result(Vector<T> constant) const {
+    return kOp == WindowOp::convolve ? hn::Add(sum, constant) : hn::Mul(sum, constant);
+  }
+};
+
+template <class T>
+struct WindowState<T, WindowOp::maximum> {
+  Extreme<T, true> maximum;
+
+  HWY_INLINE void start() { maximum.start(); }
+  HWY_INLINE void start(Vector<T> x) { maximum.start(x); }
+  HWY_INLINE void add(Vector<T> x, Vector<T> /*weight*/) { maximum.add(x); }
+  HWY_INLINE Vector<T> result(Vector<T> /*constant*/) const { return maximum.result(); }
 };
 
 }  // namespace opjury::ops::cpu::HWY_NAMESPACE

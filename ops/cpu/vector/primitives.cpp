@@ -29,6 +29,7 @@ HWY_BEFORE_NAMESPACE();
 
 #include "ops/cpu/vector/convert-inl.h"
 #include "ops/cpu/vector/elementwise-inl.h"
+#include "ops/cpu/vector/pool_rows-inl.h"
 #include "ops/cpu/vector/product-inl.h"
 #include "ops/cpu/vector/reduce-inl.h"
 #include "ops/cpu/vector/shuffle-inl.h"
@@ -42,14 +43,16 @@ Arithmetic make_arithmetic() {
           .panel_vectors = kPanelVectors,
           .tile_rows = tile_rows(kPanelVectors),
           .multiply = multiply<T>,
-          .slide = {slide<T, WindowOp::convolve>, slide<T, WindowOp::average>,
-                    slide<T, WindowOp::maximum>},
+          .slide = slide<T>,
+          .pool_rows = pool_rows<T>,
+          .copy_rows = copy_rows<T>,
           .transpose = transpose<T>,
           .activate = activate<T>,
           .abs = absolute<T>,
           .complex_abs = complex_absolute<T>,
           .dot = dot<T>,
           .complex_dot = complex_dot<T>,
+          .sum_rows = sum_rows<T>,
           .extreme = extreme<T>};
 }
 
@@ -67,6 +70,7 @@ void fill_primitives(Primitives& isa) {
   isa.integer_abs[DType::i8] = absolute<int8_t>;
   isa.integer_abs[DType::i32] = absolute<int32_t>;
   isa.integer_abs[DType::i64] = absolute<int64_t>;
+  isa.interleave = interleave;
   isa.row_moments = row_moments;
   isa.add_moments = add_moments;
 }

@@ -13,41 +13,71 @@
 
 namespace opjury::ops::cpu {
 
-// The micro-kernel of gemm and conv. For each row r and each column c of a panel of whole vectors:
+// Rows of memory that will be needed soon, which a micro-kernel fetches bit by bit as it computes.
+struct Upcoming {
+  const std::byte* row;
+  int64_t row_bytes = 0;
+  int64_t pitch_bytes = 0;
+  // How far to advance for each step of the depth, and how far into the row that has led.
+  int64_t step_bytes = 0;
+  int64_t fetched_bytes = 0;
+};
+
+// The micro-kernel of gemm and conv. For each row and each column c of a panel of whole vectors:
 //
-//   sums[sum_rows[r] + c] = initial[c] + the sum over `segments` and the steps of `depth` of
-//                           scalars[scalar_rows[r] + from] * vectors[to + c]
+//   sums[row.to + c] = initial[c] + the sum over `segments` and the steps of `depth` of
+//                      scalars[row.from + from] * vectors[to + c]
 struct Product {
   const void* scalars;
-  const int64_t* scalar_rows;
   const void* vectors;
   void* sums;
-  const int64_t* sum_rows;
   // Null adds to what `sums` holds.
   const void* initial;
+  std::span<const Offsets> rows;
   std::span<const Offsets> segments;
   Loop depth;
-  int64_t rows;
   int64_t panel_vectors;
 };
 
-// The micro-kernel of pooling and depthwise conv. For each row r and each c below `length`,
-// output[output_rows[r] + c] combines input[input_rows[r] + tap.from + c] over the taps.
+// The micro-kernel of pools, and of convolutions with few filters in a group. For each row and
+// each c below `length`, output[row.to + c] combines input[row.from + tap.from + c] over the taps.
 struct Windows {
   const void* input;
-  const int64_t* input_rows;
   void* output;
-  const int64_t* output_rows;
-  int64_t rows;
+  // The rows are the steps of `rows` from each of the strips.
+  std::span<const Offsets> strips;
+  Loop rows;
   // At least one vector.
   int64_t length;
+  // The taps are the steps of `chain` from each of these. A chain of more than one steps through
+  // the input as `rows` does, so neighbouring rows share their loads.
   std::span<const Offsets> taps;
+  Loop chain;
+  // A convolution's filters: `from` steps the weights and the constants, `to` the output.
+  Loop filters;
   // Read at tap.to + c.
   const void* weights;
   // Read at c: a convolution's bias, or an average's reciprocal divisor.
   const void* constants;
-  // Whether one vector of each weight, and one of `constants`, serves every c.
+  // Whether the weights and constants of c = 0 serve every c.
   bool is_uniform;
+};
+
+// One pass of a separable pool. For each row and each c below `length`, output[row.to + c]
+// combines input[row.from + tap.from + c * stride] over the taps.
+struct RowPool {
+  const void* input;
+  void* output;
+  Loop rows;
+  // At least one vector.
+  int64_t length;
+  // 1 or 2. A stride of 2 also reads the element after each one that it uses.
+  int64_t stride;
+  // The taps are the steps of these two.
+  Loop layers;
+  Loop taps;
+  // If not null, a sum is multiplied by scales[c].
+  const void* scales;
 };
 
 enum class WindowOp : uint8_t { convolve, average, maximum };
@@ -66,13 +96,16 @@ struct Arithmetic {
   // The shape of the tile that fills the registers, in Product.
   int64_t panel_vectors;
   int64_t tile_rows;
-  void (*multiply)(const Product& product);
-  // Indexed by WindowOp.
-  std::array<void (*)(const Windows& windows), 3> slide;
+  void (*multiply)(const Product& product, Upcoming& upcoming);
+  void (*slide)(WindowOp op, const Windows& windows);
+  void (*pool_rows)(WindowOp op, const RowPool& pool);
 
-  // to[j * to_pitch + i] = from[i * from_pitch + j], for any elements of this size.
-  void (*transpose)(const void* from, int64_t from_pitch, void* to, int64_t to_pitch, int64_t rows,
-                    int64_t columns);
+  // Copies to contiguous rows, from rows whose elements are 1 apart and fill a vector, or are 2
+  // apart and more than fill one. Like `transpose`, it takes any elements of this size.
+  void (*copy_rows)(const void* from, void* to, Loop rows, Loop columns);
+  // Copies planes whose source is contiguous along `outer`, and destination along `inner`. Both
+  // span at least 16 bytes. Null where there are no vectors.
+  void (*transpose)(const void* from, void* to, Loop planes, Loop outer, Loop inner);
 
   void (*activate)(Activation mode, double alpha, const void* from, void* to, int64_t count);
   MapRow abs;
@@ -80,6 +113,9 @@ struct Arithmetic {
 
   double (*dot)(const void* a, const void* b, int64_t count);
   std::complex<double> (*complex_dot)(const void* a, const void* b, int64_t count);
+  // to[row.to] = scale * the sum of `count` elements at from[row.from]. They fill at least a
+  // vector.
+  void (*sum_rows)(const void* from, void* to, Loop rows, int64_t count, double scale);
   // Of at least one element.
   void (*extreme)(bool is_maximum, const void* from, int64_t count, void* result);
 };
@@ -98,6 +134,10 @@ struct Primitives {
   ByDType<ByDType<MapRow>> convert;
   // For the signed integers.
   ByDType<MapRow> integer_abs;
+
+  // to[i * n + j] = sources[j][i] for 2 to 4 sources, with elements of 1, 2, 4 or 8 bytes.
+  void (*interleave)(std::span<const void* const> sources, void* to, int64_t count,
+                     int64_t element_bytes);
 
   Moments (*row_moments)(const double* row, int64_t count, double centre);
   // Adds row[i]'s moments about centres[i] to sums[i] and squares[i].

@@ -9,21 +9,27 @@ constexpr int tile_rows(int vectors) { return std::min(8, kRegisters * 3 / 4 / v
 
 // The rows are a whole number of tiles.
 template <class T, int kRows, int kVectors>
-void multiply_tiles(const Product& product, Range rows) {
+void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcoming& upcoming) {
   const Loop depth = product.depth;
+  const int64_t step_ahead = upcoming.step_bytes;
+  T* const all_sums = static_cast<T*>(product.sums);
   const auto* initial = static_cast<const T*>(product.initial);
-  for (int64_t row = rows.begin; row < rows.end; row += kRows) {
+  for (auto tile = rows.begin(); tile != rows.end(); tile += kRows) {
     Vector<T> sums[kRows][kVectors];
     int64_t scalar_rows[kRows];
     OPJURY_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      scalar_rows[r] = product.scalar_rows[row + r];
-      const T* start =
-          initial ? initial : static_cast<T*>(product.sums) + product.sum_rows[row + r];
+      scalar_rows[r] = tile[r].from;
+      const T* start = initial ? initial : all_sums + tile[r].to;
       OPJURY_UNROLL
       for (int v = 0; v < kVectors; ++v) sums[r][v] = load(start + v * kLanes<T>);
+      // Stores that miss the cache would hold up the next tile.
+      OPJURY_UNROLL
+      for (int line = 0; line < kVectors * kLanes<T>; line += 64 / sizeof(T))
+        prefetch(all_sums + tile[r].to + line);
     }
 
+    const std::byte* ahead = upcoming.row + upcoming.fetched_bytes;
     for (const Offsets& segment : product.segments) {
       const T* scalars = static_cast<const T*>(product.scalars) + segment.from;
       const T* vectors = static_cast<const T*>(product.vectors) + segment.to;
@@ -40,13 +46,19 @@ void multiply_tiles(const Product& product, Range rows) {
         }
         scalars += depth.from;
         vectors += depth.to;
+        prefetch_to_l2(ahead);
+        ahead += step_ahead;
       } while (--steps > 0);
     }
+    upcoming.fetched_bytes = ahead - upcoming.row;
+    if (upcoming.fetched_bytes >= upcoming.row_bytes) {
+      upcoming.row += upcoming.pitch_bytes;
+      upcoming.fetched_bytes = 0;
+    }
 
-    T* const all_sums = static_cast<T*>(product.sums);
     OPJURY_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      T* to = all_sums + product.sum_rows[row + r];
+      T* to = all_sums + tile[r].to;
       OPJURY_UNROLL
       for (int v = 0; v < kVectors; ++v) store(sums[r][v], to + v * kLanes<T>);
     }
@@ -55,26 +67,28 @@ void multiply_tiles(const Product& product, Range rows) {
 
 // Cuts the rows into tiles of nearly equal height, since a low tile cannot keep the FMAs busy.
 template <class T, int kVectors>
-void multiply_panel(const Product& product) {
+void multiply_panel(const Product& product, Upcoming& upcoming) {
   static constexpr auto kByHeight = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     return std::array{multiply_tiles<T, kIndex + 1, kVectors>...};
   }
   (std::make_integer_sequence<int, tile_rows(kVectors)>());
 
-  const int64_t tiles = divide_up(product.rows, tile_rows(kVectors));
-  const int64_t height = product.rows / tiles;
-  const int64_t in_taller_tiles = product.rows % tiles * (height + 1);
-  if (in_taller_tiles > 0) kByHeight[height](product, {0, in_taller_tiles});
-  kByHeight[height - 1](product, {in_taller_tiles, product.rows});
+  const int64_t rows = std::ssize(product.rows);
+  const int64_t tiles = divide_up(rows, tile_rows(kVectors));
+  const int64_t height = rows / tiles;
+  const int64_t in_taller_tiles = rows % tiles * (height + 1);
+  if (in_taller_tiles > 0)
+    kByHeight[height](product, product.rows.first(in_taller_tiles), upcoming);
+  kByHeight[height - 1](product, product.rows.subspan(in_taller_tiles), upcoming);
 }
 
 template <class T>
-void multiply(const Product& product) {
+void multiply(const Product& product, Upcoming& upcoming) {
   static constexpr auto kByWidth = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     return std::array{multiply_panel<T, kIndex + 1>...};
   }
   (std::make_integer_sequence<int, kPanelVectors>());
-  kByWidth[product.panel_vectors - 1](product);
+  kByWidth[product.panel_vectors - 1](product, upcoming);
 }
 
 }  // namespace opjury::ops::cpu::HWY_NAMESPACE

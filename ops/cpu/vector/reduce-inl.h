@@ -9,9 +9,11 @@ constexpr int kChains = 4;
 template <int64_t kCount, class T, class Step>
 HWY_INLINE void fold_rows(const T* a, const T* b, int64_t count, T padding, const Step& step) {
   int64_t i = 0;
-  while (i + kChains * kCount <= count) {
-    OPJURY_UNROLL
-    for (int chain = 0; chain < kChains; ++chain, i += kCount) step(chain, a + i, b + i);
+  for (; i + kChains * kCount <= count; i += kChains * kCount) {
+    step(0, a + i, b + i);
+    step(1, a + i + kCount, b + i + kCount);
+    step(2, a + i + 2 * kCount, b + i + 2 * kCount);
+    step(3, a + i + 3 * kCount, b + i + 3 * kCount);
   }
   for (; i + kCount <= count; i += kCount) step(0, a + i, b + i);
   if (i >= count) return;
@@ -23,10 +25,8 @@ template <class T>
 struct Sums {
   Vector<T> chains[kChains];
 
-  HWY_INLINE void start() {
-    OPJURY_UNROLL
-    for (auto& chain : chains) chain = splat(T{0});
-  }
+  HWY_INLINE void start() { chains[0] = chains[1] = chains[2] = chains[3] = splat(T{0}); }
+  HWY_INLINE void add(int chain, Vector<T> x) { chains[chain] = hn::Add(chains[chain], x); }
   HWY_INLINE void add_product(int chain, Vector<T> a, Vector<T> b) {
     chains[chain] = hn::MulAdd(a, b, chains[chain]);
   }
@@ -66,16 +66,37 @@ std::complex<double> complex_dot(const void* a_row, const void* b_row, int64_t c
   return {real.total(), imaginary.total()};
 }
 
+// The first vector of a row counts only the elements that the whole vectors after it leave.
+template <class T>
+void sum_rows(const void* from, void* to, Loop rows, int64_t count, double scale) {
+  const int64_t head = (count - 1) % kLanes<T> + 1;
+  const auto in_head = hn::FirstN(Tag<T>(), head);
+  for (int64_t i = 0; i < rows.size; ++i) {
+    const T* row = static_cast<const T*>(from) + i * rows.from;
+    auto first = hn::IfThenElseZero(in_head, load(row));
+    auto second = splat(T{0});
+    // Two chains of sums, which swap places.
+    for (int64_t j = head; j < count; j += kLanes<T>) {
+      const auto sum = hn::Add(first, load(row + j));
+      first = second;
+      second = sum;
+    }
+    static_cast<T*>(to)[i * rows.to] =
+        sum_of_lanes<T>(hn::Add(first, second)) * static_cast<T>(scale);
+  }
+}
+
 template <class T, bool kIsMaximum>
 T extreme_of_row(const T* row, int64_t count) {
   Extreme<T, kIsMaximum> chains[kChains];
-  OPJURY_UNROLL
-  for (auto& chain : chains) chain.start();
+  chains[0].start();
+  chains[1] = chains[2] = chains[3] = chains[0];
   fold_rows<kLanes<T>>(row, row, count, row[0], [&](int chain, const T* x, const T*) HWY_ATTR {
-    chains[chain].add(load(x));
+    chains[chain].add(pinned(load(x)));
   });
-  OPJURY_UNROLL
-  for (int chain = 1; chain < kChains; ++chain) chains[0].add(chains[chain].result());
+  chains[0].add(chains[1].result());
+  chains[2].add(chains[3].result());
+  chains[0].add(chains[2].result());
   const auto best = chains[0].result();
   if (!hn::AllFalse(Tag<T>(), hn::IsNaN(best))) return std::numeric_limits<T>::quiet_NaN();
   return hn::GetLane(kIsMaximum ? hn::MaxOfLanes(Tag<T>(), best) : hn::MinOfLanes(Tag<T>(), best));
@@ -95,7 +116,7 @@ inline Moments row_moments(const double* row, int64_t count, double centre) {
   fold_rows<kLanes<double>>(row, row, count, centre,
                             [&](int chain, const double* x, const double*) HWY_ATTR {
                               const auto deviation = hn::Sub(load(x), splat(centre));
-                              sums.chains[chain] = hn::Add(sums.chains[chain], deviation);
+                              sums.add(chain, deviation);
                               squares.add_product(chain, deviation, deviation);
                             });
   return {sums.total(), squares.total()};

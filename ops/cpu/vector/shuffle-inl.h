@@ -2,20 +2,52 @@
 
 namespace opjury::ops::cpu::HWY_NAMESPACE {
 
+// The last vector of a row moves back to fit.
 template <class T>
-void transpose_each(const T* from, int64_t from_pitch, T* to, int64_t to_pitch, int64_t rows,
-                    int64_t columns) {
-  if (rows < columns) {
-    for (int64_t i = 0; i < rows; ++i) {
-      for (int64_t j = 0; j < columns; ++j)
-        std::memcpy(to + j * to_pitch + i, from + i * from_pitch + j, sizeof(T));
-    }
-  } else {
-    for (int64_t j = 0; j < columns; ++j) {
-      for (int64_t i = 0; i < rows; ++i)
-        std::memcpy(to + j * to_pitch + i, from + i * from_pitch + j, sizeof(T));
+void copy_rows(const void* from_rows, void* to_rows, Loop rows, Loop columns) {
+  const int64_t last = columns.size - kLanes<T>;
+  for (int64_t row = 0; row < rows.size; ++row) {
+    const T* from = static_cast<const T*>(from_rows) + row * rows.from;
+    T* to = static_cast<T*>(to_rows) + row * rows.to;
+    if (columns.from == 1) {
+      for (int64_t i = 0; i < last; i += kLanes<T>) store(load(from + i), to + i);
+      store(load(from + last), to + last);
+    } else {
+      for (int64_t i = 0; i < last; i += kLanes<T>)
+        store(load_alternate<false>(from + 2 * i), to + i);
+      store(load_alternate<true>(from + 2 * last - 1), to + last);
     }
   }
+}
+
+template <class T, int kSources>
+void interleave_as(const void* const* sources, void* to_row, int64_t count) {
+  const T* from[kSources];
+  for (int j = 0; j < kSources; ++j) from[j] = static_cast<const T*>(sources[j]);
+  T* to = static_cast<T*>(to_row);
+  int64_t i = 0;
+  for (; i + kLanes<T> <= count; i += kLanes<T>, to += kSources * kLanes<T>) {
+    const auto a = load(from[0] + i);
+    const auto b = load(from[1] + i);
+    if constexpr (kSources == 2) hn::StoreInterleaved2(a, b, Tag<T>(), to);
+    if constexpr (kSources == 3) hn::StoreInterleaved3(a, b, load(from[2] + i), Tag<T>(), to);
+    if constexpr (kSources == 4)
+      hn::StoreInterleaved4(a, b, load(from[2] + i), load(from[3] + i), Tag<T>(), to);
+  }
+  for (; i < count; ++i) {
+    for (const T* source : from) std::memcpy(to++, source + i, sizeof(T));
+  }
+}
+
+template <class T>
+constexpr std::array kInterleavers = {interleave_as<T, 2>, interleave_as<T, 3>,
+                                      interleave_as<T, 4>};
+
+inline void interleave(std::span<const void* const> sources, void* to, int64_t count,
+                       int64_t element_bytes) {
+  static constexpr std::array kBySize = {kInterleavers<uint8_t>, kInterleavers<uint16_t>,
+                                         kInterleavers<uint32_t>, kInterleavers<uint64_t>};
+  kBySize[std::countr_zero<uint64_t>(element_bytes)][sources.size() - 2](sources.data(), to, count);
 }
 
 #if HWY_TARGET != HWY_SCALAR
@@ -37,14 +69,16 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const hn::TFromD<D>* from, int64_t pitch)
   }
 }
 
-// As many rows as `d` has lanes, by kBlockLanes columns.
+// As many rows as `d` has lanes, by kBlockLanes columns. Gives the next row of the destination.
 template <class D, class T>
-HWY_INLINE void transpose_strip(D d, const T* from, int64_t from_pitch, T* to, int64_t to_pitch) {
+HWY_INLINE T* transpose_strip(D d, const T* from, int64_t from_pitch, T* to, int64_t to_pitch) {
   constexpr int kSide = kBlockLanes<T>;
   hn::Vec<D> rows[kSide];
   OPJURY_UNROLL
-  for (int i = 0; i < kSide; ++i)
-    rows[i] = load_blocks(d, from + i * from_pitch, kSide * from_pitch);
+  for (auto& row : rows) {
+    row = load_blocks(d, from, kSide * from_pitch);
+    from = pinned(from + from_pitch);
+  }
   OPJURY_UNROLL
   for (int round = 1; round < kSide; round *= 2) {
     hn::Vec<D> mixed[kSide];
@@ -57,45 +91,47 @@ HWY_INLINE void transpose_strip(D d, const T* from, int64_t from_pitch, T* to, i
     for (int i = 0; i < kSide; ++i) rows[i] = mixed[i];
   }
   OPJURY_UNROLL
-  for (int i = 0; i < kSide; ++i) hn::StoreU(rows[i], d, to + i * to_pitch);
+  for (const auto& row : rows) {
+    hn::StoreU(row, d, to);
+    to = pinned(to + to_pitch);
+  }
+  return to;
 }
 
 // The last strip each way moves back to fit. Fewer rows than lanes take a narrower vector.
 template <class D, class T>
-void transpose_strips(D d, const T* from, int64_t from_pitch, T* to, int64_t to_pitch, int64_t rows,
-                      int64_t columns) {
+void transpose_strips(D d, const T* from, T* to, Loop planes, Loop outer, Loop inner) {
   constexpr int64_t kHeight = hn::MaxLanes(D());
   if constexpr (kHeight > kBlockLanes<T>) {
-    if (rows < kHeight)
-      return transpose_strips(hn::Half<D>(), from, from_pitch, to, to_pitch, rows, columns);
+    if (inner.size < kHeight)
+      return transpose_strips(hn::Half<D>(), from, to, planes, outer, inner);
   }
-  // The longer side is walked in order, while a cache line's worth of the shorter one is finished.
-  const int64_t band = rows > columns ? 64 / sizeof(T) : columns;
-  for (int64_t first = 0; first < columns; first += band) {
-    const int64_t end = std::min(first + band, columns);
-    for (int64_t row = 0; row < rows; row += kHeight) {
-      const int64_t i = std::min(row, rows - kHeight);
-      for (int64_t column = first; column < end; column += kBlockLanes<T>) {
-        const int64_t j = std::min(column, columns - kBlockLanes<T>);
-        transpose_strip(d, from + i * from_pitch + j, from_pitch, to + j * to_pitch + i, to_pitch);
-      }
+  const int64_t last = outer.size - kBlockLanes<T>;
+  for (int64_t plane = 0; plane < planes.size; ++plane) {
+    for (int64_t row = 0; row < inner.size; row += kHeight) {
+      const Offsets start =
+          inner.after(std::min(row, inner.size - kHeight), planes.after(plane, {}));
+      const T* source = from + start.from;
+      const T* const last_source = source + last;
+      T* target = to + start.to;
+      for (; source < last_source; source += kBlockLanes<T>)
+        target = transpose_strip(d, pinned(source), inner.from, target, outer.to);
+      transpose_strip(d, last_source, inner.from, to + start.to + last * outer.to, outer.to);
     }
   }
 }
 
-#endif  // HWY_TARGET != HWY_SCALAR
+template <class T>
+void transpose(const void* from, void* to, Loop planes, Loop outer, Loop inner) {
+  transpose_strips(Tag<T>(), static_cast<const T*>(from), static_cast<T*>(to), planes, outer,
+                   inner);
+}
+
+#else
 
 template <class T>
-void transpose(const void* from, int64_t from_pitch, void* to, int64_t to_pitch, int64_t rows,
-               int64_t columns) {
-#if HWY_TARGET != HWY_SCALAR
-  if (std::min(rows, columns) >= kBlockLanes<T>) {
-    return transpose_strips(Tag<T>(), static_cast<const T*>(from), from_pitch, static_cast<T*>(to),
-                            to_pitch, rows, columns);
-  }
-#endif
-  transpose_each(static_cast<const T*>(from), from_pitch, static_cast<T*>(to), to_pitch, rows,
-                 columns);
-}
+constexpr std::nullptr_t transpose = nullptr;
+
+#endif  // HWY_TARGET != HWY_SCALAR
 
 }  // namespace opjury::ops::cpu::HWY_NAMESPACE

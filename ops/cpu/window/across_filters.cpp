@@ -19,61 +19,95 @@ class AcrossFilters {
         groups_(problem.groups),
         channels_(problem.channels),
         filters_(problem.filters),
-        panels_(arithmetic_, filters_, problem.operands.taps() * channels_),
-        weight_strides_(problem.operands.packed_strides(channels_ * panels_.width())),
+        block_channels_(choose_block_channels(machine, problem)),
+        panels_(arithmetic_, filters_,
+                problem.operands.taps() * round_up(channels_, block_channels_)),
+        block_elements_(problem.operands.taps() * block_channels_ * panels_.width()),
+        weight_strides_(problem.operands.packed_strides(block_channels_ * panels_.width())),
         x_{problem.x},
         y_{problem.y},
-        threads_(machine.threads_for(problem.terms() /
-                                     static_cast<double>(std::min(filters_, arithmetic_.lanes)))) {
+        threads_(machine.threads_for(cycles_across_filters(machine, problem))) {
     pack(problem.operands);
-    if (x_.image.dtype != accumulator_ || x_.image.channel_stride > 1)
-      x_.pitch = groups_ * channels_;
+    if (x_.image.dtype != accumulator_ || x_.image.channel_stride > 1) {
+      x_.pitch = spread_pitch(groups_ * channels_, accumulator_);
+    }
     if (y_.image.dtype != accumulator_ || y_.image.channel_stride != 1 || panels_.is_ragged())
       y_.pitch = panels_.width();
-    choose_blocks(machine, problem);
+    choose_tiles(machine, problem);
   }
 
   void run(Tensors inputs, Tensors outputs) const {
     parallel_for(threads_, tiling_.size() * panel_shares_, [&](Range tasks) {
-      Tile tile(isa_, tiling_, accumulator_, x_, y_);
+      Scratch scratch{{isa_, tiling_, accumulator_, x_, y_}};
       for (int64_t task = tasks.begin; task < tasks.end; ++task) {
-        tile.move_to(task % tiling_.size());
-        const Address x =
-            tile.read(address_of(inputs[0]), {{groups_ * channels_, x_.image.channel_stride, 1}});
+        move_to(task % tiling_.size(), scratch);
+        const Address x = scratch.tile.read(address_of(inputs[0]),
+                                            {{groups_ * channels_, x_.image.channel_stride, 1}});
         const Range share =
             share_of(groups_ * panels_.count(), task / tiling_.size(), panel_shares_);
         for (int64_t panel = share.begin; panel < share.end; ++panel)
-          convolve_panel(tile, x, address_of(outputs[0]), panel);
+          convolve_panel(x, address_of(outputs[0]), panel, scratch);
       }
     });
   }
 
  private:
-  // Weights become [group][panel][tap][channel][filter], and the bias [group][panel][filter].
+  struct Scratch {
+    Tile tile;
+    // The pixels of all the tile's regions, in turn.
+    std::vector<Offsets> pixels{};
+    // About how many taps of tiles of pixels the micro-kernel goes through, in all the regions.
+    int64_t tile_taps = 0;
+    StepList segments{};
+  };
+
+  void move_to(int64_t index, Scratch& scratch) const {
+    scratch.tile.move_to(index);
+    scratch.pixels.resize(tiling_.most_outputs());
+    scratch.tile_taps = 1;
+    Offsets* next = scratch.pixels.data();
+    for (const Region& region : scratch.tile.regions()) {
+      const LoopNest pixels(region.pixels);
+      for_each_step(pixels, region.start, [&](Offsets pixel) { *next++ = pixel; });
+      scratch.tile_taps += divide_up(pixels.steps(), arithmetic_.tile_rows + 1) *
+                           scratch.tile.tap_loops(region, weight_strides_).steps();
+    }
+  }
+
+  // Weights become [group][panel][channel block][tap][channel][filter], and the bias
+  // [group][panel][filter].
   void pack(const Filters& operands) {
     const int64_t bias_pitch = panels_.count() * panels_.width();
     weights_ = Buffer(accumulator_, groups_ * panels_.elements());
     bias_ = Buffer(accumulator_, groups_ * bias_pitch);
     if (panels_.is_ragged()) weights_.clear();
     bias_.clear();
-    LoopNest loops = operands.packing_loops(channels_ * panels_.width());
-    loops.push({groups_, operands.group_stride, panels_.elements()});
-    loops.push({channels_, operands.channel_stride, panels_.width()});
-    panels_.pack(isa_, operands.weights, operands.filter_stride, loops, weights_.start());
+    for (int64_t first = 0; first < channels_; first += block_channels_) {
+      LoopNest loops = operands.packing_loops(block_channels_ * panels_.width());
+      loops.push({groups_, operands.group_stride, panels_.elements()});
+      loops.push(
+          {std::min(block_channels_, channels_ - first), operands.channel_stride, panels_.width()});
+      panels_.pack(isa_, operands.weights + first * operands.channel_stride, operands.filter_stride,
+                   loops, weights_ + first / block_channels_ * block_elements_);
+    }
     if (!operands.bias) return;
     copy_elements(isa_, *operands.bias, bias_.start(),
                   {{groups_, filters_ * operands.bias_stride, bias_pitch},
                    {filters_, operands.bias_stride, 1}});
   }
 
-  void choose_blocks(const Machine& machine, const SlidingProblem& problem) {
-    const int64_t size = size_of(accumulator_);
-    // The part of a panel that every pixel of a tile meets in turn stays in the L2 cache.
-    const int64_t channel_bytes = problem.operands.taps() * panels_.width() * size;
-    const int64_t most_channels = machine.block_size(
-        channels_, std::max<int64_t>(16, Machine::l2_bytes() / 4 / channel_bytes));
-    channel_blocks_ = divide_up(channels_, most_channels);
+  // The part of a panel that every pixel of a tile meets in turn stays in the L2 cache.
+  int64_t choose_block_channels(const Machine& machine, const SlidingProblem& problem) const {
+    const int64_t channel_bytes =
+        Panels(arithmetic_, filters_, problem.operands.taps()).panel_elements() *
+        size_of(accumulator_);
+    const int64_t most = machine.block_size(
+        channels_, std::max<int64_t>(16, Machine::l2_bytes() / 6 / channel_bytes));
+    return even_block(channels_, most, 1);
+  }
 
+  void choose_tiles(const Machine& machine, const SlidingProblem& problem) {
+    const int64_t size = size_of(accumulator_);
     // Threads split whichever is larger, the weights or the input, and each reads all of the other.
     int64_t input_elements = channels_;
     for (const SlidingAxis& axis : problem.axes) input_elements *= axis.inputs;
@@ -87,34 +121,58 @@ class AcrossFilters {
                       .threads = threads_ / panel_shares_});
   }
 
+  // The larger of the next block of weights and the planes that a buffered tile will be moved to.
+  Upcoming choose_upcoming(Address next_weights, Address y, int64_t channels,
+                           const Scratch& scratch) const {
+    const auto step_for = [&](int64_t bytes) {
+      return std::min(kCacheLineBytes, divide_up(bytes, scratch.tile_taps * channels));
+    };
+    const Range span = scratch.tile.output_span();
+    const int64_t size = size_of(y.dtype);
+    if (y_.image.channel_stride < span.size() || span.size() * panels_.width() < block_elements_) {
+      const int64_t bytes = block_elements_ * size_of(accumulator_);
+      return {next_weights.bytes, bytes, bytes, step_for(bytes)};
+    }
+    // A row is left only between tiles of pixels, so some fetches overshoot.
+    return {(y + span.begin).bytes, span.size() * size, y_.image.channel_stride * size,
+            step_for(span.size() * size * panels_.width() * 5 / 4)};
+  }
+
   // `index` counts the panels of all groups.
-  void convolve_panel(Tile& tile, Address x, Address y, int64_t index) const {
+  void convolve_panel(Address x, Address y, int64_t index, Scratch& scratch) const {
+    const Tile& tile = scratch.tile;
     const int64_t group = index / panels_.count();
     const int64_t panel = index % panels_.count();
     const int64_t channel_stride = x_.pitch == 0 ? x_.image.channel_stride : 1;
     y = y + (group * filters_ + panel * panels_.width()) * y_.image.channel_stride;
-    for (int64_t block = 0; block < channel_blocks_; ++block) {
-      const Range channels = share_of(channels_, block, channel_blocks_);
+    Address weights = weights_ + index * panels_.panel_elements();
+    for (int64_t first = 0; first < channels_; first += block_channels_) {
+      const Loop channels{std::min(block_channels_, channels_ - first), channel_stride,
+                          panels_.width()};
+      Upcoming upcoming = choose_upcoming(weights + block_elements_, y, channels.size, scratch);
+      const Offsets* pixels = scratch.pixels.data();
       for (const Region& region : tile.regions()) {
         LoopNest loops = tile.tap_loops(region, weight_strides_);
-        loops.push({channels.size(), channel_stride, panels_.width()});
+        loops.push(channels);
         const bool has_taps = loops.steps() > 0;
         const Loop depth = loops.merge().take_innermost();
-        const Offsets start{
-            (group * channels_ + channels.begin) * channel_stride,
-            Tile::first_weight(region, weight_strides_) + channels.begin * panels_.width()};
+        const Offsets start{(group * channels_ + first) * channel_stride,
+                            region.first_weight(weight_strides_)};
+        const std::span rows(pixels, LoopNest(region.pixels).steps());
+        pixels += rows.size();
         arithmetic_.multiply(
             {.scalars = x.bytes,
-             .scalar_rows = region.input_pixels,
-             .vectors = (weights_ + index * panels_.panel_elements()).bytes,
+             .vectors = weights.bytes,
              .sums = tile.place(y).bytes,
-             .sum_rows = region.output_pixels,
-             .initial = block == 0 ? (bias_ + index * panels_.width()).bytes : nullptr,
-             .segments = has_taps ? tile.list_taps(loops, start) : std::span<const Offsets>(),
+             .initial = first == 0 ? (bias_ + index * panels_.width()).bytes : nullptr,
+             .rows = rows,
+             .segments =
+                 has_taps ? scratch.segments.list(loops, start) : std::span<const Offsets>(),
              .depth = depth,
-             .rows = region.pixels,
-             .panel_vectors = panels_.vectors(panel)});
+             .panel_vectors = panels_.vectors(panel)},
+            upcoming);
       }
+      weights = weights + block_elements_;
     }
     tile.write_back(y, {{panels_.columns(panel), 1, y_.image.channel_stride}});
   }
@@ -125,14 +183,16 @@ class AcrossFilters {
   int64_t groups_;
   int64_t channels_;
   int64_t filters_;
+  int64_t block_channels_;
   Panels panels_;
+  int64_t block_elements_;
   PixelDims weight_strides_;
   ImageAccess x_;
   ImageAccess y_;
   int threads_;
   Buffer weights_;
   Buffer bias_;
-  int64_t channel_blocks_ = 1;
+
   int64_t panel_shares_ = 1;
   Tiling tiling_;
 };

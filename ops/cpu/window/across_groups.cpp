@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "ops/cpu/copy.h"
 #include "ops/cpu/window/drivers.h"
 #include "ops/cpu/window/tiles.h"
 
@@ -13,133 +12,152 @@ class AcrossGroups {
  public:
   AcrossGroups(const Machine& machine, const SlidingProblem& problem)
       : isa_(machine.isa()),
-        op_(problem.op),
-        accumulator_(problem.accumulator),
-        arithmetic_(isa_.arithmetic(accumulator_)),
-        groups_(problem.groups),
-        channels_(problem.channels),
-        filters_(problem.filters),
-        divisor_override_(problem.divisor_override),
-        all_lanes_(round_up(groups_, arithmetic_.lanes)),
+        arithmetic_(isa_.arithmetic(problem.accumulator)),
+        problem_(problem),
         x_{problem.x},
         y_{problem.y},
-        threads_(machine.threads_for(problem.terms() /
-                                     static_cast<double>(std::min(groups_, arithmetic_.lanes)))) {
-    if (op_ == WindowOp::convolve) pack(problem.operands);
-    choose_blocks(machine, problem);
+        threads_(machine.threads_for(cycles_across_groups(machine, problem))) {
+    choose_blocks(machine);
+    if (problem.op == WindowOp::convolve) pack(problem.operands);
   }
 
   void run(Tensors inputs, Tensors outputs) const {
     parallel_for(threads_, tiling_.size() * blocks_, [&](Range tasks) {
-      Tile tile(isa_, tiling_, accumulator_, x_, y_);
-      const Buffer scale(accumulator_, arithmetic_.lanes);
+      Scratch scratch{{isa_, tiling_, problem_.accumulator, x_, y_}};
       for (int64_t task = tasks.begin; task < tasks.end; ++task) {
-        tile.move_to(task / blocks_);
-        const int64_t first = task % blocks_ * block_groups_;
-        const int64_t end = task % blocks_ == blocks_ - 1 ? groups_ : first + block_groups_;
-        slide_block(tile, address_of(inputs[0]), address_of(outputs[0]), {first, end},
-                    scale.start());
+        scratch.tile.move_to(task / blocks_);
+        slide_block(address_of(inputs[0]), address_of(outputs[0]), task % blocks_, scratch);
       }
     });
   }
 
  private:
-  // Weights become [filter][tap][channel][group], and the bias [filter][group].
-  void pack(const Filters& operands) {
-    weight_strides_ = operands.packed_strides(channels_ * all_lanes_);
-    filter_elements_ = operands.taps() * channels_ * all_lanes_;
-    weights_ = Buffer(accumulator_, filters_ * filter_elements_);
-    bias_ = Buffer(accumulator_, filters_ * all_lanes_);
-    if (groups_ < arithmetic_.lanes) weights_.clear();
-    bias_.clear();
-    LoopNest loops = operands.packing_loops(channels_ * all_lanes_);
-    loops.push({filters_, operands.filter_stride, filter_elements_});
-    loops.push({channels_, operands.channel_stride, all_lanes_});
-    loops.push({groups_, operands.group_stride, 1});
-    copy_elements(isa_, operands.weights, weights_.start(), loops);
-    if (!operands.bias) return;
-    copy_elements(isa_, *operands.bias, bias_.start(),
-                  {{filters_, operands.bias_stride, all_lanes_},
-                   {groups_, filters_ * operands.bias_stride, 1}});
+  struct Scratch {
+    Tile tile;
+    StepList strips{};
+    StepList taps{};
+  };
+
+  // The last block takes the remainder too, so that it is never shorter than a vector.
+  Range groups_of(int64_t block) const {
+    return {block * block_groups_,
+            block == blocks_ - 1 ? problem_.groups : (block + 1) * block_groups_};
   }
 
-  void choose_blocks(const Machine& machine, const SlidingProblem& problem) {
-    const auto is_in_place = [&](const Image& image, int64_t per_group) {
-      return image.dtype == accumulator_ && image.channel_stride == 1 && per_group == 1 &&
-             groups_ >= arithmetic_.lanes;
+  void choose_blocks(const Machine& machine) {
+    const int64_t lanes = arithmetic_.lanes;
+    const int64_t size = size_of(problem_.accumulator);
+    const auto buffered = [&](const Image& image, int64_t per_group) {
+      const bool is_in_place = image.dtype == problem_.accumulator && image.channel_stride == 1 &&
+                               per_group == 1 && problem_.groups >= lanes;
+      return is_in_place ? 0 : per_group;
     };
-    const bool reads_in_place = is_in_place(x_.image, channels_);
-    const bool writes_in_place = is_in_place(y_.image, filters_);
-    // The last block takes the remainder too, so that it is never shorter than a vector.
-    const int64_t vectors = reads_in_place && writes_in_place ? 64 : 2;
-    block_groups_ = machine.block_size(all_lanes_ / arithmetic_.lanes, vectors) * arithmetic_.lanes;
-    blocks_ = std::max<int64_t>(1, groups_ / block_groups_);
-    block_pitch_ = all_lanes_ - (blocks_ - 1) * block_groups_;
-    if (!reads_in_place) x_.pitch = channels_ * block_pitch_;
-    if (!writes_in_place) y_.pitch = filters_ * block_pitch_;
+    const int64_t inputs_buffered = buffered(x_.image, problem_.channels);
+    const int64_t outputs_buffered = buffered(y_.image, problem_.filters);
+    // A block has as many groups as fit the buffers with whole planes, and at least a vector.
+    int64_t input_bytes = inputs_buffered * lanes * size;
+    int64_t output_bytes = outputs_buffered * lanes * size;
+    for (int axis = 1; axis < kPixelAxes; ++axis) {
+      input_bytes *= problem_.axes[axis].inputs;
+      output_bytes *= problem_.axes[axis].outputs;
+    }
+    const int64_t tile_bytes = Machine::l2_bytes() / 2;
+    const int64_t vectors = std::min<int64_t>(64, tile_bytes / (input_bytes + output_bytes + 1));
+    block_groups_ =
+        machine.block_size(divide_up(problem_.groups, lanes), problem_.channels > 1 ? 1 : vectors) *
+        lanes;
+    blocks_ = std::max<int64_t>(1, (problem_.groups - lanes) / block_groups_ + 1);
+    block_pitch_ = std::max(block_groups_, round_up(groups_of(blocks_ - 1).size(), lanes));
+    x_.pitch = inputs_buffered * block_pitch_;
+    y_.pitch = outputs_buffered * block_pitch_;
     tiling_ = Tiling(
-        machine, problem.axes,
-        {.bytes = Machine::l2_bytes() / 4,
-         .input_pixel_bytes = x_.pitch * size_of(accumulator_),
-         .output_pixel_bytes = y_.pitch * size_of(accumulator_),
+        machine, problem_.axes,
+        {.bytes = tile_bytes,
+         .input_pixel_bytes = x_.pitch * size,
+         .output_pixel_bytes = y_.pitch * size,
          .threads = blocks_ >= 8 * threads_ ? 1 : threads_ / std::gcd<int64_t>(threads_, blocks_)});
   }
 
-  void slide_block(Tile& tile, Address x, Address y, Range groups, Address scale) const {
+  // Weights become [filter][tap][channel][group], with each filter's bias after its weights.
+  void pack(const Filters& operands) {
+    // An odd number of vectors keeps the taps out of each other's cache sets.
+    channel_pitch_ = (divide_up(problem_.groups, arithmetic_.lanes) | 1) * arithmetic_.lanes;
+    const int64_t tap_pitch = problem_.channels * channel_pitch_;
+    weight_strides_ = operands.packed_strides(tap_pitch);
+    filter_pitch_ = operands.taps() * tap_pitch + channel_pitch_;
+    weights_ = Buffer(problem_.accumulator, problem_.filters * filter_pitch_);
+    problem_.pack_filters(isa_, weights_,
+                          {.group = 1,
+                           .filter = filter_pitch_,
+                           .channel = channel_pitch_,
+                           .tap = tap_pitch,
+                           .bias = filter_pitch_ - channel_pitch_});
+  }
+
+  void slide_block(Address x, Address y, int64_t block, Scratch& scratch) const {
+    const Range groups = groups_of(block);
     const int64_t x_stride = x_.image.channel_stride;
     const int64_t y_stride = y_.image.channel_stride;
-    x = tile.read(x + groups.begin * channels_ * x_stride,
-                  {{channels_, x_stride, block_pitch_}, {groups.size(), channels_ * x_stride, 1}});
-    y = y + groups.begin * filters_ * y_stride;
-    for (const Region& region : tile.regions()) {
-      LoopNest loops = tile.tap_loops(region, weight_strides_);
-      loops.push({channels_, block_pitch_, all_lanes_});
-      Windows windows{
-          .input = x.bytes,
-          .input_rows = region.input_pixels,
-          .output_rows = region.output_pixels,
-          .rows = region.pixels,
-          .length = std::max(groups.size(), arithmetic_.lanes),
-          .taps = tile.list_taps(loops, {0, Tile::first_weight(region, weight_strides_)}),
-          .constants = scale.bytes,
-          .is_uniform = op_ != WindowOp::convolve};
-      if (op_ == WindowOp::average)
-        fill(scale, arithmetic_.lanes, average_scale(region.divisor(), divisor_override_));
-      for (int64_t filter = 0; filter < filters_; ++filter) {
-        windows.output = (tile.place(y) + filter * block_pitch_).bytes;
-        if (op_ == WindowOp::convolve) {
-          windows.weights = (weights_ + (filter * filter_elements_ + groups.begin)).bytes;
-          windows.constants = (bias_ + (filter * all_lanes_ + groups.begin)).bytes;
-        }
-        arithmetic_.slide[static_cast<size_t>(op_)](windows);
-      }
+    x = scratch.tile.read(x + groups.begin * problem_.channels * x_stride,
+                          {{problem_.channels, x_stride, block_pitch_},
+                           {groups.size(), problem_.channels * x_stride, 1}});
+    y = y + groups.begin * problem_.filters * y_stride;
+
+    double scale = 0;
+    Windows windows{.input = x.bytes,
+                    .output = scratch.tile.place(y).bytes,
+                    .length = std::max(groups.size(), arithmetic_.lanes),
+                    .filters = {problem_.filters, filter_pitch_, block_pitch_},
+                    .constants = &scale,
+                    .is_uniform = problem_.op != WindowOp::convolve};
+    if (problem_.op == WindowOp::convolve) {
+      windows.weights = (weights_ + groups.begin).bytes;
+      windows.constants = (weights_ + (filter_pitch_ - channel_pitch_ + groups.begin)).bytes;
     }
-    tile.write_back(y,
-                    {{filters_, block_pitch_, y_stride}, {groups.size(), 1, filters_ * y_stride}});
+    for (const Region& region : scratch.tile.regions()) {
+      fill({address_of(&scale).bytes, problem_.accumulator}, 1,
+           problem_.average_scale(region.divisor()));
+      describe_region(region, scratch, windows);
+      arithmetic_.slide(problem_.op, windows);
+    }
+    scratch.tile.write_back(y, {{problem_.filters, block_pitch_, y_stride},
+                                {groups.size(), 1, problem_.filters * y_stride}});
+  }
+
+  // Strips run along the innermost axis that is long enough, and the taps on it are the chain.
+  void describe_region(const Region& region, Scratch& scratch, Windows& windows) const {
+    LoopNest pixels(region.pixels);
+    Loop* along = pixels.begin();
+    for (Loop& loop : pixels) {
+      if (loop.size >= std::min<int64_t>(along->size, 6)) along = &loop;
+    }
+    LoopNest taps = scratch.tile.tap_loops(region, weight_strides_);
+    // A lone pixel can take any of its axes as the chain.
+    windows.rows =
+        pixels.empty() ? Loop{1, LoopNest(taps).take_innermost().from, 0} : pixels.take(along);
+    windows.strips = scratch.strips.list(pixels, region.start);
+    Loop* chain = std::ranges::find(taps, windows.rows.from, &Loop::from);
+    windows.chain = chain == taps.end() ? Loop{1, 0, 0} : taps.take(chain);
+    taps.push({problem_.channels, block_pitch_, channel_pitch_});
+    windows.taps = scratch.taps.list(taps, {0, region.first_weight(weight_strides_)});
   }
 
   const Primitives& isa_;
-  WindowOp op_;
-  DType accumulator_;
   const Arithmetic& arithmetic_;
-  int64_t groups_;
-  int64_t channels_;
-  int64_t filters_;
-  std::optional<int64_t> divisor_override_;
-  // The groups, rounded up to whole vectors.
-  int64_t all_lanes_;
+  SlidingProblem problem_;
   ImageAccess x_;
   ImageAccess y_;
   int threads_;
-  PixelDims weight_strides_{};
-  int64_t filter_elements_ = 0;
-  Buffer weights_;
-  Buffer bias_;
   // A task takes one block of groups. A buffered pixel is [channel or filter][block_pitch_].
   int64_t blocks_ = 1;
   int64_t block_groups_ = 1;
   int64_t block_pitch_ = 1;
   Tiling tiling_;
+  // Strides in the packed weights.
+  PixelDims weight_strides_{};
+  int64_t channel_pitch_ = 0;
+  int64_t filter_pitch_ = 0;
+  Buffer weights_;
 };
 
 }  // namespace

@@ -25,7 +25,7 @@ class ArgmaxPool {
         y_(problem.y),
         indices_(indices),
         channels_(problem.groups),
-        threads_(machine.threads_for(2 * problem.terms())) {
+        threads_(machine.threads_for(8 * cycles_across_groups(machine, problem))) {
     int64_t plane_stride = 1;
     for (int i = kPixelAxes - 1; i >= 0; --i) {
       const SlidingAxis& axis = problem.axes[i];

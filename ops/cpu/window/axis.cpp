@@ -7,11 +7,6 @@
 namespace opjury::ops::cpu {
 namespace {
 
-// How many of the first `taps` multiples of `step` are below `limit`.
-int64_t taps_below(int64_t limit, int64_t step, int64_t taps) {
-  return limit <= 0 ? 0 : std::min(taps, (limit - 1) / step + 1);
-}
-
 Window forward_window(const WindowAxis& axis, int64_t output) {
   const int64_t start = output * axis.stride - axis.pad_begin;
   const int64_t first = taps_below(-start, axis.dilation, axis.kernel);
@@ -19,8 +14,16 @@ Window forward_window(const WindowAxis& axis, int64_t output) {
   return taps == 0 ? Window{} : Window{start + first * axis.dilation, first, taps, 1};
 }
 
-double kernel_reach(const WindowAxis& axis) {
-  return static_cast<double>((axis.kernel - 1) * axis.dilation);
+// Adds the next output's window to a run, if it fits.
+bool extend_run(Run& run, const Window& window) {
+  const Window& first = run.window;
+  if (window.taps != first.taps || window.first_tap != first.first_tap ||
+      window.counted != first.counted)
+    return false;
+  if (run.outputs == 1) run.shift = window.first_input - first.first_input;
+  if (window.first_input != first.first_input + run.outputs * run.shift) return false;
+  ++run.outputs;
+  return true;
 }
 
 }  // namespace
@@ -30,8 +33,10 @@ SlidingAxis conv_axis(const WindowAxis& axis) {
   return {.inputs = axis.input,
           .outputs = axis.output,
           .input_step = std::min(axis.dilation, axis.input),
+          .most_taps = taps_below(axis.input, axis.dilation, axis.kernel),
           .pace = static_cast<double>(axis.stride),
-          .halo = kernel_reach(axis),
+          .halo = static_cast<double>(kernel_reach(axis)),
+          .regular = axis,
           .window = [axis](int64_t output) { return forward_window(axis, output); }};
 }
 
@@ -78,12 +83,19 @@ SlidingAxis transposed_conv_axis(const WindowAxis& axis) {
           .period = period,
           .tap_step = std::min(tap_step, axis.kernel),
           .input_step = -std::min(input_step, axis.input),
+          .most_taps = std::min(axis.input, taps_below(axis.kernel, tap_step, axis.kernel)),
           .pace = pace,
-          .halo = kernel_reach(axis) * pace,
+          .halo = static_cast<double>(kernel_reach(axis)) * pace,
+          .regular = std::nullopt,
           .window = std::move(window)};
 }
 
 SlidingAxis adaptive_pool_axis(const WindowAxis& axis) {
+  if (axis.input % axis.output == 0) {
+    const int64_t cell = axis.input / axis.output;
+    return pool_axis({.input = axis.input, .output = axis.output, .kernel = cell, .stride = cell},
+                     false);
+  }
   const auto window = [inputs = __int128_t{axis.input}, outputs = axis.output](int64_t output) {
     const auto first = static_cast<int64_t>(output * inputs / outputs);
     const auto taps = static_cast<int64_t>(((output + 1) * inputs - 1) / outputs) + 1 - first;
@@ -91,8 +103,27 @@ SlidingAxis adaptive_pool_axis(const WindowAxis& axis) {
   };
   return {.inputs = axis.input,
           .outputs = axis.output,
+          .most_taps = axis.input / axis.output + 2,
           .pace = static_cast<double>(axis.input) / static_cast<double>(axis.output),
+          .regular = std::nullopt,
           .window = window};
+}
+
+Range append_runs(const SlidingAxis& axis, Range outputs, std::vector<Run>& runs) {
+  Range inputs{axis.inputs, 0};
+  for (int64_t first = outputs.begin; first < std::min(outputs.end, outputs.begin + axis.period);
+       ++first) {
+    for (int64_t output = first; output < outputs.end; output += axis.period) {
+      const Window window = axis.window(output);
+      if (output == first || !extend_run(runs.back(), window))
+        runs.push_back({output, 1, window, 0});
+      if (window.taps == 0) continue;
+      const int64_t last_input = window.first_input + (window.taps - 1) * axis.input_step;
+      inputs = {std::min({inputs.begin, window.first_input, last_input}),
+                std::max({inputs.end, window.first_input + 1, last_input + 1})};
+    }
+  }
+  return inputs.end == 0 ? Range{} : inputs;
 }
 
 SlidingAxes sliding_axes(const SpatialProblem& problem,

@@ -4,9 +4,11 @@
 // pools differ only in this. Windows are clipped to the input, so that no padding is ever stored
 // or computed, and no cost grows with a stride, dilation or pad.
 
+#include <algorithm>
 #include <array>
 #include <functional>
 
+#include "ops/cpu/loops.h"
 #include "ops/cpu/memory.h"
 #include "ops/infer/problems.h"
 
@@ -30,18 +32,40 @@ struct SlidingAxis {
   // From one tap of a window to the next, in the kernel and in the input.
   int64_t tap_step = 1;
   int64_t input_step = 1;
+  int64_t most_taps = 1;
   // n neighbouring outputs read about n * pace + halo inputs.
   double pace = 1;
   double halo = 0;
+  // Set where every window follows from these attributes as a convolution's does.
+  std::optional<WindowAxis> regular = WindowAxis{};
   std::function<Window(int64_t output)> window = [](int64_t output) {
     return Window{output, 0, 1, 1};
   };
 };
 
+// How many of the first `taps` multiples of `step` are below `limit`.
+inline int64_t taps_below(int64_t limit, int64_t step, int64_t taps) {
+  return limit <= 0 ? 0 : std::min(taps, (limit - 1) / step + 1);
+}
+
+// From a kernel's first tap to its last.
+inline int64_t kernel_reach(const WindowAxis& axis) { return (axis.kernel - 1) * axis.dilation; }
+
 SlidingAxis conv_axis(const WindowAxis& axis);
 SlidingAxis transposed_conv_axis(const WindowAxis& axis);
 SlidingAxis pool_axis(const WindowAxis& axis, bool count_include_pad);
 SlidingAxis adaptive_pool_axis(const WindowAxis& axis);
+
+// Outputs on one axis, a period apart, whose windows differ only by a steady shift.
+struct Run {
+  int64_t first_output;
+  int64_t outputs;
+  Window window;
+  int64_t shift;
+};
+
+// Covers `outputs` with runs, and gives the range of inputs that they read.
+Range append_runs(const SlidingAxis& axis, Range outputs, std::vector<Run>& runs);
 
 // A pixel's coordinates: batch, depth, height, width. A problem's spatial axes are the last ones.
 inline constexpr int kPixelAxes = 4;
@@ -54,6 +78,10 @@ SlidingAxes sliding_axes(const SpatialProblem& problem,
 // The layout of a spatial operator's input or output. Axes of size 1 have stride 0.
 struct Image {
   Image(const Tensor& tensor, bool batched);
+
+  int64_t offset(int64_t image, int64_t channel) const {
+    return image * strides[0] + channel * channel_stride;
+  }
 
   DType dtype;
   int64_t channel_stride;

@@ -35,8 +35,9 @@ class TileGrid {
     auto input_bytes = static_cast<double>(limits.input_pixel_bytes);
     for (int axis = 0; axis < kPixelAxes; ++axis)
       input_bytes *= within_input(axis, span(axis) + axes_[axis].halo);
-    // Each output pixel also has two entries in the regions' lists.
-    return input_bytes + static_cast<double>(pixels() * (limits.output_pixel_bytes + 16));
+    // A driver may also list each output pixel's offsets.
+    return input_bytes +
+           static_cast<double>(pixels() * (limits.output_pixel_bytes + sizeof(Offsets)));
   }
 
   // Outer axes go first, to keep rows long. Cutting a slice that is mostly halo saves little.
@@ -54,18 +55,6 @@ class TileGrid {
   PixelDims slices_{1, 1, 1, 1};
 };
 
-// Adds the next output's window to a run, if it fits.
-bool extend_run(Run& run, const Window& window) {
-  const Window& first = run.window;
-  if (window.taps != first.taps || window.first_tap != first.first_tap ||
-      window.counted != first.counted)
-    return false;
-  if (run.outputs == 1) run.shift = window.first_input - first.first_input;
-  if (window.first_input != first.first_input + run.outputs * run.shift) return false;
-  ++run.outputs;
-  return true;
-}
-
 }  // namespace
 
 Tiling::Tiling(const Machine& machine, const SlidingAxes& axes, const TileLimits& limits) {
@@ -75,27 +64,12 @@ Tiling::Tiling(const Machine& machine, const SlidingAxes& axes, const TileLimits
     axes_[i] = {axes[i].period, axes[i].tap_step, axes[i].input_step,
                 std::vector<Slice>(grid.slices(i))};
     for (int64_t slice = 0; slice < grid.slices(i); ++slice) {
-      axes_[i].slices[slice] = add_slice(axes[i], share_of(axes[i].outputs, slice, grid.slices(i)));
+      const int64_t first_run = std::ssize(runs_);
+      const Range outputs = share_of(axes[i].outputs, slice, grid.slices(i));
+      const Range inputs = append_runs(axes[i], outputs, runs_);
+      axes_[i].slices[slice] = {outputs, inputs, {first_run, std::ssize(runs_)}};
     }
   }
-}
-
-Slice Tiling::add_slice(const SlidingAxis& axis, Range outputs) {
-  const int64_t first_run = std::ssize(runs_);
-  Range inputs{axis.inputs, 0};
-  for (int64_t first = outputs.begin; first < std::min(outputs.end, outputs.begin + axis.period);
-       ++first) {
-    for (int64_t output = first; output < outputs.end; output += axis.period) {
-      const Window window = axis.window(output);
-      if (output == first || !extend_run(runs_.back(), window))
-        runs_.push_back({output, 1, window, 0});
-      if (window.taps == 0) continue;
-      const int64_t last_input = window.first_input + (window.taps - 1) * axis.input_step;
-      inputs = {std::min({inputs.begin, window.first_input, last_input}),
-                std::max({inputs.end, window.first_input + 1, last_input + 1})};
-    }
-  }
-  return {outputs, inputs.end == 0 ? Range{} : inputs, {first_run, std::ssize(runs_)}};
 }
 
 int64_t Tiling::size() const {
@@ -120,14 +94,20 @@ double Region::divisor() const {
   return product;
 }
 
+int64_t Region::first_weight(const PixelDims& weight_strides) const {
+  int64_t offset = 0;
+  for (int i = 0; i < kPixelAxes; ++i) offset += runs[i]->window.first_tap * weight_strides[i];
+  return offset;
+}
+
 Tile::Tile(const Primitives& isa, const Tiling& tiling, DType accumulator, const ImageAccess& x,
            const ImageAccess& y)
     : isa_(isa),
       tiling_(tiling),
       input_{x, {accumulator, tiling.most_inputs() * x.pitch}},
-      output_{y, {accumulator, tiling.most_outputs() * y.pitch}},
-      input_pixels_(DType::i64, tiling.most_outputs()),
-      output_pixels_(DType::i64, tiling.most_outputs()) {}
+      output_{y, {accumulator, tiling.most_outputs() * y.pitch}} {
+  regions_.reserve(16);
+}
 
 void Tile::Box::cover(const std::array<const Slice*, kPixelAxes>& slices, Range Slice::*side) {
   start = 0;
@@ -152,35 +132,34 @@ void Tile::move_to(int64_t index) {
   input_.cover(slices_, &Slice::inputs);
   output_.cover(slices_, &Slice::outputs);
   regions_.clear();
-  listed_pixels_ = 0;
+
   Region region{};
-  add_regions(0, region, {}, {});
+  add_regions(0, region, {});
 }
 
-void Tile::add_regions(int axis, Region& region, Offsets start, const LoopNest& pixels) {
+void Tile::add_regions(int axis, Region& region, Offsets start) {
   if (axis == kPixelAxes) {
-    int64_t* inputs = (input_pixels_ + listed_pixels_).as<int64_t>();
-    int64_t* outputs = (output_pixels_ + listed_pixels_).as<int64_t>();
-    regions_.push_back({region.runs, inputs, outputs, pixels.steps()});
-    listed_pixels_ += pixels.steps();
-    return for_each_step(pixels, start, [&](Offsets pixel) {
-      *inputs++ = pixel.from;
-      *outputs++ = pixel.to;
-    });
+    region.start = start;
+    return regions_.push_back(region);
   }
   const Slice& slice = *slices_[axis];
   const int64_t input_stride = input_.strides[axis];
   const int64_t output_stride = output_.strides[axis];
   for (const Run& run : std::span(tiling_.runs_).subspan(slice.runs.begin, slice.runs.size())) {
     region.runs[axis] = &run;
-    LoopNest deeper = pixels;
-    deeper.push(
-        {run.outputs, run.shift * input_stride, tiling_.axes_[axis].period * output_stride});
+    region.pixels[axis] = {run.outputs, run.shift * input_stride,
+                           tiling_.axes_[axis].period * output_stride};
     add_regions(axis + 1, region,
                 {start.from + (run.window.first_input - slice.inputs.begin) * input_stride,
-                 start.to + (run.first_output - slice.outputs.begin) * output_stride},
-                deeper);
+                 start.to + (run.first_output - slice.outputs.begin) * output_stride});
   }
+}
+
+Range Tile::output_span() const {
+  int64_t last = output_.start;
+  for (int axis = 0; axis < kPixelAxes; ++axis)
+    last += (output_.sizes[axis] - 1) * output_.access.image.strides[axis];
+  return {output_.start, last + 1};
 }
 
 Address Tile::read(Address x, const LoopNest& channels) const {
@@ -216,21 +195,6 @@ LoopNest Tile::tap_loops(const Region& region, const PixelDims& weight_strides) 
                 axis.tap_step * weight_strides[i]});
   }
   return loops;
-}
-
-int64_t Tile::first_weight(const Region& region, const PixelDims& weight_strides) {
-  int64_t offset = 0;
-  for (int i = 0; i < kPixelAxes; ++i)
-    offset += region.runs[i]->window.first_tap * weight_strides[i];
-  return offset;
-}
-
-std::span<const Offsets> Tile::list_taps(const LoopNest& loops, Offsets start) {
-  const size_t count = loops.steps();
-  if (taps_.size() < count) taps_.resize(count);
-  Offsets* next = taps_.data();
-  for_each_step(loops, start, [&](Offsets tap) { *next++ = tap; });
-  return {taps_.data(), count};
 }
 
 }  // namespace opjury::ops::cpu

@@ -11,14 +11,6 @@
 
 namespace opjury::ops::cpu {
 
-// Outputs on one axis, a period apart, whose windows differ only by a steady shift.
-struct Run {
-  int64_t first_output;
-  int64_t outputs;
-  Window window;
-  int64_t shift;
-};
-
 // One axis of a tile.
 struct Slice {
   Range outputs;
@@ -58,7 +50,6 @@ class Tiling {
     std::vector<Slice> slices;
   };
 
-  Slice add_slice(const SlidingAxis& axis, Range outputs);
   int64_t most_pixels(Range Slice::*side) const;
 
   std::array<Axis, kPixelAxes> axes_{};
@@ -76,11 +67,11 @@ struct ImageAccess {
 struct Region {
   std::array<const Run*, kPixelAxes> runs;
   // Where each pixel's first tap reads, and where the pixel is written.
-  const int64_t* input_pixels;
-  const int64_t* output_pixels;
-  int64_t pixels;
+  Offsets start;
+  std::array<Loop, kPixelAxes> pixels;
 
   double divisor() const;
+  int64_t first_weight(const PixelDims& weight_strides) const;
 };
 
 // One thread's view of the tile that it is working on.
@@ -92,18 +83,17 @@ class Tile {
   void move_to(int64_t index);
   const std::vector<Region>& regions() const { return regions_; }
 
+  // From the first to the last of the tile's pixels in the output's memory.
+  Range output_span() const;
+
   // These take the address of a channel of the image's first pixel, and give what the regions'
   // offsets count from. `channels` copies the part of a pixel that is wanted.
   Address read(Address x, const LoopNest& channels) const;
   Address place(Address y) const;
   void write_back(Address y, const LoopNest& channels) const;
 
-  // The loops over a region's taps, from the input to the weights, and the first tap's weight.
+  // The loops over a region's taps, from the input to the weights.
   LoopNest tap_loops(const Region& region, const PixelDims& weight_strides) const;
-  static int64_t first_weight(const Region& region, const PixelDims& weight_strides);
-
-  // Every step of `loops`, valid until the next call.
-  std::span<const Offsets> list_taps(const LoopNest& loops, Offsets start);
 
  private:
   // The tile's box of pixels in one image.
@@ -118,7 +108,7 @@ class Tile {
     void cover(const std::array<const Slice*, kPixelAxes>& slices, Range Slice::*side);
   };
 
-  void add_regions(int axis, Region& region, Offsets start, const LoopNest& pixels);
+  void add_regions(int axis, Region& region, Offsets start);
 
   const Primitives& isa_;
   const Tiling& tiling_;
@@ -127,10 +117,6 @@ class Tile {
   int64_t index_ = -1;
   std::array<const Slice*, kPixelAxes> slices_{};
   std::vector<Region> regions_;
-  Buffer input_pixels_;
-  Buffer output_pixels_;
-  int64_t listed_pixels_ = 0;
-  std::vector<Offsets> taps_;
 };
 
 }  // namespace opjury::ops::cpu

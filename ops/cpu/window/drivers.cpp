@@ -1,0 +1,137 @@
+// Estimates that pick a driver and its number of threads. The unit is one vector multiply-add.
+
+#include "ops/cpu/window/drivers.h"
+
+#include <cmath>
+#include <limits>
+
+namespace opjury::ops::cpu {
+namespace {
+
+constexpr double kImpossible = std::numeric_limits<double>::infinity();
+
+// To move one vector between an image and a buffer, as it is or transposed.
+constexpr double kCopyCycles = 3;
+constexpr double kTransposeCycles = 8;
+
+// Products of sizes are taken as floats, which cannot overflow.
+double real(int64_t count) { return static_cast<double>(count); }
+
+struct Extents {
+  Extents(const Machine& machine, const SlidingProblem& problem)
+      : lanes(real(machine.isa().arithmetic(problem.accumulator).lanes)),
+        groups(real(problem.groups)),
+        channels(real(problem.channels)),
+        filters(real(problem.filters)) {
+    for (const SlidingAxis& axis : problem.axes) {
+      input_pixels *= real(axis.inputs);
+      output_pixels *= real(axis.outputs);
+      taps *= real(axis.most_taps);
+    }
+  }
+
+  double vectors(double elements) const { return std::ceil(elements / lanes); }
+
+  double lanes;
+  double groups;
+  double channels;
+  double filters;
+  double input_pixels = 1;
+  double output_pixels = 1;
+  double taps = 1;
+};
+
+double channel_buffer_cycles(const Image& image, int64_t per_group) {
+  return image.channel_stride == 1 && per_group == 1 ? 0 : kTransposeCycles;
+}
+
+// To move one vector of a row whose elements are this far apart.
+double column_buffer_cycles(const Extents& size, int64_t stride, int64_t widest_by_vectors) {
+  return stride <= widest_by_vectors ? kCopyCycles : 2 * size.lanes;
+}
+
+// Whether storing this axis's padding, and what lies between its taps, takes room in proportion
+// to the tensors.
+bool can_pad(const SlidingAxis& axis) {
+  return axis.regular && std::max({kernel_reach(*axis.regular), axis.regular->stride,
+                                   axis.regular->dilation}) <= 2 * axis.inputs + 8;
+}
+
+// Setting out on a plane. Small tests ignore it, to reach the drivers that large planes take.
+double plane_cycles(const Machine& machine) { return machine.splits_finely() ? 0 : 250; }
+
+}  // namespace
+
+double cycles_across_filters(const Machine& machine, const SlidingProblem& problem) {
+  if (problem.op != WindowOp::convolve) return kImpossible;
+  const Extents size(machine, problem);
+  // A panel of one vector spends a load on each multiply-add, and each tap restarts a loop.
+  const double per_pixel =
+      std::max(size.vectors(size.filters), 1.2) * size.taps * (size.channels + 0.5) +
+      size.vectors(size.filters) * (4 + channel_buffer_cycles(problem.y, 1));
+  return size.groups *
+         (size.output_pixels * per_pixel +
+          size.input_pixels * size.channels / size.lanes * channel_buffer_cycles(problem.x, 1));
+}
+
+double cycles_across_groups(const Machine& machine, const SlidingProblem& problem) {
+  const Extents size(machine, problem);
+  const double per_output =
+      1.15 * size.taps * size.channels + 2 + channel_buffer_cycles(problem.y, problem.filters);
+  const double per_input = channel_buffer_cycles(problem.x, problem.channels);
+  return size.vectors(size.groups) * (size.output_pixels * size.filters * per_output +
+                                      size.input_pixels * size.channels * per_input);
+}
+
+double cycles_across_columns(const Machine& machine, const SlidingProblem& problem) {
+  if (problem.op != WindowOp::convolve ||
+      !std::all_of(problem.axes.begin() + 1, problem.axes.end(), can_pad))
+    return kImpossible;
+  const Extents size(machine, problem);
+  const WindowAxis depth = problem.regular_axis(1);
+  const WindowAxis height = problem.regular_axis(2);
+  const WindowAxis width = problem.regular_axis(3);
+  const double buffered = real(depth.output) * real(depth.kernel) *
+                          real(height.output * height.stride + kernel_reach(height)) *
+                          real(width.stride) *
+                          size.vectors(real(width.output + kernel_reach(width) / width.stride));
+  const double per_input = column_buffer_cycles(size, problem.x.strides[3] * width.stride, 2);
+  // Unaligned loads are the limit, unless chains of taps share them.
+  const double per_tap =
+      height.stride == height.dilation && height.kernel >= 3 && height.output >= 3 ? 1.1 : 1.7;
+  const double per_output = per_tap * real(problem.operands.taps()) * size.channels +
+                            column_buffer_cycles(size, problem.y.strides[3], 1);
+  const double outputs = real(depth.output * height.output) * size.vectors(real(width.output));
+  return real(problem.axes[0].outputs) * size.groups *
+         (plane_cycles(machine) + buffered * size.channels * per_input +
+          outputs * size.filters * per_output);
+}
+
+double cycles_separably(const Machine& machine, const SlidingProblem& problem) {
+  const Extents size(machine, problem);
+  const WindowAxis width = problem.regular_axis(3);
+  if (problem.op == WindowOp::convolve || !can_pad(problem.axes[3]) || width.stride > 2 ||
+      real(width.input) < size.lanes)
+    return kImpossible;
+  const double per_input = problem.x.strides[3] == 1 ? 1.5 : 2 * size.lanes;
+  const double down =
+      (real(problem.axes[1].most_taps * problem.axes[2].most_taps) * per_input + kCopyCycles) *
+      size.vectors(real(width.input));
+  const double across = (1.5 * real(width.kernel * width.stride) +
+                         column_buffer_cycles(size, problem.y.strides[3], 1)) *
+                        size.vectors(real(width.output));
+  return size.groups * (real(problem.axes[0].outputs) * plane_cycles(machine) +
+                        size.output_pixels / real(width.output) * (down + across));
+}
+
+Kernel slide_fastest(const Machine& machine, const SlidingProblem& problem) {
+  using Choice = std::pair<double, Kernel (*)(const Machine&, const SlidingProblem&)>;
+  const std::array choices = {Choice{cycles_across_filters(machine, problem), slide_across_filters},
+                              Choice{cycles_across_groups(machine, problem), slide_across_groups},
+                              Choice{cycles_across_columns(machine, problem), slide_across_columns},
+                              Choice{cycles_separably(machine, problem), slide_separably}};
+
+  return std::ranges::min(choices, {}, &Choice::first).second(machine, problem);
+}
+
+}  // namespace opjury::ops::cpu
