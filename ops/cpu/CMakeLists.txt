@@ -38,3 +38,5 @@ target_compile_definitions(opjury_cpu PRIVATE EIGEN_DONT_PARALLELIZE)
 # Highway's file includes itself, and Eigen's are slow enough to be worth a core each.
 set_source_files_properties(vector/primitives.cpp eigh.cpp inverse.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+opjury_test(cpu_test SOURCES cpu_test.cpp LIBRARIES opjury_ops opjury_cpu)

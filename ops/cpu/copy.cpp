@@ -28,7 +28,7 @@ bool move_by_vectors(const Primitives& isa, Address from, Address to, Loop plane
   if (inner.to != 1) return false;
   const int64_t size = size_of(from.dtype);
   const bool transposes = outer.from == 1 && outer.size > 1 && inner.from != 1;
-  if (transposes && inner.size <= 4 && inner.size == outer.to && outer.size >= 16 && size <= 8) {
+  if (transposes && inner.size <= 4 && inner.size == outer.to && outer.size >= 64 && size <= 8) {
     std::array<const void*, 4> sources{};
     for_each_step({&planes, 1}, {}, [&](Offsets at) {
       for (int64_t i = 0; i < inner.size; ++i) sources[i] = (from + inner.after(i, at).from).bytes;

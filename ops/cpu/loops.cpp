@@ -72,20 +72,24 @@ bool LoopNest::is_dense(int64_t Loop::*stride) const {
   return true;
 }
 
-std::span<const Offsets> StepList::list(const LoopNest& loops, Offsets start) {
-  const size_t count = loops.steps();
-  if (steps_.size() < count) steps_.resize(count);
-  if (count == 0) return {};
+Offsets* write_steps(const LoopNest& loops, Offsets start, Offsets* list) {
+  if (loops.steps() == 0) return list;
   // Each loop, from the innermost out, repeats the list so far.
-  Offsets* const steps = steps_.data();
-  steps[0] = start;
-  int64_t listed = 1;
-  for (const Loop* loop = loops.end(); loop != loops.begin(); listed *= loop->size) {
+  *list = start;
+  Offsets* end = list + 1;
+  for (const Loop* loop = loops.end(); loop != loops.begin();) {
     const Loop repeat = *--loop;
-    for (int64_t i = 0; i < listed * (repeat.size - 1); ++i)
-      steps[listed + i] = repeat.after(1, steps[i]);
+    const std::span<const Offsets> listed(list, end);
+    for (int64_t i = 1; i < repeat.size; ++i) {
+      for (const Offsets& step : listed) *end++ = repeat.after(i, step);
+    }
   }
-  return {steps_.data(), count};
+  return end;
+}
+
+std::span<const Offsets> StepList::list(const LoopNest& loops, Offsets start) {
+  if (std::ssize(steps_) < loops.steps()) steps_.resize(loops.steps());
+  return {steps_.data(), write_steps(loops, start, steps_.data())};
 }
 
 Blocks::Blocks(const LoopNest& loops, int64_t most_steps) {

@@ -107,6 +107,9 @@ void for_each_step(std::span<const Loop> loops, Offsets at, const Visit& visit) 
   }
 }
 
+// Writes out the steps of a nest, and gives the end of the list.
+Offsets* write_steps(const LoopNest& loops, Offsets start, Offsets* list);
+
 // The steps of a nest written out, for a micro-kernel to walk. Each list replaces the last.
 class StepList {
  public:

@@ -11,7 +11,8 @@ constexpr int tile_rows(int vectors) { return std::min(8, kRegisters * 3 / 4 / v
 template <class T, int kRows, int kVectors>
 void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcoming& upcoming) {
   const Loop depth = product.depth;
-  const int64_t step_ahead = upcoming.step_bytes;
+  // In memory, because the inner loop has no register to spare.
+  const volatile int64_t step_ahead = upcoming.step_bytes;
   T* const all_sums = static_cast<T*>(product.sums);
   const auto* initial = static_cast<const T*>(product.initial);
   for (auto tile = rows.begin(); tile != rows.end(); tile += kRows) {
@@ -46,8 +47,8 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
         }
         scalars += depth.from;
         vectors += depth.to;
-        prefetch_to_l2(ahead);
-        ahead += step_ahead;
+        // A panel of one vector already keeps the load ports full.
+        if (kVectors > 1) prefetch_to_l2(ahead += step_ahead);
       } while (--steps > 0);
     }
     upcoming.fetched_bytes = ahead - upcoming.row;

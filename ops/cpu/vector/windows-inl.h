@@ -62,7 +62,8 @@ void slide_rows(const Windows& windows, const Columns<T>& first) {
       const T* weight = columns.weights + tap.to;
       int64_t left = windows.chain.size;
       for (; left >= 3; left -= 3) add_chained_taps<3>(windows, input, weight, states);
-      for (; left > 0; --left) add_chained_taps<1>(windows, input, weight, states);
+      if (left == 2) add_chained_taps<2>(windows, input, weight, states);
+      if (left == 1) add_chained_taps<1>(windows, input, weight, states);
     }
     T* output = columns.output;
     const int64_t output_pitch = windows.rows.to;

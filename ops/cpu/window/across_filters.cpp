@@ -68,7 +68,7 @@ class AcrossFilters {
     Offsets* next = scratch.pixels.data();
     for (const Region& region : scratch.tile.regions()) {
       const LoopNest pixels(region.pixels);
-      for_each_step(pixels, region.start, [&](Offsets pixel) { *next++ = pixel; });
+      next = write_steps(pixels, region.start, next);
       scratch.tile_taps += divide_up(pixels.steps(), arithmetic_.tile_rows + 1) *
                            scratch.tile.tap_loops(region, weight_strides_).steps();
     }

@@ -8,6 +8,16 @@
 namespace opjury::ops::cpu {
 namespace {
 
+// Each column whose window is clipped is a region of its own, and shares few loads. Where those
+// are many, or the input is buffered anyway, it is faster to buffer the rows with their padding.
+bool gains_by_padding(const SlidingProblem& problem) {
+  const WindowAxis width = problem.regular_axis(3);
+  if (problem.op != WindowOp::convolve || !can_pad(problem.axes[3]) ||
+      width.stride != width.dilation)
+    return false;
+  return problem.channels > 1 || (width.kernel > 3 && width.pad_begin > width.output / 12);
+}
+
 class AcrossGroups {
  public:
   AcrossGroups(const Machine& machine, const SlidingProblem& problem)
@@ -17,7 +27,9 @@ class AcrossGroups {
         x_{problem.x},
         y_{problem.y},
         threads_(machine.threads_for(cycles_across_groups(machine, problem))) {
-    choose_blocks(machine);
+    const bool pads = gains_by_padding(problem);
+    if (pads) problem_.axes[3] = padded_conv_axis(problem.regular_axis(3));
+    choose_blocks(machine, pads);
     if (problem.op == WindowOp::convolve) pack(problem.operands);
   }
 
@@ -44,7 +56,7 @@ class AcrossGroups {
             block == blocks_ - 1 ? problem_.groups : (block + 1) * block_groups_};
   }
 
-  void choose_blocks(const Machine& machine) {
+  void choose_blocks(const Machine& machine, bool pads) {
     const int64_t lanes = arithmetic_.lanes;
     const int64_t size = size_of(problem_.accumulator);
     const auto buffered = [&](const Image& image, int64_t per_group) {
@@ -52,7 +64,8 @@ class AcrossGroups {
                                per_group == 1 && problem_.groups >= lanes;
       return is_in_place ? 0 : per_group;
     };
-    const int64_t inputs_buffered = buffered(x_.image, problem_.channels);
+    const int64_t inputs_buffered =
+        pads ? problem_.channels : buffered(x_.image, problem_.channels);
     const int64_t outputs_buffered = buffered(y_.image, problem_.filters);
     // A block has as many groups as fit the buffers with whole planes, and at least a vector.
     int64_t input_bytes = inputs_buffered * lanes * size;
@@ -61,7 +74,7 @@ class AcrossGroups {
       input_bytes *= problem_.axes[axis].inputs;
       output_bytes *= problem_.axes[axis].outputs;
     }
-    const int64_t tile_bytes = Machine::l2_bytes() / 2;
+    const int64_t tile_bytes = Machine::l2_bytes() / 5;
     const int64_t vectors = std::min<int64_t>(64, tile_bytes / (input_bytes + output_bytes + 1));
     block_groups_ =
         machine.block_size(divide_up(problem_.groups, lanes), problem_.channels > 1 ? 1 : vectors) *

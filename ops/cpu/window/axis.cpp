@@ -1,6 +1,7 @@
 #include "ops/cpu/window/axis.h"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -38,6 +39,15 @@ SlidingAxis conv_axis(const WindowAxis& axis) {
           .halo = static_cast<double>(kernel_reach(axis)),
           .regular = axis,
           .window = [axis](int64_t output) { return forward_window(axis, output); }};
+}
+
+SlidingAxis padded_conv_axis(const WindowAxis& axis) {
+  SlidingAxis sliding = conv_axis(axis);
+  sliding.input_step = axis.dilation;
+  sliding.window = [axis](int64_t output) {
+    return Window{output * axis.stride - axis.pad_begin, 0, axis.kernel, 1};
+  };
+  return sliding;
 }
 
 SlidingAxis pool_axis(const WindowAxis& axis, bool count_include_pad) {
@@ -109,8 +119,13 @@ SlidingAxis adaptive_pool_axis(const WindowAxis& axis) {
           .window = window};
 }
 
+bool can_pad(const SlidingAxis& axis) {
+  return axis.regular && std::max({kernel_reach(*axis.regular), axis.regular->stride,
+                                   axis.regular->dilation}) <= 2 * axis.inputs + 8;
+}
+
 Range append_runs(const SlidingAxis& axis, Range outputs, std::vector<Run>& runs) {
-  Range inputs{axis.inputs, 0};
+  Range inputs{std::numeric_limits<int64_t>::max(), std::numeric_limits<int64_t>::min()};
   for (int64_t first = outputs.begin; first < std::min(outputs.end, outputs.begin + axis.period);
        ++first) {
     for (int64_t output = first; output < outputs.end; output += axis.period) {
@@ -123,7 +138,7 @@ Range append_runs(const SlidingAxis& axis, Range outputs, std::vector<Run>& runs
                 std::max({inputs.end, window.first_input + 1, last_input + 1})};
     }
   }
-  return inputs.end == 0 ? Range{} : inputs;
+  return inputs.begin < inputs.end ? inputs : Range{};
 }
 
 SlidingAxes sliding_axes(const SpatialProblem& problem,

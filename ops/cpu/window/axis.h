@@ -52,6 +52,8 @@ inline int64_t taps_below(int64_t limit, int64_t step, int64_t taps) {
 inline int64_t kernel_reach(const WindowAxis& axis) { return (axis.kernel - 1) * axis.dilation; }
 
 SlidingAxis conv_axis(const WindowAxis& axis);
+// A convolution's axis whose windows are not clipped, and so reach outside [0, inputs).
+SlidingAxis padded_conv_axis(const WindowAxis& axis);
 SlidingAxis transposed_conv_axis(const WindowAxis& axis);
 SlidingAxis pool_axis(const WindowAxis& axis, bool count_include_pad);
 SlidingAxis adaptive_pool_axis(const WindowAxis& axis);
@@ -63,6 +65,10 @@ struct Run {
   Window window;
   int64_t shift;
 };
+
+// Whether storing this axis's padding, and what lies between its taps, takes room in proportion
+// to the tensors.
+bool can_pad(const SlidingAxis& axis);
 
 // Covers `outputs` with runs, and gives the range of inputs that they read.
 Range append_runs(const SlidingAxis& axis, Range outputs, std::vector<Run>& runs);

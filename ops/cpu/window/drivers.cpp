@@ -50,13 +50,6 @@ double column_buffer_cycles(const Extents& size, int64_t stride, int64_t widest_
   return stride <= widest_by_vectors ? kCopyCycles : 2 * size.lanes;
 }
 
-// Whether storing this axis's padding, and what lies between its taps, takes room in proportion
-// to the tensors.
-bool can_pad(const SlidingAxis& axis) {
-  return axis.regular && std::max({kernel_reach(*axis.regular), axis.regular->stride,
-                                   axis.regular->dilation}) <= 2 * axis.inputs + 8;
-}
-
 // Setting out on a plane. Small tests ignore it, to reach the drivers that large planes take.
 double plane_cycles(const Machine& machine) { return machine.splits_finely() ? 0 : 250; }
 
@@ -67,7 +60,7 @@ double cycles_across_filters(const Machine& machine, const SlidingProblem& probl
   const Extents size(machine, problem);
   // A panel of one vector spends a load on each multiply-add, and each tap restarts a loop.
   const double per_pixel =
-      std::max(size.vectors(size.filters), 1.2) * size.taps * (size.channels + 0.5) +
+      std::max(size.vectors(size.filters), 1.125) * size.taps * (size.channels + 0.25) +
       size.vectors(size.filters) * (4 + channel_buffer_cycles(problem.y, 1));
   return size.groups *
          (size.output_pixels * per_pixel +
@@ -77,7 +70,7 @@ double cycles_across_filters(const Machine& machine, const SlidingProblem& probl
 double cycles_across_groups(const Machine& machine, const SlidingProblem& problem) {
   const Extents size(machine, problem);
   const double per_output =
-      1.15 * size.taps * size.channels + 2 + channel_buffer_cycles(problem.y, problem.filters);
+      1.3 * size.taps * size.channels + 2 + channel_buffer_cycles(problem.y, problem.filters);
   const double per_input = channel_buffer_cycles(problem.x, problem.channels);
   return size.vectors(size.groups) * (size.output_pixels * size.filters * per_output +
                                       size.input_pixels * size.channels * per_input);
@@ -98,7 +91,7 @@ double cycles_across_columns(const Machine& machine, const SlidingProblem& probl
   const double per_input = column_buffer_cycles(size, problem.x.strides[3] * width.stride, 2);
   // Unaligned loads are the limit, unless chains of taps share them.
   const double per_tap =
-      height.stride == height.dilation && height.kernel >= 3 && height.output >= 3 ? 1.1 : 1.7;
+      height.stride == height.dilation && height.kernel >= 3 && height.output >= 3 ? 1.2 : 1.7;
   const double per_output = per_tap * real(problem.operands.taps()) * size.channels +
                             column_buffer_cycles(size, problem.y.strides[3], 1);
   const double outputs = real(depth.output * height.output) * size.vectors(real(width.output));

@@ -61,8 +61,8 @@ Tiling::Tiling(const Machine& machine, const SlidingAxes& axes, const TileLimits
   const TileGrid grid(machine, axes, limits);
   runs_.reserve(16);
   for (int i = 0; i < kPixelAxes; ++i) {
-    axes_[i] = {axes[i].period, axes[i].tap_step, axes[i].input_step,
-                std::vector<Slice>(grid.slices(i))};
+    axes_[i] = {axes[i].inputs,   axes[i].outputs,    axes[i].period,
+                axes[i].tap_step, axes[i].input_step, std::vector<Slice>(grid.slices(i))};
     for (int64_t slice = 0; slice < grid.slices(i); ++slice) {
       const int64_t first_run = std::ssize(runs_);
       const Range outputs = share_of(axes[i].outputs, slice, grid.slices(i));
@@ -109,16 +109,23 @@ Tile::Tile(const Primitives& isa, const Tiling& tiling, DType accumulator, const
   regions_.reserve(16);
 }
 
-void Tile::Box::cover(const std::array<const Slice*, kPixelAxes>& slices, Range Slice::*side) {
-  start = 0;
-  int64_t pitch = access.pitch;
+bool Tile::cover(Box& box, Range Slice::*side, int64_t Tiling::Axis::*extent) const {
+  box.start = {};
+  box.pixels = {};
+  int64_t pixels = 1;
   for (int axis = kPixelAxes - 1; axis >= 0; --axis) {
-    const Range range = slices[axis]->*side;
-    start += range.begin * access.image.strides[axis];
-    sizes[axis] = range.size();
-    strides[axis] = access.pitch == 0 ? access.image.strides[axis] : pitch;
-    pitch *= range.size();
+    const Range range = slices_[axis]->*side;
+    const int64_t first = std::max<int64_t>(range.begin, 0);
+    const int64_t size =
+        std::max<int64_t>(std::min(range.end, tiling_.axes_[axis].*extent) - first, 0);
+    const Loop loop{size, box.access.image.strides[axis], pixels * box.access.pitch};
+    box.strides[axis] = box.access.pitch == 0 ? loop.from : loop.to;
+    box.start = {box.start.from + first * loop.from,
+                 box.start.to + (first - range.begin) * loop.to};
+    box.pixels.push(loop);
+    pixels *= range.size();
   }
+  return box.pixels.steps() < pixels;
 }
 
 void Tile::move_to(int64_t index) {
@@ -129,8 +136,8 @@ void Tile::move_to(int64_t index) {
     slices_[axis] = &slices[index % std::ssize(slices)];
     index /= std::ssize(slices);
   }
-  input_.cover(slices_, &Slice::inputs);
-  output_.cover(slices_, &Slice::outputs);
+  if (cover(input_, &Slice::inputs, &Tiling::Axis::inputs)) input_.buffer.clear();
+  cover(output_, &Slice::outputs, &Tiling::Axis::outputs);
   regions_.clear();
 
   Region region{};
@@ -156,35 +163,27 @@ void Tile::add_regions(int axis, Region& region, Offsets start) {
 }
 
 Range Tile::output_span() const {
-  int64_t last = output_.start;
-  for (int axis = 0; axis < kPixelAxes; ++axis)
-    last += (output_.sizes[axis] - 1) * output_.access.image.strides[axis];
-  return {output_.start, last + 1};
+  int64_t last = output_.start.from;
+  for (const Loop& loop : output_.pixels) last += (loop.size - 1) * loop.from;
+  return {output_.start.from, last + 1};
 }
 
-Address Tile::read(Address x, const LoopNest& channels) const {
-  if (input_.access.pitch == 0) return x + input_.start;
-  LoopNest loops;
-  for (int axis = 0; axis < kPixelAxes; ++axis) {
-    loops.push({input_.sizes[axis], input_.access.image.strides[axis], input_.strides[axis]});
-  }
-  loops.append(channels);
-  if (loops.steps() > 0) copy_elements(isa_, x + input_.start, input_.buffer.start(), loops);
+Address Tile::read(Address x, LoopNest channels) const {
+  if (input_.access.pitch == 0) return x + input_.start.from;
+  channels.append(input_.pixels);
+  if (channels.steps() > 0)
+    copy_elements(isa_, x + input_.start.from, input_.buffer + input_.start.to, channels);
   return input_.buffer.start();
 }
 
 Address Tile::place(Address y) const {
-  return output_.access.pitch == 0 ? y + output_.start : output_.buffer.start();
+  return output_.access.pitch == 0 ? y + output_.start.from : output_.buffer.start();
 }
 
-void Tile::write_back(Address y, const LoopNest& channels) const {
+void Tile::write_back(Address y, LoopNest channels) const {
   if (output_.access.pitch == 0) return;
-  LoopNest loops;
-  for (int axis = 0; axis < kPixelAxes; ++axis) {
-    loops.push({output_.sizes[axis], output_.strides[axis], output_.access.image.strides[axis]});
-  }
-  loops.append(channels);
-  copy_elements(isa_, output_.buffer.start(), y + output_.start, loops);
+  for (const Loop& loop : output_.pixels) channels.push({loop.size, loop.to, loop.from});
+  copy_elements(isa_, output_.buffer.start(), y + output_.start.from, channels);
 }
 
 LoopNest Tile::tap_loops(const Region& region, const PixelDims& weight_strides) const {

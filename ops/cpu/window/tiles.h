@@ -44,6 +44,8 @@ class Tiling {
   friend class Tile;
 
   struct Axis {
+    int64_t inputs;
+    int64_t outputs;
     int64_t period;
     int64_t tap_step;
     int64_t input_step;
@@ -88,26 +90,27 @@ class Tile {
 
   // These take the address of a channel of the image's first pixel, and give what the regions'
   // offsets count from. `channels` copies the part of a pixel that is wanted.
-  Address read(Address x, const LoopNest& channels) const;
+  Address read(Address x, LoopNest channels) const;
   Address place(Address y) const;
-  void write_back(Address y, const LoopNest& channels) const;
+  void write_back(Address y, LoopNest channels) const;
 
   // The loops over a region's taps, from the input to the weights.
   LoopNest tap_loops(const Region& region, const PixelDims& weight_strides) const;
 
  private:
-  // The tile's box of pixels in one image.
+  // The tile's box of pixels in one image. An input's may reach past the image, into zeros.
   struct Box {
     const ImageAccess& access;
     Buffer buffer;
-    int64_t start = 0;
-    PixelDims sizes{};
-    // In the buffer, if there is one.
+    // What the regions' offsets step by: in the buffer, if there is one.
     PixelDims strides{};
-
-    void cover(const std::array<const Slice*, kPixelAxes>& slices, Range Slice::*side);
+    // The pixels inside the image, from the image to the buffer.
+    Offsets start{};
+    LoopNest pixels{};
   };
 
+  // Gives whether the box reaches past the image.
+  bool cover(Box& box, Range Slice::*side, int64_t Tiling::Axis::*extent) const;
   void add_regions(int axis, Region& region, Offsets start);
 
   const Primitives& isa_;

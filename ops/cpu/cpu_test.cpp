@@ -1,0 +1,170 @@
+// What fuzzing against the oracles cannot see. The operators' values are the fuzzer's to judge.
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <thread>
+
+#include "ops/cpu/loops.h"
+#include "ops/cpu/machine.h"
+#include "ops/cpu/philox.h"
+#include "ops/ops.h"
+
+namespace opjury::ops::cpu {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::ElementsAreArray;
+using testing::FieldsAre;
+
+Tensor filled(const Dims& shape, const std::function<float(int64_t)>& value,
+              const Dims& strides = {}) {
+  Tensor tensor = Tensor::empty(DType::f32, shape, strides);
+  int64_t index = 0;
+  for_each_offset(shape, tensor.strides(),
+                  [&](int64_t offset) { tensor.data<float>()[offset] = value(index++); });
+  return tensor;
+}
+
+float irregular(int64_t index) { return std::sin(static_cast<float>(index)); }
+
+std::vector<float> values_of(const Tensor& tensor) {
+  std::vector<float> values;
+  for_each_offset(tensor.shape(), tensor.strides(),
+                  [&](int64_t offset) { values.push_back(tensor.data<float>()[offset]); });
+  return values;
+}
+
+TEST(InstructionSets, EndWithThePortableOne) { EXPECT_EQ(instruction_sets().back(), "scalar"); }
+
+TEST(InstructionSets, AreChosenByName) {
+  EXPECT_EQ(Machine({}).isa().name, instruction_sets().front());
+  for (const std::string& name : instruction_sets()) {
+    EXPECT_EQ(Machine({.instruction_set = name}).isa().name, name);
+  }
+}
+
+TEST(InstructionSets, AnUnknownOneIsRejectedEvenWithNothingToCompute) {
+  EXPECT_THROW(abs(Tensor::empty(DType::f32, {0})).run({.instruction_set = "mmx"}), InvalidCall);
+}
+
+TEST(Threads, SmallWorkTakesOneUnlessSplitFinely) {
+  EXPECT_EQ(Machine({.threads = 3}).threads_for(100), 1);
+  EXPECT_EQ(Machine({.threads = 3}).threads_for(1e30), 3);
+  EXPECT_EQ(Machine({.threads = 3, .split_finely = true}).threads_for(100), 3);
+}
+
+TEST(Threads, TheFirstSharesExceptionReachesTheCaller) {
+  const auto work = [](Range share) {
+    if (share.begin > 0) throw std::runtime_error(std::to_string(share.begin));
+  };
+  EXPECT_THAT([&] { parallel_for(3, 9, work); }, testing::ThrowsMessage<std::runtime_error>("3"));
+}
+
+TEST(Blocks, CoverANestInOrder) {
+  const LoopNest nest{{3, 100, 1}, {5, -7, 3}, {4, 0, 15}};
+  using Steps = std::vector<std::pair<int64_t, int64_t>>;
+  const auto append = [](const LoopNest& loops, Offsets start, Steps& steps) {
+    for_each_step(loops, start, [&](Offsets at) { steps.emplace_back(at.from, at.to); });
+  };
+  Steps whole;
+  append(nest, {}, whole);
+  for (int64_t most = 1; most <= 61; ++most) {
+    const Blocks blocks(nest, most);
+    Steps joined;
+    for (int64_t i = 0; i < blocks.size(); ++i) {
+      EXPECT_EQ(blocks[i].first_step, joined.size());
+      EXPECT_LE(blocks[i].loops.steps(), std::min(most, blocks.largest()));
+      append(blocks[i].loops, blocks[i].start, joined);
+    }
+    EXPECT_EQ(joined, whole) << most;
+  }
+}
+
+TEST(Philox, GivesThePublishedAnswers) {
+  constexpr uint64_t kOnes = ~uint64_t{0};
+  EXPECT_THAT(philox(0, {0, 0}), FieldsAre(0xE169C58D'6627E8D5, 0x9B00DBD8'BC57AC4C));
+  EXPECT_THAT(philox(kOnes, {kOnes, kOnes}), FieldsAre(0x41C83B0E'408F276D, 0x6D5451FD'A20BC7C6));
+  EXPECT_THAT(philox(0x299F31D0'A4093822, {0x85A308D3'243F6A88, 0x03707344'13198A2E}),
+              FieldsAre(0x94FDCCEB'D16CFE09, 0x24126EA1'5001E420));
+}
+
+TEST(Bernoulli, DrawIsPinned) {
+  const Tensor half = filled({16}, [](int64_t) { return 0.5F; });
+  EXPECT_THAT(values_of(bernoulli(half, 7).run()),
+              ElementsAre(0, 0, 1, 1, 0, 1, 1, 1, 0, 1, 0, 0, 0, 0, 1, 1));
+}
+
+TEST(Bernoulli, DrawIgnoresLayoutAndThreads) {
+  const auto probability = [](int64_t index) { return std::abs(irregular(index)); };
+  const Tensor by_columns = filled({30, 7}, probability, {1, 31});
+  EXPECT_EQ(values_of(bernoulli(by_columns, -5).run({.threads = 3, .split_finely = true})),
+            values_of(bernoulli(filled({30, 7}, probability), -5).run({.threads = 1})));
+}
+
+// The shapes reach, in turn, the drivers across filters, across groups and across columns.
+TEST(Plan, KeepsItsWeightsAndRunsOnSeveralThreadsAtOnce) {
+  for (const auto& [channels, group, side] : {std::tuple(32, 1, 6), {64, 64, 4}, {2, 2, 64}}) {
+    const Tensor weights = filled({channels, channels / group, 3, 3}, irregular);
+    const Operation operation =
+        conv(filled({1, channels, side, side}, irregular), weights, {.group = group});
+    const std::vector<float> expected = values_of(operation.run());
+    std::vector<Tensor> planned;
+    const Plan plan = operation.plan(planned);
+    std::fill_n(weights.data<float>(), weights.size(), 0.0F);
+
+    std::vector<std::vector<float>> results(3);
+    std::vector<std::thread> threads;
+    for (std::vector<float>& result : results) {
+      threads.emplace_back([&] {
+        const Tensor output = Tensor::empty(DType::f32, planned[0].shape());
+        plan.run(operation.inputs(), {&output, 1});
+        result = values_of(output);
+      });
+    }
+    for (std::thread& thread : threads) thread.join();
+    EXPECT_THAT(results, Each(ElementsAreArray(expected)));
+  }
+}
+
+TEST(Windows, HugeAttributesCostNothing) {
+  constexpr int64_t kHuge = int64_t{1} << 61;
+  const Tensor x = filled({1, 1, 2}, [](int64_t index) { return static_cast<float>(index + 3); });
+  const Tensor ones = filled({1, 1, 2}, [](int64_t) { return 1.0F; });
+  EXPECT_THAT(values_of(max_pool(x, {.kernel_shape = {kHuge}, .pads = {kHuge - 1, 0}}).run()),
+              ElementsAre(3, 4));
+  EXPECT_THAT(values_of(conv(x, ones, {.dilations = {kHuge}, .pads = {kHuge, 0}}).run()),
+              ElementsAre(3, 4));
+  EXPECT_THAT(
+      values_of(conv_transpose(x, ones, {.strides = {kHuge}, .pads = {kHuge - 1, 0}}).run()),
+      ElementsAre(0, 4, 4));
+}
+
+// Steps through every float's exponent and many mantissas, which random cases only sample.
+TEST(Activation, StaysWithinThreeUlps) {
+  constexpr int64_t kStep = 104'729;
+  const Tensor x = filled({(int64_t{1} << 32) / kStep}, [](int64_t index) {
+    const auto value = std::bit_cast<float>(static_cast<uint32_t>(index * kStep));
+    return std::isfinite(value) ? value : 0.0F;
+  });
+  const std::vector<float> inputs = values_of(x);
+  const std::pair<Activation, double (*)(double)> modes[] = {
+      {Activation::elu, [](double value) { return value < 0 ? std::expm1(value) : value; }},
+      {Activation::sigmoid, [](double value) { return 1 / (1 + std::exp(-value)); }},
+      {Activation::tanh, [](double value) { return std::tanh(value); }}};
+  for (const std::string& name : instruction_sets()) {
+    for (const auto& [mode, exact] : modes) {
+      const std::vector<float> outputs =
+          values_of(activation(x, mode).run({.instruction_set = name}));
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        const double expected = exact(inputs[i]);
+        const double ulp = std::ldexp(1.0, std::max(std::ilogb(expected), -126) - 23);
+        ASSERT_NEAR(outputs[i], expected, 3 * ulp) << name << " at " << inputs[i];
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace opjury::ops::cpu
