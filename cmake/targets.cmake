@@ -17,6 +17,14 @@ endfunction()
 function(opjury_library name)
   add_library(${name} STATIC ${ARGN})
   opjury_configure(${name})
+  # Where CMAKE_UNITY_BUILD is on, each folder is one translation unit. Most of the time to compile
+  # or lint a small file goes to the standard headers.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "${name}_${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()
 
 # opjury_test(NAME SOURCES ... LIBRARIES ...)

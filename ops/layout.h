@@ -53,7 +53,7 @@ void for_each_offset(const Dims& shape, const Dims& strides, Visit&& visit) {
   const int64_t rank = std::ssize(shape);
   const int64_t row = rank == 0 ? 1 : shape.back();
   const int64_t step = rank == 0 ? 0 : strides.back();
-  Dims index(rank, 0);
+  Dims index(shape.size());
   int64_t base = 0;
   for (int64_t done = 0; done < count; done += row) {
     for (int64_t i = 0; i < row; ++i) visit(base + i * step);

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+
+#include "harness/campaign/ledger.h"
+
+namespace opjury::harness {
+
+struct BenchmarkOptions {
+  int threads = 1;
+  // How long each case is timed for, over all the targets.
+  Seconds time{0.5};
+  bool fail_fast = false;
+};
+
+// Checks each target's result on each case, then times those that passed, taking turns. Every
+// target starts from the case's input strides and ends in the same output strides.
+void run_benchmarks(std::span<const Entry> entries, const BenchmarkOptions& options, Jury& jury,
+                    reports::Report& report, const Publishing& publishing);
+
+}  // namespace opjury::harness

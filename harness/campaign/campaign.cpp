@@ -1,0 +1,136 @@
+#include "harness/campaign/campaign.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+namespace opjury::harness {
+namespace {
+
+// How far the jobs may run ahead of the ledger, which bounds memory while it shrinks.
+constexpr int64_t kMostPending = 8192;
+constexpr std::chrono::milliseconds kLedgerTick{20};
+
+// Hands out case numbers to the jobs, and their outcomes to the ledger in the same order.
+class Docket {
+ public:
+  explicit Docket(int64_t count) : end_(count) {}
+
+  std::optional<int64_t> claim() {
+    std::unique_lock lock(mutex_);
+    has_room_.wait(lock, [&] { return next_ >= end_ || next_ - taken_ < kMostPending; });
+    return next_ < end_ ? std::optional(next_++) : std::nullopt;
+  }
+
+  void deliver(int64_t number, Outcome outcome) {
+    const std::lock_guard lock(mutex_);
+    pending_.emplace(number, std::move(outcome));
+  }
+
+  // The next outcome, if it has come. Throws what a job died of.
+  std::optional<Outcome> take() {
+    const std::lock_guard lock(mutex_);
+    if (error_) std::rethrow_exception(error_);
+    auto node = pending_.extract(taken_);
+    if (!node) return std::nullopt;
+    if (next_ - taken_++ >= kMostPending) has_room_.notify_all();
+    return std::move(node.mapped());
+  }
+
+  // No more are handed out. Those in hand still count.
+  void close(const std::exception_ptr& error = nullptr) {
+    const std::lock_guard lock(mutex_);
+    end_ = next_;
+    if (!error_) error_ = error;
+    has_room_.notify_all();
+  }
+
+  bool is_done() {
+    const std::lock_guard lock(mutex_);
+    return taken_ >= end_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable has_room_;
+  std::map<int64_t, Outcome> pending_;
+  std::exception_ptr error_;
+  int64_t next_ = 0;
+  int64_t taken_ = 0;
+  int64_t end_;
+};
+
+bool fails_a_target(const Outcome& outcome, const Campaign& campaign) {
+  return !outcome.incidents.empty() &&
+         outcome.incidents.front().seat < campaign.jury.targets.size();
+}
+
+void run_job(const Campaign& campaign, Docket& docket, const std::atomic<bool>& cancelled,
+             std::chrono::steady_clock::time_point start) {
+  try {
+    JuryOptions options = campaign.jury;
+    options.worker.stop = &cancelled;
+    Jury jury(options);
+    const auto judge_seat = [&](size_t seat, const Problem& problem) {
+      return jury.judge_seat(seat, problem);
+    };
+    while (const std::optional<int64_t> number = docket.claim()) {
+      Outcome outcome =
+          judge_entry(campaign.entry_at(*number), jury.size(), campaign.keeps_matrix, judge_seat);
+      const bool is_late =
+          campaign.time && std::chrono::steady_clock::now() - start >= *campaign.time;
+      if (is_late || (campaign.fail_fast && fails_a_target(outcome, campaign))) docket.close();
+      docket.deliver(*number, std::move(outcome));
+    }
+  } catch (const Interrupted&) {
+    // The ledger has stopped taking outcomes.
+  } catch (...) {
+    docket.close(std::current_exception());
+  }
+}
+
+// Stops and joins the jobs however the campaign ends.
+class Jobs {
+ public:
+  Jobs(const Campaign& campaign, Docket& docket) : docket_(docket) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int64_t job = 0; job < std::min<int64_t>(campaign.jobs, campaign.count); ++job) {
+      threads_.emplace_back([&, start] { run_job(campaign, docket, cancelled_, start); });
+    }
+  }
+  ~Jobs() {
+    cancelled_ = true;
+    docket_.close();
+  }
+
+ private:
+  Docket& docket_;
+  std::atomic<bool> cancelled_ = false;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace
+
+void run_campaign(const Campaign& campaign, Jury& lead, reports::Report& report,
+                  const Publishing& publishing) {
+  const std::atomic<bool>* stop = campaign.jury.worker.stop;
+  const auto is_interrupted = [&] { return stop != nullptr && *stop; };
+  Ledger ledger(lead, report, publishing);
+  Docket docket(campaign.count);
+  const Jobs jobs(campaign, docket);
+  while (!docket.is_done() && !is_interrupted()) {
+    const std::optional<Outcome> outcome = docket.take();
+    if (!outcome) {
+      ledger.tick();
+      std::this_thread::sleep_for(kLedgerTick);
+      continue;
+    }
+    ledger.record(*outcome);
+    if (campaign.fail_fast && fails_a_target(*outcome, campaign)) break;
+  }
+  report.complete = docket.is_done() && !is_interrupted();
+  ledger.save();
+}
+
+}  // namespace opjury::harness

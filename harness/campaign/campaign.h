@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "harness/campaign/ledger.h"
+
+namespace opjury::harness {
+
+struct Campaign {
+  JuryOptions jury;
+  // Called from many threads at once, with each number below `count`.
+  std::function<Entry(int64_t number)> entry_at{};
+  int64_t count = INT64_MAX;
+  std::optional<Seconds> time{};
+  int jobs = 1;
+  bool fail_fast = false;
+  bool keeps_matrix = false;
+};
+
+// Judges cases on `jobs` threads, each with a jury of its own, and records their outcomes in order,
+// so that the report does not depend on the number of jobs. `lead` shrinks what fails.
+void run_campaign(const Campaign& campaign, Jury& lead, reports::Report& report,
+                  const Publishing& publishing);
+
+}  // namespace opjury::harness

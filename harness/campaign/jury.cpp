@@ -1,0 +1,34 @@
+#include "harness/campaign/jury.h"
+
+namespace opjury::harness {
+
+Jury::Jury(const JuryOptions& options) {
+  for (const auto* names : {&options.targets, &options.oracles}) {
+    for (const std::string& name : *names) {
+      workers_.push_back(std::make_unique<Worker>(name, names == &options.oracles, options.worker));
+    }
+  }
+}
+
+std::optional<Verdict> Jury::judge_seat(size_t index, const Problem& problem) {
+  Worker& worker = seat(index);
+  if (!worker.is_oracle()) return judge(worker, problem);
+  if (!problem.reference || problem.expected_validity() != Validity::valid) return std::nullopt;
+  Verdict verdict = judge(worker, problem);
+  // An oracle is compared with the naive loops. Where both differ from `expect`, neither is at
+  // fault.
+  if (verdict.failure && verdict.failure->only_against_expect) return Verdict{};
+  return verdict;
+}
+
+std::vector<reports::Participant> Jury::participants() const {
+  std::vector<reports::Participant> participants;
+  participants.reserve(workers_.size());
+  for (const auto& worker : workers_) {
+    participants.push_back(
+        {worker->name(), worker->info().version, worker->info().variants, worker->is_oracle()});
+  }
+  return participants;
+}
+
+}  // namespace opjury::harness

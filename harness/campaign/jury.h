@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harness/judge/trial.h"
+
+namespace opjury::harness {
+
+struct JuryOptions {
+  std::vector<std::string> targets;
+  // Second oracles, beside the naive loops.
+  std::vector<std::string> oracles;
+  WorkerOptions worker;
+};
+
+// A worker for each target, then one for each second oracle. Only its own thread may use it.
+class Jury {
+ public:
+  // Throws BadInput if any cannot start.
+  explicit Jury(const JuryOptions& options);
+
+  size_t size() const { return workers_.size(); }
+  Worker& seat(size_t index) { return *workers_.at(index); }
+
+  // Nothing from an oracle unless the problem is valid and runs.
+  std::optional<Verdict> judge_seat(size_t index, const Problem& problem);
+
+  // One for each seat, with nothing counted yet.
+  std::vector<reports::Participant> participants() const;
+
+ private:
+  std::vector<std::unique_ptr<Worker>> workers_;
+};
+
+}  // namespace opjury::harness

@@ -1,0 +1,94 @@
+#include "harness/campaign/ledger.h"
+
+namespace opjury::harness {
+namespace {
+
+constexpr Seconds kSaveInterval{5};
+// A target may put sizes into its reasons, and memory must stay flat.
+constexpr size_t kMostReasons = 100;
+
+void count(reports::Tally& tally, const Verdict& verdict) {
+  ++(verdict.failure ? tally.failed : verdict.unsupported ? tally.unsupported : tally.passed);
+}
+
+void count_for(reports::Participant& participant, const Verdict& verdict, const Outcome& outcome) {
+  count(participant.tally, verdict);
+  if (verdict.unsupported) {
+    auto& reasons = participant.unsupported_reasons;
+    const bool has_room = reasons.size() < kMostReasons || reasons.contains(*verdict.unsupported);
+    ++reasons[has_room ? *verdict.unsupported : "other reasons"];
+  }
+  if (participant.is_oracle) return;
+  for (const std::string& feature : outcome.features)
+    count(participant.matrix[outcome.op][feature], verdict);
+}
+
+}  // namespace
+
+Outcome judge_entry(
+    const Entry& entry, size_t seats, bool keeps_matrix,
+    const std::function<std::optional<Verdict>(size_t, const Problem&)>& judge_seat) {
+  std::optional<Problem> problem;
+  try {
+    problem.emplace(entry.test);
+    if (!entry.seed) problem->refuse_unexpected_error();
+  } catch (const BadInput& error) {
+    return {.error = source_text(entry) + ": " + error.what()};
+  }
+  Outcome outcome{.is_weak = problem->is_weak(), .op = entry.test.op};
+  if (keeps_matrix) outcome.features = matrix_features(*problem);
+  for (size_t seat = 0; seat < seats; ++seat) {
+    const std::optional<Verdict>& verdict =
+        outcome.verdicts.emplace_back(judge_seat(seat, *problem));
+    if (!verdict || !verdict->failure) continue;
+    outcome.incidents.push_back(
+        {entry, seat, *verdict->failure, Signature(*problem, verdict->failure->in_inference)});
+  }
+  return outcome;
+}
+
+Ledger::Ledger(Jury& jury, reports::Report& report, Publishing publishing)
+    : triage_(jury), report_(report), publishing_(std::move(publishing)) {
+  report_.participants = jury.participants();
+  save();
+}
+
+void Ledger::record(const Outcome& outcome) {
+  if (!outcome.error.empty()) return report_.errors.push_back(outcome.error);
+  bool failed = false;
+  bool passed = false;
+  for (size_t seat = 0; seat < outcome.verdicts.size(); ++seat) {
+    const std::optional<Verdict>& verdict = outcome.verdicts[seat];
+    if (!verdict) continue;
+    count_for(report_.participants[seat], *verdict, outcome);
+    if (report_.participants[seat].is_oracle) continue;
+    failed = failed || verdict->failure;
+    passed = passed || verdict->passed();
+  }
+  reports::Summary& summary = report_.summary;
+  ++(failed ? summary.failed : passed ? summary.passed : summary.unsupported);
+  if (passed && !failed && outcome.is_weak) ++summary.weak;
+
+  for (const Incident& incident : outcome.incidents) {
+    if (triage_.add(incident)) save();
+    tick();
+  }
+}
+
+void Ledger::tick() {
+  report_.summary.seconds = elapsed().count();
+  if (elapsed() - last_save_ > kSaveInterval) save();
+  if (publishing_.show_progress) publishing_.show_progress(report_);
+}
+
+void Ledger::save() {
+  last_save_ = elapsed();
+  report_.summary.seconds = last_save_.count();
+  report_.findings = triage_.findings();
+  for (reports::Finding& finding : report_.findings) {
+    if (publishing_.add_commands) publishing_.add_commands(finding);
+  }
+  if (publishing_.folder != nullptr) publishing_.folder->save(report_);
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/campaign/triage.h"
+#include "reports/folder.h"
+
+namespace opjury::harness {
+
+// What became of one case.
+struct Outcome {
+  // Set, with its place, for a case that could not be judged.
+  std::string error{};
+  // By seat; nothing from an oracle that was not asked.
+  std::vector<std::optional<Verdict>> verdicts{};
+  std::vector<Incident> incidents{};
+  bool is_weak = false;
+  // For the conformance matrix, if there is one.
+  std::string op{};
+  Features features{};
+};
+
+// Poses an entry's case, and asks each seat through `judge_seat`.
+Outcome judge_entry(
+    const Entry& entry, size_t seats, bool keeps_matrix,
+    const std::function<std::optional<Verdict>(size_t seat, const Problem&)>& judge_seat);
+
+// Where the report goes, and how the commands in it are spelled.
+struct Publishing {
+  reports::Folder* folder = nullptr;
+  // Sets a finding's `replay` and `regenerate`.
+  std::function<void(reports::Finding&)> add_commands{};
+  // Called between cases and while the ledger waits.
+  std::function<void(const reports::Report&)> show_progress{};
+};
+
+// Counts outcomes into a report, and saves it whenever there is a new finding.
+class Ledger {
+ public:
+  Ledger(Jury& jury, reports::Report& report, Publishing publishing);
+
+  void record(const Outcome& outcome);
+  // Shows progress, and saves the report if the last save was a while ago.
+  void tick();
+  void save();
+
+  Seconds elapsed() const { return Clock::now() - start_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Triage triage_;
+  reports::Report& report_;
+  Publishing publishing_;
+  Clock::time_point start_ = Clock::now();
+  Seconds last_save_{0};
+};
+
+}  // namespace opjury::harness

@@ -1,0 +1,109 @@
+#pragma once
+
+// One operator call with its data, as docs/cases.md describes it.
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "ops/call.h"
+#include "oracles/values.h"
+
+namespace opjury::harness {
+
+inline constexpr int kCaseFormat = 1;
+inline constexpr int kFillVersion = 1;
+inline constexpr int64_t kMaxRank = 32;
+
+// Something that the user must correct. The message names the place and the cause.
+class BadInput : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Input {
+  TensorSpec spec;
+  std::optional<Values> data{};
+  // What inference is not shown of a known shape: a bit for each axis, or the whole of it.
+  uint32_t hidden_axes = 0;
+  bool hidden_rank = false;
+
+  bool is_hidden() const { return hidden_axes != 0 || hidden_rank; }
+  TensorSpec visible_spec() const;
+};
+
+enum class FillKind : uint8_t { exact, real, special };
+
+struct Fill {
+  FillKind kind = FillKind::exact;
+  uint64_t seed = 0;
+
+  bool operator==(const Fill&) const = default;
+};
+
+// Which end of each buffer lies against a guard page.
+enum class Guard : uint8_t { end, start };
+
+// How a case is run. None of it may change the result.
+struct Execution {
+  std::string variant{};  // judged first, where the target has it
+  int64_t threads = 1;
+  bool split_finely = false;
+  Guard guard = Guard::end;
+  int64_t offset = 0;  // elements between each buffer and its guard page
+
+  bool operator==(const Execution&) const = default;
+};
+
+struct ExpectedOutput {
+  TensorSpec spec;
+  std::optional<Values> data{};
+};
+
+enum class Validity : uint8_t { valid, invalid, invalid_values };
+
+struct Expectation {
+  Validity validity = Validity::valid;
+  std::vector<ExpectedOutput> outputs{};
+};
+
+struct Case {
+  std::string op;
+  Attributes attrs{};
+  std::vector<Input> inputs{};
+  Fill fill{};
+  // The strides of each output buffer that the caller provides.
+  std::optional<std::vector<Dims>> out{};
+  std::optional<Expectation> expect{};
+  Execution execution{};
+  bool infer_only = false;
+  std::string name{};
+  std::string source{};
+
+  // What a target sees, and the same with nothing hidden.
+  Call call() const;
+  Call actual_call() const;
+
+  // Of the first input.
+  DType dtype() const { return inputs.empty() ? DType::f32 : inputs[0].spec.dtype; }
+  Dims& shape(size_t input) { return inputs.at(input).spec.shape.value(); }
+  const Dims& shape(size_t input) const { return inputs.at(input).spec.shape.value(); }
+
+  // The attribute, if it is there and of this type.
+  template <class T>
+  T* find(std::string_view attribute) {
+    const auto found = attrs.find(attribute);
+    return found == attrs.end() ? nullptr : std::get_if<T>(&found->second);
+  }
+  template <class T>
+  const T* find(std::string_view attribute) const {
+    return const_cast<Case*>(this)->find<T>(attribute);
+  }
+};
+
+// conv[group=2 strides=2,2] f32[1,4,5,5] f32[6,2,3,3]
+std::string case_line(const Case& test);
+
+}  // namespace opjury::harness

@@ -1,0 +1,33 @@
+#pragma once
+
+// Cases from files: a case, a list of cases, one a line, a finding, a report, or a folder of them.
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harness/case/case.h"
+#include "reports/report.h"
+
+namespace opjury::harness {
+
+struct SavedCase {
+  Case test;
+  std::string place;  // "cases.jsonl:12"
+  // Of a finding: the target that it was against.
+  std::string target{};
+};
+
+struct SavedCases {
+  std::vector<SavedCase> cases;
+  // One for each file or line that could not be read. The others are still there.
+  std::vector<std::string> errors;
+};
+
+SavedCases load_cases(std::span<const std::string> paths);
+
+// The generator's version and options that a fuzz run recorded. Throws BadInput.
+reports::GeneratorRun load_generator_run(const std::filesystem::path& report);
+
+}  // namespace opjury::harness

@@ -1,0 +1,197 @@
+#include "harness/case/fill.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/case/aliasing.h"
+#include "harness/operators/profile.h"
+#include "oracles/float_format.h"
+
+namespace opjury::harness {
+namespace {
+
+// SplitMix64's finaliser.
+uint64_t mix_bits(uint64_t x) {
+  x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9U;
+  x = (x ^ x >> 27) * 0x94D049BB133111EBU;
+  return x ^ x >> 31;
+}
+
+// The special fill's pattern is its seed modulo kFillPatterns.
+enum class Pattern : uint8_t {
+  one_nan,
+  scattered_nans,
+  one_infinity,
+  scattered_infinities,
+  mostly_infinite,
+  extremes,
+  subnormals,
+  negative,
+  positive,
+  offset,
+  large,
+  zeros,
+};
+constexpr Pattern kPatterns[kFillPatterns] = {
+    Pattern::one_nan,         Pattern::scattered_nans,
+    Pattern::one_infinity,    Pattern::scattered_infinities,
+    Pattern::mostly_infinite, Pattern::extremes,
+    Pattern::subnormals,      Pattern::negative,
+    Pattern::positive,        Pattern::offset,
+    Pattern::large,           Pattern::zeros,
+    Pattern::one_nan,         Pattern::negative,
+    Pattern::positive,        Pattern::offset};
+
+// The largest magnitude in an exact fill. A sum of products gets the largest, up to 4, with which
+// no partial sum can pass the integers that its dtype holds. At 1, longer sums are still exact in
+// the f32 accumulator.
+int64_t exact_magnitude(const Case& test, bool is_valid) {
+  const auto sum_length = profile_of(test.op).sum_length;
+  if (sum_length == nullptr || !is_valid) return 99;
+  const double room = std::ldexp(1, float_format(test.dtype()).precision);
+  int64_t magnitude = 4;
+  while (magnitude > 1 && static_cast<double>(sum_length(test)) * magnitude * magnitude > room)
+    --magnitude;
+  return magnitude;
+}
+
+// Zeros hide faults, so they are rare.
+int64_t small_integer(uint64_t bits, int64_t magnitude) {
+  if (bits % 32 == 0) return 0;
+  const auto size = static_cast<int64_t>((bits >> 8) % magnitude) + 1;
+  return (bits & 32U) != 0 ? -size : size;
+}
+
+// A full mantissa and either sign, times 2^lowest up to 2^(lowest + 7).
+double real_value(uint64_t bits, int lowest = -4) {
+  const double mantissa = 1 + static_cast<double>(bits >> 12) * 0x1p-52;
+  return std::ldexp((bits & 8U) != 0 ? -mantissa : mantissa, lowest + static_cast<int>(bits % 8));
+}
+
+// What a special fill decides once for a whole input.
+struct SpecialPlan {
+  Pattern pattern;
+  bool is_chosen;  // the one input that gets the hostile values
+  size_t position;
+  uint64_t bits;
+};
+
+SpecialPlan plan_special(const Case& test, size_t input, size_t entries) {
+  const uint64_t choice = fill_bits(test.fill.seed, UINT64_MAX, 0);
+  const size_t chosen = choice % 2 == 0 ? 0 : (choice >> 1) % test.inputs.size();
+  const uint64_t bits = fill_bits(test.fill.seed, UINT64_MAX, 1);
+  // Vector loops treat the last elements apart from the rest.
+  const size_t position = bits % 4 == 0 ? entries - 1 : (bits >> 16) % std::max<size_t>(entries, 1);
+  return {kPatterns[test.fill.seed % kFillPatterns], input == chosen, position, bits >> 2};
+}
+
+double hostile_value(const SpecialPlan& plan, const FloatFormat& format, size_t entry,
+                     uint64_t bits) {
+  const double plain = real_value(bits);
+  const uint64_t roll = bits >> 4 & 15U;
+  const double infinity = (plan.bits & 3U) == 0 ? INFINITY : -INFINITY;
+  switch (plan.pattern) {
+    case Pattern::one_nan: return entry == plan.position ? NAN : plain;
+    case Pattern::scattered_nans: return roll == 0 ? NAN : plain;
+    case Pattern::one_infinity: return entry == plan.position ? -infinity : plain;
+    case Pattern::scattered_infinities: return roll == 0 ? std::copysign(INFINITY, plain) : plain;
+    case Pattern::mostly_infinite: return roll > 0 || (plan.bits & 4U) != 0 ? infinity : plain;
+    case Pattern::extremes: {
+      const double sizes[] = {format.largest,
+                              format.largest / 4,
+                              4 * std::sqrt(format.largest),
+                              std::sqrt(format.smallest) / 4,
+                              format.smallest_normal,
+                              format.smallest};
+      return roll < std::size(sizes) ? std::copysign(sizes[roll], plain) : plain;
+    }
+    case Pattern::subnormals: return plain * format.smallest_normal / 8;
+    case Pattern::zeros: return roll < 12 ? std::copysign(0.0, plain) : plain;
+    default: return plain;
+  }
+}
+
+double special_value(const SpecialPlan& plan, const FloatFormat& format, size_t entry,
+                     uint64_t bits) {
+  const double plain = real_value(bits);
+  switch (plan.pattern) {
+    case Pattern::negative:
+      return plan.is_chosen || (plan.bits & 1U) != 0 ? -std::abs(plain) : std::abs(plain);
+    // Sums of one sign are where a narrow accumulator stalls.
+    case Pattern::positive: return 1 + std::abs(plain) / 16;
+    // Half to three quarters of the mantissa go to the offset.
+    case Pattern::offset:
+      return plan.is_chosen ? std::ldexp(1, format.precision * (2 + plan.bits % 2) / 4) + plain / 4
+                            : plain;
+    // Past what exp takes, and sums past f16's range.
+    case Pattern::large:
+      return plan.is_chosen ? real_value(bits, (plan.bits & 1U) != 0 ? 7 : 2) : plain;
+    default: return plan.is_chosen ? hostile_value(plan, format, entry, bits) : plain;
+  }
+}
+
+int64_t filled_integer(const Fill& fill, const SpecialPlan& plan, DType dtype, uint64_t bits) {
+  const bool is_unsigned = dtype == DType::u8;
+  const int shift = 64 - 8 * static_cast<int>(size_of(dtype));
+  const int64_t highest = is_unsigned ? UINT8_MAX : INT64_MAX >> shift;
+  const int64_t lowest = is_unsigned ? 0 : -highest - 1;
+  const int64_t any =
+      is_unsigned ? static_cast<int64_t>(bits >> shift) : static_cast<int64_t>(bits) >> shift;
+  const int64_t small = small_integer(bits, 99);
+  if (fill.kind == FillKind::exact) return is_unsigned ? std::abs(small) : small;
+  if (fill.kind == FillKind::real) return any;
+  switch (plan.pattern) {
+    case Pattern::mostly_infinite:
+      return bits % 16 == 0 ? any : (plan.bits & 3U) == 0 ? highest : lowest;
+    case Pattern::negative: return is_unsigned ? (any | 128) : -1 - std::abs(small);
+    case Pattern::positive: return std::abs(small) + 1;
+    // Neighbours that a float cannot tell apart.
+    case Pattern::offset: return highest / 2 + static_cast<int64_t>(bits % 16);
+    default:
+      return std::array{lowest, highest, lowest + 1, int64_t{0}, any, any, any, any}[bits % 8];
+  }
+}
+
+Values filled_values(const Case& test, size_t input, int64_t magnitude) {
+  const Fill& fill = test.fill;
+  Values values(test.inputs[input].spec.dtype, test.shape(input));
+  const SpecialPlan plan = plan_special(test, input, values.reals.size());
+  const FloatFormat format = float_format(values.dtype);
+  for (size_t i = 0; i < values.integers.size(); ++i) {
+    values.integers[i] = filled_integer(fill, plan, values.dtype, fill_bits(fill.seed, input, i));
+  }
+  for (size_t i = 0; i < values.reals.size(); ++i) {
+    const uint64_t bits = fill_bits(fill.seed, input, i);
+    values.reals[i] = fill.kind == FillKind::exact
+                          ? static_cast<double>(small_integer(bits, magnitude))
+                      : fill.kind == FillKind::real ? real_value(bits)
+                                                    : special_value(plan, format, i, bits);
+  }
+  return values;
+}
+
+}  // namespace
+
+uint64_t fill_bits(uint64_t seed, uint64_t stream, uint64_t counter) {
+  constexpr uint64_t kGolden = 0x9E3779B97F4A7C15U;
+  return mix_bits(mix_bits(mix_bits(seed + kGolden) + (stream + 1) * kGolden) +
+                  (counter + 1) * kGolden);
+}
+
+std::vector<Values> input_values(const Case& test, bool is_valid) {
+  const auto adapt_fill = is_valid ? profile_of(test.op).adapt_fill : nullptr;
+  const int64_t magnitude = exact_magnitude(test, is_valid);
+  std::vector<Values> inputs;
+  for (size_t i = 0; i < test.inputs.size(); ++i) {
+    const Input& input = test.inputs[i];
+    Values& values =
+        inputs.emplace_back(input.data ? *input.data : filled_values(test, i, magnitude));
+    if (input.data) continue;
+    if (adapt_fill != nullptr) adapt_fill(test, i, values);
+    for (double& value : values.reals) value = round_to(values.dtype, value);
+    share_aliased_values(values, input.spec);
+  }
+  return inputs;
+}
+
+}  // namespace opjury::harness

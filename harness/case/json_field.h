@@ -1,0 +1,55 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/case/case.h"
+#include "reports/json.h"
+
+namespace opjury::harness {
+
+using reports::Json;
+
+// A JSON value that knows where it is, so that an error can say `inputs[0].shape[2]: ...`.
+// It must not outlive the field that it came from. Errors are thrown as BadInput.
+class Field {
+ public:
+  explicit Field(const Json& root) : json_(&root) {}
+
+  const Json& json() const { return *json_; }
+  [[noreturn]] void fail(std::string_view cause) const;
+  [[noreturn]] void fail_expecting(std::string_view wanted) const;
+
+  // Names match in any letter case.
+  void allow_only(std::initializer_list<std::string_view> names) const;
+  std::optional<Field> find(std::string_view name) const;
+  Field at(std::string_view name) const;
+  std::vector<std::pair<std::string, Field>> members() const;
+  std::vector<Field> items() const;
+
+  bool is_null() const;
+  // 2.0 counts as a whole number.
+  bool is_whole() const;
+  int64_t integer(int64_t least = INT64_MIN, int64_t most = INT64_MAX) const;
+  uint64_t seed() const;
+  bool flag() const;
+  std::string text() const;
+  // The position of this text among `choices`.
+  size_t choice(std::span<const std::string_view> choices) const;
+
+ private:
+  Field(const Json& json, const Field& parent, std::string_view name, size_t index)
+      : json_(&json), parent_(&parent), name_(name), index_(index) {}
+  std::string path() const;
+
+  const Json* json_;
+  const Field* parent_ = nullptr;
+  std::string_view name_;
+  size_t index_ = 0;
+};
+
+}  // namespace opjury::harness

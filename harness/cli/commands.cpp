@@ -1,0 +1,178 @@
+#include "harness/cli/commands.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "harness/campaign/benchmark.h"
+#include "harness/case/case_files.h"
+#include "harness/case/case_json.h"
+#include "harness/cli/generated.h"
+#include "harness/cli/suite.h"
+#include "ops/run.h"
+#include "ops/text.h"
+#include "reports/terminal.h"
+
+namespace opjury::harness {
+namespace {
+
+constexpr Seconds kDefaultFuzzTime{60};
+
+std::vector<Entry> entries_of(SavedCases saved, Session& session) {
+  session.report().errors = std::move(saved.errors);
+  const std::vector<reports::Participant> participants = session.jury().participants();
+  std::set<std::string> absent_targets;
+  std::vector<Entry> entries;
+  for (auto& [test, place, target] : saved.cases) {
+    const bool is_here =
+        target.empty() || std::ranges::count(participants, target, &reports::Participant::name) > 0;
+    if (!is_here && absent_targets.insert(target).second) {
+      print_message(fmt::format("{} is a finding against another target; to judge that one, add {}",
+                                place, shell_line({"--target", target})));
+    }
+    entries.push_back({std::move(test), std::move(place)});
+  }
+  return entries;
+}
+
+// With nothing to judge, a summary of zeros would only bury the errors.
+bool refuse_if_empty(const SavedCases& saved) {
+  if (!saved.cases.empty()) return false;
+  for (const std::string& error : saved.errors) print_message(error);
+  if (saved.errors.empty()) print_message("there is no case to judge");
+  return true;
+}
+
+void judge_saved(SavedCases saved, Session& session, bool keeps_matrix) {
+  const std::vector<Entry> entries = entries_of(std::move(saved), session);
+  Campaign campaign = session.campaign();
+  campaign.count = std::ssize(entries);
+  campaign.entry_at = [&](int64_t number) { return entries[number]; };
+  campaign.keeps_matrix = keeps_matrix;
+  run_campaign(campaign, session.jury(), session.report(), session.publishing(campaign.count));
+}
+
+reports::GeneratorRun recorded_run(const ReplayArguments& arguments) {
+  reports::GeneratorRun run = load_generator_run(arguments.report);
+  if (run.version != kGeneratorVersion) {
+    throw BadInput(fmt::format(
+        "{}: the run used generator version {}, and this is version {}; replay the report "
+        "itself, whose findings hold their whole cases",
+        arguments.report, run.version, kGeneratorVersion));
+  }
+  run.seed = arguments.generator.seed.value_or(run.seed);
+  return run;
+}
+
+}  // namespace
+
+int fuzz_command(const Program& program, const JudgingArguments& judging,
+                 const FuzzArguments& arguments) {
+  if (arguments.shards > 1 && !arguments.generator.seed)
+    throw BadInput("--shard needs --seed, the same for every shard");
+  Session session(program, judging);
+  Campaign campaign = session.campaign();
+  if (arguments.cases) {
+    campaign.count = *arguments.cases / arguments.shards +
+                     (arguments.shard <= *arguments.cases % arguments.shards ? 1 : 0);
+  } else {
+    campaign.time = arguments.time ? Seconds(*arguments.time) : kDefaultFuzzTime;
+  }
+  return judge_generated(session, plan_generation(arguments.generator, session), campaign,
+                         arguments.shard - 1, arguments.shards);
+}
+
+int replay_command(const Program& program, const JudgingArguments& judging,
+                   const ReplayArguments& arguments) {
+  if (!arguments.paths.empty()) {
+    SavedCases saved = load_cases(arguments.paths);
+    if (refuse_if_empty(saved)) return kCouldNotRun;
+    Session session(program, judging);
+    judge_saved(std::move(saved), session, false);
+    return session.finish();
+  }
+  if (!arguments.index || (!arguments.generator.seed && arguments.report.empty())) {
+    throw BadInput("replay takes files or folders, or --index with --seed or --report");
+  }
+  Session session(program, judging);
+  if (!arguments.report.empty()) session.generator_words = {"--report", arguments.report};
+  const reports::GeneratorRun run = arguments.report.empty()
+                                        ? plan_generation(arguments.generator, session)
+                                        : recorded_run(arguments);
+  Campaign campaign = session.campaign();
+  campaign.count = 1;
+  return judge_generated(session, run, campaign, *arguments.index, 1);
+}
+
+int conform_command(const Program& program, const JudgingArguments& judging,
+                    const GeneratorArguments& filter) {
+  const GeneratorOptions named = named_options(filter);
+  SavedCases saved = load_cases(std::vector{suite_folder().string()});
+  std::erase_if(saved.cases, [&](const SavedCase& entry) {
+    return !named.dtypes.contains(entry.test.dtype()) ||
+           (!named.ops.empty() && std::ranges::count(named.ops, entry.test.op) == 0);
+  });
+  if (refuse_if_empty(saved)) return kCouldNotRun;
+  for (SavedCase& entry : saved.cases)
+    entry.place.erase(0, suite_folder().parent_path().string().size() + 1);
+  Session session(program, judging);
+  session.report().suite_version = kSuiteVersion;
+  judge_saved(std::move(saved), session, true);
+  return session.finish(fmt::format("conformance suite, version {}\n\n", kSuiteVersion) +
+                        reports::matrix_table(session.report()));
+}
+
+int bench_command(const Program& program, const JudgingArguments& judging,
+                  const BenchArguments& arguments) {
+  SavedCases saved = load_cases(arguments.paths);
+  if (refuse_if_empty(saved)) return kCouldNotRun;
+  Session session(program, judging, true);
+  const std::vector<Entry> entries = entries_of(std::move(saved), session);
+  const BenchmarkOptions options{arguments.threads > 0 ? arguments.threads : available_cores(),
+                                 Seconds(arguments.time), judging.fail_fast};
+  run_benchmarks(entries, options, session.jury(), session.report(),
+                 session.publishing(std::ssize(entries)));
+  return session.finish(fmt::format("median times, with --threads {}\n\n", options.threads) +
+                        reports::benchmark_table(session.report()));
+}
+
+int infer_command(const std::string& path) {
+  const SavedCases saved = load_cases(std::vector{path});
+  if (refuse_if_empty(saved)) return kCouldNotRun;
+  int status = saved.errors.empty() ? kNothingDiverged : kCouldNotRun;
+  for (const std::string& error : saved.errors) print_message(error);
+  for (const auto& [test, place, target] : saved.cases) {
+    const bool is_alone = saved.cases.size() == 1;
+    try {
+      std::vector<TensorSpec> outputs =
+          make_cpu_target()->infer(test.call(), test.out.value_or(std::vector<Dims>{}));
+      fmt::print("{}", outputs_text(outputs, is_alone));
+    } catch (const InvalidCall& error) {
+      fmt::print("{}", rejection_text(error, is_alone));
+      if (test.expect && test.expect->validity == Validity::invalid) continue;
+      print_message(fmt::format("{}: the call breaks the rule that {}", place, error.what()));
+      status = kCouldNotRun;
+    }
+  }
+  return status;
+}
+
+int targets_command(const Program& program) {
+  for (const TargetEntry& entry : program.targets) {
+    fmt::print("{:<8}{}{}\n", entry.name + " ", entry.description,
+               entry.is_default ? " (the default)" : "");
+    try {
+      const Worker worker(entry.name, false, {});
+      const TargetInfo& info = worker.info();
+      fmt::print("        version {}; variants: {}\n", info.version, join(info.variants, ", "));
+      fmt::print("        operators: {}\n",
+                 info.ops.size() == profiles().size() ? "all" : join(info.ops, ", "));
+    } catch (const BadInput& error) {
+      fmt::print("        unavailable: {}\n", reports::printable(error.what()));
+    }
+  }
+  return kNothingDiverged;
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,78 @@
+#pragma once
+
+// The commands, behind the parsing of their arguments. Each gives its exit status, and throws
+// BadInput for what the user must correct.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/targets/target.h"
+
+namespace opjury::harness {
+
+inline constexpr int kNothingDiverged = 0;
+inline constexpr int kDiverged = 1;
+inline constexpr int kCouldNotRun = 2;
+
+inline constexpr double kDefaultTimeout = 10;
+inline constexpr int64_t kDefaultMemoryLimit = int64_t{4} << 30;
+
+// What the judging commands share.
+struct JudgingArguments {
+  std::vector<std::string> targets;
+  std::string oracle = "onednn";
+  int jobs = 0;  // 0 for one a core
+  double timeout = kDefaultTimeout;
+  int64_t memory_limit = kDefaultMemoryLimit;
+  bool fail_fast = false;
+  bool show_output = false;
+  std::string out;  // empty for no files
+};
+
+struct GeneratorArguments {
+  std::vector<std::string> ops;
+  std::vector<std::string> dtypes;
+  std::optional<uint64_t> seed;
+};
+
+struct FuzzArguments {
+  GeneratorArguments generator;
+  std::optional<double> time;
+  std::optional<int64_t> cases;
+  int64_t shard = 1;
+  int64_t shards = 1;
+};
+
+struct ReplayArguments {
+  std::vector<std::string> paths;
+  GeneratorArguments generator;
+  std::optional<int64_t> index;
+  std::string report;
+};
+
+struct BenchArguments {
+  std::vector<std::string> paths;
+  int threads = 0;  // 0 for one a core
+  double time = 0.5;
+};
+
+struct Program {
+  const TargetTable& targets;
+  // The words that started it, the program's own name first.
+  std::vector<std::string> words;
+};
+
+int fuzz_command(const Program& program, const JudgingArguments& judging,
+                 const FuzzArguments& arguments);
+int replay_command(const Program& program, const JudgingArguments& judging,
+                   const ReplayArguments& arguments);
+int conform_command(const Program& program, const JudgingArguments& judging,
+                    const GeneratorArguments& filter);
+int bench_command(const Program& program, const JudgingArguments& judging,
+                  const BenchArguments& arguments);
+int infer_command(const std::string& path);
+int targets_command(const Program& program);
+
+}  // namespace opjury::harness

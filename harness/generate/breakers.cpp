@@ -1,0 +1,72 @@
+#include <algorithm>
+
+#include "harness/generate/generator.h"
+#include "oracles/naive/naive.h"
+
+namespace opjury::harness {
+namespace {
+
+bool add_unknown_attribute(Choices& choices, Case& test) {
+  test.attrs[choices.pick({"stride", "groups", "padding", "dim"})] = int64_t{1};
+  return true;
+}
+
+bool overlap_output(Choices& choices, Case& test) {
+  test.out.emplace();
+  for (const TensorSpec& output : naive::infer(test.call()))
+    test.out->push_back(strides_of(output));
+  const Dims shape = *naive::infer(test.call()).front().shape;
+  if (element_count(shape) < 2) return false;
+  const uint64_t axis = choices.below(shape.size());
+  // One short of dense, which on the innermost axis is 0.
+  --test.out->front()[axis];
+  return overlaps_itself(shape, test.out->front());
+}
+
+bool mix_dtypes(Choices& choices, Case& test) {
+  if (test.inputs.size() < 2) return false;
+  DType& dtype = test.inputs[choices.between(1, std::ssize(test.inputs) - 1)].spec.dtype;
+  dtype = dtype == DType::f32 ? choices.pick({DType::f64, DType::f16, DType::i32}) : DType::f32;
+  return true;
+}
+
+// Sizes whose product wraps round to 0.
+bool overflow_element_count(Choices&, Case& test) {
+  Dims& shape = test.shape(0);
+  if (shape.size() < 2 || element_count(shape) == 0) return false;
+  shape.front() = shape.back() = int64_t{1} << 32;
+  test.infer_only = true;
+  return true;
+}
+
+}  // namespace
+
+std::vector<Breaker> all_breakers(const Profile& profile, DTypeSet dtypes) {
+  std::vector<Breaker> breakers = profile.breakers;
+  breakers.push_back({"attributes are known", add_unknown_attribute});
+  breakers.push_back({"an output's strides do not overlap", overlap_output});
+  breakers.push_back({"sizes are at most 2^63 - 1", overflow_element_count});
+  if (profile.inputs_share_dtype && profile.most_inputs > 1)
+    breakers.push_back({"inputs have one dtype", mix_dtypes});
+  breakers.push_back(
+      {"an operator gets its number of inputs", [&profile](Choices& choices, Case& test) {
+         const bool adds = profile.most_inputs != SIZE_MAX && choices.chance(50);
+         test.inputs.resize(adds ? profile.most_inputs + 1 : profile.fewest_inputs - 1,
+                            Input(test.inputs.back()));
+         return true;
+       }});
+
+  std::vector<DType> unlisted;
+  std::ranges::copy_if(kAllDTypes, std::back_inserter(unlisted), [&](DType dtype) {
+    return dtypes.contains(dtype) && !profile.dtypes.contains(dtype);
+  });
+  if (unlisted.empty()) return breakers;
+  breakers.push_back({"the operator takes the dtype", [unlisted](Choices& choices, Case& test) {
+                        const DType dtype = choices.pick(unlisted);
+                        for (Input& input : test.inputs) input.spec.dtype = dtype;
+                        return true;
+                      }});
+  return breakers;
+}
+
+}  // namespace opjury::harness

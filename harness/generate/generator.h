@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "harness/case/case.h"
+#include "harness/operators/profile.h"
+
+namespace opjury::harness {
+
+// Goes up whenever any seed and index give another case than before.
+inline constexpr int kGeneratorVersion = 1;
+
+struct GeneratorOptions {
+  std::vector<std::string> ops{};  // empty for all
+  DTypeSet dtypes = kEveryDType;
+  bool invalid_calls = true;
+};
+
+class Generator {
+ public:
+  // Throws BadInput where no operator takes any of the dtypes.
+  explicit Generator(const GeneratorOptions& options);
+
+  // An invalid case is named "invalid: " and the rule that it breaks.
+  Case draw(Choices& choices) const;
+
+  // The same case on every machine.
+  Case at(uint64_t seed, uint64_t index) const;
+
+ private:
+  struct Source {
+    const Profile* profile;
+    std::vector<DType> dtypes;  // repeated by weight
+    std::vector<Breaker> breakers;
+  };
+
+  std::vector<Source> sources_;
+  std::vector<size_t> weighted_sources_;
+};
+
+// The operator's own breakers and the shared ones, for calls whose first input has one of `dtypes`.
+std::vector<Breaker> all_breakers(const Profile& profile, DTypeSet dtypes);
+
+}  // namespace opjury::harness

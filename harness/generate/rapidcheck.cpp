@@ -1,0 +1,39 @@
+#include "harness/generate/rapidcheck.h"
+
+#include <rapidcheck.h>
+
+#include "harness/shrink/simplify.h"
+
+namespace opjury::harness {
+namespace {
+
+// RapidCheck's source is Threefish, keyed by the seed and index: the same bits on every machine.
+class RandomChoices final : public Choices {
+ public:
+  explicit RandomChoices(const rc::Random& random) : random_(random) {}
+
+  uint64_t below(uint64_t bound) override {
+    return static_cast<uint64_t>(static_cast<__uint128_t>(random_.next()) * bound >> 64);
+  }
+
+ private:
+  rc::Random random_;
+};
+
+}  // namespace
+
+rc::Gen<Case> arbitrary_cases(const Generator& generator) {
+  return [&generator](const rc::Random& random, int) {
+    RandomChoices choices(random);
+    return rc::shrinkable::shrinkRecur(generator.draw(choices), [](const Case& test) {
+      return rc::seq::fromContainer(simpler_cases(test));
+    });
+  };
+}
+
+Case Generator::at(uint64_t seed, uint64_t index) const {
+  const rc::Random random(rc::Random::Key{seed, index, kGeneratorVersion, 0});
+  return arbitrary_cases(*this)(random).value();
+}
+
+}  // namespace opjury::harness

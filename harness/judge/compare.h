@@ -1,0 +1,27 @@
+#pragma once
+
+// Whether an answer is right: its shapes, then its values. Nothing here knows where it came from.
+
+#include <optional>
+#include <span>
+
+#include "harness/judge/problem.h"
+#include "harness/judge/verdict.h"
+
+namespace opjury::harness {
+
+// Whether `actual` is within `bound` of `expected`. NaN and infinities match by position.
+bool is_within(double expected, double actual, double bound, DType dtype);
+
+std::optional<Failure> compare_shapes(const Problem& problem, std::span<const TensorSpec> actual);
+
+// For a problem with a reference. An oracle may leave out its last outputs.
+std::optional<Failure> compare_values(const Problem& problem, std::span<const Values> actual);
+
+// The first element at which two runs differ.
+std::optional<Failure> compare_runs(std::span<const Values> first, std::span<const Values> second);
+
+// "1.5", "nan" or "1-2i", with no more digits than tell values of `dtype` apart.
+std::string element_text(const Values& values, int64_t element);
+
+}  // namespace opjury::harness

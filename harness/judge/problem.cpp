@@ -1,0 +1,137 @@
+#include "harness/judge/problem.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/case/fill.h"
+#include "oracles/naive/naive.h"
+
+namespace opjury::harness {
+namespace {
+
+// The oracle holds 32 bytes for each output element, and does some 5e8 terms a second.
+constexpr double kMostElements = 0x1p27;
+constexpr double kMostBufferBytes = 0x1p32;
+constexpr double kMostWork = 0x1p36;
+
+[[noreturn]] void refuse_size(std::string_view what, double amount, double limit) {
+  throw BadInput(
+      fmt::format("the case needs {:.3g} {}, and the limit is {:.3g}; \"infer_only\": true judges "
+                  "its shapes alone",
+                  amount, what, limit));
+}
+
+}  // namespace
+
+Problem::Problem(Case posed) : test(std::move(posed)), call(test.call()) {
+  const auto note_rejection = [&](Validity kind, const InvalidCall& error) {
+    validity = kind;
+    broken_rule = error.rule();
+    reason = error.what();
+  };
+  try {
+    infer_outputs();
+  } catch (const InvalidCall& error) {
+    note_rejection(Validity::invalid, error);
+  } catch (const Unsupported& error) {
+    throw BadInput(error.what());
+  }
+
+  runs = !test.infer_only && std::ranges::all_of(call.inputs, is_known);
+  if (!runs) return;
+  check_limits();
+  inputs = input_values(test, validity == Validity::valid);
+  if (validity != Validity::valid) return;
+  try {
+    reference = naive::compute(call, inputs);
+  } catch (const InvalidValues& error) {
+    note_rejection(Validity::invalid_values, error);
+  }
+  has_independent_errors =
+      test.fill.kind == FillKind::real && std::ranges::none_of(test.inputs, [](const Input& input) {
+        return input.data || (!input.spec.strides.empty() &&
+                              overlaps_itself(*input.spec.shape, input.spec.strides));
+      });
+}
+
+void Problem::infer_outputs() {
+  outputs = naive::infer(call);
+  if (std::ranges::any_of(test.inputs, &Input::is_hidden)) {
+    try {
+      actual_outputs = naive::infer(test.actual_call());
+    } catch (const InvalidCall& error) {
+      throw BadInput(fmt::format("actual_shape: the call is invalid with it: {}", error.what()));
+    }
+  }
+  if (!test.out) return;
+  if (test.out->size() != outputs.size()) {
+    throw BadInput(
+        fmt::format("out: it has {} buffers for {} outputs", test.out->size(), outputs.size()));
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Dims& strides = test.out->at(i);
+    if (outputs[i].shape && outputs[i].shape->size() != strides.size()) {
+      throw BadInput(fmt::format("out[{}].strides: {} strides do not suit {}", i, strides.size(),
+                                 spec_text(outputs[i])));
+    }
+    out_buffers.push_back({outputs[i].dtype, outputs[i].shape, strides});
+  }
+  for (const TensorSpec& buffer : out_buffers) {
+    if (is_known(buffer)) naive::check_output_strides(*buffer.shape, buffer.strides);
+  }
+}
+
+void Problem::check_limits() const {
+  double elements = 0;
+  double bytes = 0;
+  for (const auto* specs : {&call.inputs, test.out ? &out_buffers : &outputs}) {
+    for (const TensorSpec& spec : *specs) {
+      elements += static_cast<double>(checked_element_count(*spec.shape).value_or(INT64_MAX));
+      bytes +=
+          static_cast<double>(checked_span(*spec.shape, strides_of(spec)).value_or(INT64_MAX)) *
+          size_of(spec.dtype);
+    }
+  }
+  if (elements > kMostElements) refuse_size("elements", elements, kMostElements);
+  if (bytes > kMostBufferBytes) refuse_size("bytes of buffers", bytes, kMostBufferBytes);
+  const double work = validity == Validity::valid ? naive::work(call, outputs) : 0;
+  if (work > kMostWork) refuse_size("multiplications", work, kMostWork);
+}
+
+void Problem::refuse_unexpected_error() const {
+  if (validity == Validity::valid || expected_validity() != Validity::valid) return;
+  throw BadInput(fmt::format(
+      "the call breaks the rule that {} (if it is meant to, give it \"expect\": {{\"error\": {}}})",
+      reason, validity == Validity::invalid ? "true" : "\"run\""));
+}
+
+bool Problem::is_weak() const {
+  if (!reference) return false;
+  if (reference->must_repeat) return reference->outputs[0].values.size() == 0;
+  return std::ranges::all_of(reference->outputs, [](const ReferenceOutput& output) {
+    const Values& values = output.values;
+    for (size_t i = 0; i < values.reals.size() + values.integers.size(); ++i) {
+      const bool is_zero =
+          is_integer(values.dtype) ? values.integers[i] == 0 : values.reals[i] == 0;
+      if (!is_zero && output.bound(i).is_judged()) return false;
+    }
+    return true;
+  });
+}
+
+Expectation Problem::expectation() const {
+  constexpr int64_t kMostWritten = 256;
+  Expectation stated{validity};
+  for (size_t i = 0; validity == Validity::valid && i < outputs.size(); ++i) {
+    stated.outputs.push_back({outputs[i]});
+    if (!reference) continue;
+    const auto& [values, bounds] = reference->outputs[i];
+    if (values.size() <= kMostWritten && std::ranges::all_of(bounds, &Bound::is_judged)) {
+      stated.outputs.back().data = values;
+    }
+  }
+  return stated;
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/case/case.h"
+#include "oracles/reference.h"
+
+namespace opjury::harness {
+
+// A case, with its inputs filled and the naive oracle's answer.
+class Problem {
+ public:
+  // Throws BadInput for a case past the limits, or whose `out` does not suit its outputs.
+  explicit Problem(Case posed);
+  // The reference refers to the inputs.
+  Problem(const Problem&) = delete;
+  Problem& operator=(const Problem&) = delete;
+
+  // What a target is held to: the case's own `expect`, or else the oracle's view.
+  Validity expected_validity() const { return test.expect ? test.expect->validity : validity; }
+
+  // A saved case that is invalid and does not say so is a slip. Throws BadInput, with the rule.
+  void refuse_unexpected_error() const;
+
+  // Whether `out` is all that is wrong with the call.
+  bool has_overlapping_out() const { return validity == Validity::invalid && !out_buffers.empty(); }
+
+  // Whether passing shows little: the output is empty, all zero or not judged.
+  bool is_weak() const;
+
+  // The oracle's answer, as a case states one. Only small outputs with one right answer get data.
+  Expectation expectation() const;
+
+  const Case test;
+  const Call call;
+  Validity validity = Validity::valid;
+  std::string broken_rule;
+  std::string reason;  // the rule, and the values that break it
+  std::vector<TensorSpec> outputs;
+  std::vector<TensorSpec> actual_outputs;  // with nothing hidden, if anything is
+  std::vector<TensorSpec> out_buffers;
+  bool runs = false;
+  std::vector<Values> inputs;
+  std::optional<Reference> reference;
+  // The inputs are random enough for rounding errors to be independent.
+  bool has_independent_errors = false;
+
+ private:
+  void infer_outputs();
+  void check_limits() const;
+};
+
+}  // namespace opjury::harness

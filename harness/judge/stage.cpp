@@ -1,0 +1,181 @@
+#include "harness/judge/stage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "harness/judge/compare.h"
+
+namespace opjury::harness {
+namespace {
+
+// The first element, in logical order, whose place holds this byte of the data.
+std::optional<int64_t> element_at_byte(const TensorSpec& spec, int64_t byte) {
+  std::optional<int64_t> found;
+  int64_t element = 0;
+  for_each_offset(*spec.shape, strides_of(spec), [&](int64_t offset) {
+    if (!found && byte >= 0 && offset == byte / size_of(spec.dtype)) found = element;
+    ++element;
+  });
+  return found;
+}
+
+Failure wrote_outside(std::string_view tensor, size_t index, const Region& region,
+                      const std::byte* byte) {
+  const char* where = byte < region.data.data()                         ? "before the start of"
+                      : byte >= region.data.data() + region.data.size() ? "past the end of"
+                                                                        : "into a gap of";
+  return {Kind::out_of_bounds, fmt::format("it wrote {} {} {}", where, tensor, index)};
+}
+
+// The start of the first margin or gap that is no longer poison.
+const std::byte* first_disturbance(const Region& region, const TensorSpec& spec) {
+  const std::span<const std::byte> before(region.whole.data(), region.data.data());
+  const std::span<const std::byte> after = region.whole.subspan(before.size() + region.data.size());
+  for (const auto& margin : {before, after}) {
+    if (!is_poisoned(margin, spec.dtype)) return margin.data();
+  }
+  const int64_t size = size_of(spec.dtype);
+  if (std::ssize(region.data) <= element_count(*spec.shape) * size) return nullptr;
+
+  // With the axes in memory order, offsets ascend unless the axes interleave.
+  Dims shape = axis_order(spec.strides);
+  Dims strides = shape;
+  for (int64_t& axis : shape) axis = spec.shape->at(axis);
+  for (int64_t& axis : strides) axis = spec.strides[axis];
+  Dims offsets;
+  for_each_offset(shape, strides, [&](int64_t offset) { offsets.push_back(offset * size); });
+  if (!std::ranges::is_sorted(offsets)) std::ranges::sort(offsets);
+  for (size_t i = 1; i < offsets.size(); ++i) {
+    const int64_t gap = offsets[i] - offsets[i - 1] - size;
+    if (gap > 0 && !is_poisoned(region.data.subspan(offsets[i - 1] + size, gap), spec.dtype)) {
+      return &region.data[offsets[i - 1] + size];
+    }
+  }
+  return nullptr;
+}
+
+// An integer's poison is also a value, so it counts only where that value is wrong.
+std::optional<Failure> find_unwritten(size_t output, const Tensor& tensor, const Values& actual,
+                                      const Reference& reference) {
+  const bool are_integers = is_integer(actual.dtype);
+  const ReferenceOutput& expected = reference.outputs[output];
+  if (are_integers
+          ? actual.integers == expected.values.integers
+          : std::ranges::none_of(actual.reals, [](double value) { return std::isnan(value); })) {
+    return std::nullopt;
+  }
+  const int64_t size = size_of(actual.dtype);
+  int64_t element = -1;
+  int64_t first = 0;
+  int64_t unwritten = 0;
+  for_each_offset(tensor.shape(), tensor.strides(), [&](int64_t offset) {
+    ++element;
+    if (!is_poisoned({tensor.bytes() + offset * size, static_cast<size_t>(size)}, actual.dtype))
+      return;
+    if (are_integers && actual.integers[element] == expected.values.integers[element]) return;
+    // An output judged by a property is judged wherever the first output is.
+    const ReferenceOutput& primary = reference.outputs[0];
+    const bool is_judged = expected.bound(element * actual.parts()).is_judged() ||
+                           reference.must_repeat ||
+                           (output > 0 && primary.values.shape == actual.shape &&
+                            reference.check_property && primary.bound(element).is_judged());
+    if (is_judged && unwritten++ == 0) first = element;
+  });
+  if (unwritten == 0) return std::nullopt;
+  return Failure{Kind::unwritten_output,
+                 fmt::format("{} of {} elements never written", unwritten, actual.size()),
+                 reports::Mismatch{.output = static_cast<int64_t>(output),
+                                   .index = unravel(first, actual.shape),
+                                   .expected = element_text(expected.values, first),
+                                   .actual = "nothing",
+                                   .wrong_elements = unwritten,
+                                   .elements = actual.size()}};
+}
+
+}  // namespace
+
+Stage::Stage(const Problem& problem, Arena& arena, std::span<const TensorSpec> out)
+    : problem_(problem), arena_(arena), out_(out) {
+  const std::vector<TensorSpec>& specs = problem.call.inputs;
+  arena.make_room(specs, out.empty() ? problem.outputs : out, problem.test.execution);
+  input_regions_ = arena.input_regions(specs, problem.test.execution);
+  for (size_t i = 0; i < specs.size(); ++i) {
+    const Region& region = input_regions_[i];
+    poison(region.whole, specs[i].dtype, Poison::input);
+    write_values(problem.inputs[i], tensor_in(region, specs[i]));
+    input_bytes_.insert(input_bytes_.end(), region.whole.begin(), region.whole.end());
+  }
+}
+
+void Stage::poison_out_buffers() {
+  for (size_t i = 0; i < out_.size(); ++i)
+    poison(locate(i, {})->region.whole, out_[i].dtype, Poison::output);
+}
+
+std::optional<Stage::Placed> Stage::locate(size_t output, const ReturnedOutput& returned) const {
+  const Execution& execution = problem_.test.execution;
+  // The caller's buffer is where the answer must be, whatever the target says.
+  const bool is_given = output < out_.size();
+  TensorSpec spec = is_given ? out_[output] : returned.spec;
+  const int64_t slot = is_given ? static_cast<int64_t>(output) : returned.slot;
+  const bool is_copy = !is_given && returned.is_copy;
+  if (is_copy) spec.strides.clear();
+  if (slot < 0 || slot >= Arena::kOutputSlots ||
+      !arena_.fits(spec.dtype, span_bytes(spec), execution)) {
+    return std::nullopt;
+  }
+  return Placed{arena_.output_region(slot, spec.dtype, span_bytes(spec), execution), spec,
+                !is_copy};
+}
+
+std::optional<Failure> Stage::inspect_inputs() const {
+  std::optional<Failure> failure;
+  const std::byte* written = input_bytes_.data();
+  for (size_t i = 0; i < input_regions_.size(); written += input_regions_[i++].whole.size()) {
+    const Region& region = input_regions_[i];
+    if (std::memcmp(region.whole.data(), written, region.whole.size()) == 0) continue;
+    const std::byte* changed =
+        &*std::mismatch(region.whole.begin(), region.whole.end(), written).first;
+    const TensorSpec& spec = problem_.call.inputs[i];
+    const std::optional<int64_t> element = element_at_byte(spec, changed - region.data.data());
+    if (!element) return wrote_outside("input", i, region, changed);
+    keep_first_kind(
+        failure,
+        Failure{Kind::input_modified,
+                fmt::format("input {} at {} was {}, and is now {}", i,
+                            list_text(unravel(*element, *spec.shape)),
+                            element_text(problem_.inputs[i], *element),
+                            element_text(read_values(tensor_in(region, spec)), *element))});
+  }
+  return failure;
+}
+
+std::optional<Failure> Stage::inspect_surroundings(std::span<const ReturnedOutput> returned) const {
+  for (size_t i = 0; i < std::max(returned.size(), out_.size()); ++i) {
+    const std::optional<Placed> placed =
+        locate(i, i < returned.size() ? returned[i] : ReturnedOutput{});
+    if (!placed || !placed->has_margins) continue;
+    if (const std::byte* byte = first_disturbance(placed->region, placed->spec)) {
+      return wrote_outside("output", i, placed->region, byte);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Failure> Stage::collect_outputs(std::span<const ReturnedOutput> returned,
+                                              std::vector<Values>& values) const {
+  std::optional<Failure> failure;
+  for (size_t i = 0; i < returned.size() && !returned[i].is_left_out; ++i) {
+    const std::optional<Placed> placed = locate(i, returned[i]);
+    if (!placed) return Failure{Kind::crash, fmt::format("output {} could not be handed back", i)};
+    const Tensor tensor = tensor_in(placed->region, placed->spec);
+    values.push_back(read_values(tensor));
+    keep_first_kind(failure, find_unwritten(i, tensor, values.back(), *problem_.reference));
+  }
+  return failure;
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "harness/judge/problem.h"
+#include "harness/judge/verdict.h"
+#include "harness/worker/arena.h"
+#include "harness/worker/messages.h"
+
+namespace opjury::harness {
+
+// A problem's tensors laid out in an arena, and the checks on what a run did to that memory.
+class Stage {
+ public:
+  // Writes the inputs. `out` are the buffers that the target is given, if any.
+  Stage(const Problem& problem, Arena& arena, std::span<const TensorSpec> out);
+
+  // Before each run.
+  void poison_out_buffers();
+
+  // Whether anything changed in or around the inputs.
+  std::optional<Failure> inspect_inputs() const;
+
+  // The outputs of a run that gave the right shapes, and any failure that the memory shows.
+  std::optional<Failure> collect_outputs(std::span<const ReturnedOutput> returned,
+                                         std::vector<Values>& values) const;
+
+  // Whether anything was written beside the elements of an output, whatever its shape.
+  std::optional<Failure> inspect_surroundings(std::span<const ReturnedOutput> returned) const;
+
+ private:
+  struct Placed {
+    Region region;
+    TensorSpec spec;
+    bool has_margins;
+  };
+  std::optional<Placed> locate(size_t output, const ReturnedOutput& returned) const;
+
+  const Problem& problem_;
+  const Arena& arena_;
+  std::span<const TensorSpec> out_;
+  std::vector<Region> input_regions_;
+  std::vector<std::byte> input_bytes_;  // all the regions, as they were written
+};
+
+}  // namespace opjury::harness

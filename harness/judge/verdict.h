@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "reports/report.h"
+
+namespace opjury::harness {
+
+using reports::Kind;
+
+struct Failure {
+  Kind kind = Kind::crash;
+  std::string message{};
+  std::optional<reports::Mismatch> mismatch{};
+  // The mismatch's actual value as a number, to compare it with another target's.
+  double actual = 0;
+  std::string variant{};
+  bool in_inference = false;
+  // The target agrees with the naive oracle, and the case's `expect` with neither.
+  bool only_against_expect = false;
+};
+
+// Keeps whichever failure has the kind that comes first.
+inline void keep_first_kind(std::optional<Failure>& kept, std::optional<Failure> other) {
+  if (other && (!kept || other->kind < kept->kind)) kept = std::move(other);
+}
+
+// One target on one case.
+struct Verdict {
+  std::optional<Failure> failure{};
+  // Set where the target declined the case.
+  std::optional<std::string> unsupported{};
+
+  bool passed() const { return !failure && !unsupported; }
+};
+
+}  // namespace opjury::harness

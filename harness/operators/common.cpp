@@ -1,0 +1,90 @@
+#include "harness/operators/common.h"
+
+namespace opjury::harness {
+
+Dims& list_attribute(Case& test, const char* name, size_t length, int64_t fallback) {
+  return std::get<Dims>(test.attrs.try_emplace(name, Dims(length, fallback)).first->second);
+}
+
+int64_t axis_from_front(const Case& test, int64_t rank) {
+  const int64_t axis = integer_or(test, "axis", 0);
+  return axis < 0 ? axis + std::max<int64_t>(rank, 1) : axis;
+}
+
+int64_t axis_after_drop(int64_t axis, int64_t dropped, int64_t rank) {
+  if (axis < 0) return axis + rank < dropped ? axis + 1 : axis;
+  return axis > dropped ? axis - 1 : axis;
+}
+
+void draw_one_input(Choices& choices, DType dtype, Case& test) {
+  add_input(test, dtype, choices.shape(0, 4));
+}
+
+std::vector<Extent> first_input_extents(const Case& test) {
+  std::vector<Extent> extents;
+  for (int64_t axis = 0; axis < rank_of(test); ++axis) {
+    add_extent(extents, test, kPlainSize, {Site::size(0, axis)});
+  }
+  return extents;
+}
+
+std::vector<Case> without_each_axis(const Case& test) {
+  std::vector<Case> forms(rank_of(test), test);
+  for (size_t axis = 0; axis < forms.size(); ++axis) drop_axis(forms[axis].inputs[0], axis);
+  return forms;
+}
+
+void add_positive_axis(std::vector<Case>& forms, const Case& test, int64_t rank) {
+  if (integer_or(test, "axis", 0) >= 0) return;
+  forms.emplace_back(test).attrs["axis"] = axis_from_front(test, rank);
+}
+
+std::vector<std::string> negative_axis_feature(const Case& test) {
+  if (integer_or(test, "axis", 0) < 0) return {"negative axis"};
+  return {};
+}
+
+Breaker missing(const char* attribute) {
+  return {std::string(attribute) + " is given",
+          [=](Choices&, Case& test) { return test.attrs.erase(attribute) > 0; }};
+}
+
+Breaker bad_flag(const char* attribute) {
+  return {"a flag is true, false, 1 or 0", [=](Choices& choices, Case& test) {
+            test.attrs[attribute] = choices.pick<int64_t>({2, -1});
+            return true;
+          }};
+}
+
+Breaker bad_enum(const char* attribute, std::vector<std::string> near_misses) {
+  return {std::string(attribute) + " has a known value",
+          [attribute, names = std::move(near_misses)](Choices& choices, Case& test) {
+            test.attrs[attribute] = choices.pick(names);
+            return true;
+          }};
+}
+
+Breaker axis_out_of_range(int64_t extra_axes) {
+  return {"the axis is in range", [=](Choices& choices, Case& test) {
+            test.attrs["axis"] = choices.axis_past(rank_of(test) + extra_axes);
+            return true;
+          }};
+}
+
+Breaker wrong_rank(const char* rule, size_t inputs) {
+  return {rule, [=](Choices& choices, Case& test) {
+            Dims& shape = test.shape(choices.below(inputs));
+            if (!shape.empty() && choices.chance(50)) {
+              shape.pop_back();
+            } else {
+              shape.insert(choices.chance(50) ? shape.begin() : shape.end(), 1);
+            }
+            return true;
+          }};
+}
+
+void nudge(Choices& choices, int64_t& size, int64_t least) {
+  size += size > least && choices.chance(50) ? -1 : 1;
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,54 @@
+#pragma once
+
+// Parts that several operators' profiles are made of.
+
+#include "harness/operators/profile.h"
+
+namespace opjury::harness {
+
+inline constexpr Role kBatch{"batch", 4};
+
+inline void add_input(Case& test, DType dtype, Dims shape) {
+  test.inputs.push_back({{dtype, std::move(shape)}});
+}
+
+inline int64_t rank_of(const Case& test, size_t input = 0) {
+  return input < test.inputs.size() ? std::ssize(test.shape(input)) : 0;
+}
+
+inline int64_t integer_or(const Case& test, std::string_view attribute, int64_t fallback) {
+  const auto* value = test.find<int64_t>(attribute);
+  return value != nullptr ? *value : fallback;
+}
+
+// The list attribute, written out with its default if the case left it out.
+Dims& list_attribute(Case& test, const char* name, size_t length, int64_t fallback);
+
+// The `axis` attribute counted from the front, in a tensor of this rank.
+int64_t axis_from_front(const Case& test, int64_t rank);
+
+// What an axis attribute becomes when axis `dropped` of a tensor of this rank goes.
+int64_t axis_after_drop(int64_t axis, int64_t dropped, int64_t rank);
+
+// One input of any shape.
+void draw_one_input(Choices& choices, DType dtype, Case& test);
+// Each size of the first input, on its own.
+std::vector<Extent> first_input_extents(const Case& test);
+// The first input without each of its axes in turn.
+std::vector<Case> without_each_axis(const Case& test);
+// Adds the case with a negative `axis` counted from the front.
+void add_positive_axis(std::vector<Case>& forms, const Case& test, int64_t rank);
+std::vector<std::string> negative_axis_feature(const Case& test);
+
+Breaker missing(const char* attribute);
+Breaker bad_flag(const char* attribute);
+Breaker bad_enum(const char* attribute, std::vector<std::string> near_misses);
+// The `axis`, in a tensor with `extra_axes` more than the first input.
+Breaker axis_out_of_range(int64_t extra_axes = 0);
+// One of the first `inputs` gets an axis more or fewer.
+Breaker wrong_rank(const char* rule, size_t inputs);
+
+// Changes a size by one, staying at or above `least`.
+void nudge(Choices& choices, int64_t& size, int64_t least = 1);
+
+}  // namespace opjury::harness

@@ -1,0 +1,149 @@
+#include <algorithm>
+
+#include "harness/operators/common.h"
+
+namespace opjury::harness {
+namespace {
+
+int64_t draw_input_count(Choices& choices) {
+  if (choices.chance(94)) return choices.pick({1, 2, 2, 2, 3, 3, 4, 5, 6});
+  // Kernels pass a fixed number of pointers at a time.
+  return choices.chance(94) ? choices.edge_size() : (int64_t{1} << choices.between(7, 10)) + 1;
+}
+
+Dims draw_joined_shape(Choices& choices, int64_t least_rank, int64_t inputs) {
+  Dims shape = choices.shape(least_rank, 4);
+  if (inputs > 8) {
+    for (int64_t& size : shape) size = std::min<int64_t>(size, 2);
+  }
+  return shape;
+}
+
+void draw_concat(Choices& choices, DType dtype, Case& test) {
+  const int64_t inputs = draw_input_count(choices);
+  Dims shape = draw_joined_shape(choices, 1, inputs);
+  const int64_t axis = choices.between(0, std::ssize(shape) - 1);
+  test.attrs["axis"] = choices.either_end(axis, std::ssize(shape));
+  const bool are_alike = choices.chance(20);
+  for (int64_t i = 0; i < inputs; ++i) {
+    add_input(test, dtype, shape);
+    if (are_alike) continue;
+    shape[axis] = choices.chance(inputs > 8 ? 2 : 20) ? choices.edge_size() : choices.between(1, 5);
+    if (choices.chance(8)) shape[axis] = 0;
+  }
+  std::swap(test.inputs.front(), test.inputs[choices.below(inputs)]);
+}
+
+void draw_stack(Choices& choices, DType dtype, Case& test) {
+  const int64_t inputs = draw_input_count(choices);
+  const Dims shape = draw_joined_shape(choices, 0, inputs);
+  const int64_t rank = std::ssize(shape) + 1;
+  test.attrs["axis"] = choices.either_end(choices.between(0, rank - 1), rank);
+  for (int64_t i = 0; i < inputs; ++i) add_input(test, dtype, shape);
+}
+
+template <bool stacks>
+std::vector<Extent> joined_extents(const Case& test) {
+  constexpr size_t kMostSeparateInputs = 16;
+  const int64_t joined = stacks ? -1 : axis_from_front(test, rank_of(test));
+  std::vector<Extent> extents;
+  for (int64_t axis = 0; axis < rank_of(test); ++axis) {
+    std::vector<Site> sites;
+    for (size_t input = 0; input < test.inputs.size(); ++input)
+      sites.push_back(Site::size(input, axis));
+    if (axis != joined) add_extent(extents, test, kPlainSize, sites);
+    for (size_t i = 0; axis == joined && i < std::min(sites.size(), kMostSeparateInputs); ++i) {
+      add_extent(extents, test, kPlainSize, {sites[i]});
+    }
+  }
+  return extents;
+}
+
+template <bool stacks>
+std::vector<Case> simpler_joined_forms(const Case& test) {
+  const int64_t rank = rank_of(test) + (stacks ? 1 : 0);
+  const int64_t joined = axis_from_front(test, rank);
+  std::vector<Case> forms;
+  for (int64_t axis = 0; axis < rank_of(test); ++axis) {
+    Case& form = forms.emplace_back(test);
+    for (Input& input : form.inputs) {
+      if (axis < std::ssize(*input.spec.shape)) drop_axis(input, axis);
+    }
+    const int64_t in_output = stacks && axis >= joined ? axis + 1 : axis;
+    if (auto* given = form.find<int64_t>("axis")) *given = axis_after_drop(*given, in_output, rank);
+  }
+  add_positive_axis(forms, test, rank);
+  if (stacks || joined < 0 || joined >= rank) return forms;
+  // Where one input is as good as another, they all get the simplest length.
+  Case& shortened = forms.emplace_back(test);
+  for (Input& input : shortened.inputs) {
+    if (joined < std::ssize(*input.spec.shape)) resize_axis(input, joined, 1);
+  }
+  return forms;
+}
+
+std::vector<std::string> joined_features(const Case& test) {
+  std::vector<std::string> features = negative_axis_feature(test);
+  if (test.inputs.size() > 1) features.emplace_back("several inputs");
+  return features;
+}
+
+template <bool stacks>
+bool break_equal_sizes(Choices& choices, Case& test) {
+  if (test.inputs.size() < 2 || rank_of(test) == 0) return false;
+  const int64_t axis = choices.between(0, rank_of(test) - 1);
+  nudge(choices, test.shape(choices.below(test.inputs.size()))[axis], 0);
+  return stacks || axis != axis_from_front(test, rank_of(test));
+}
+
+bool break_equal_ranks(Choices& choices, Case& test) {
+  if (test.inputs.size() < 2) return false;
+  test.shape(choices.between(1, std::ssize(test.inputs) - 1)).push_back(1);
+  return true;
+}
+
+bool break_concat_rank(Choices&, Case& test) {
+  for (Input& input : test.inputs) input.spec.shape->clear();
+  test.attrs["axis"] = int64_t{0};
+  return true;
+}
+
+// Two, or five so that the sum wraps round to a plausible size.
+bool break_joined_size(Choices& choices, Case& test) {
+  Input input = test.inputs[0];
+  std::ranges::fill(*input.spec.shape, 1);
+  input.spec.shape->at(axis_from_front(test, rank_of(test))) = int64_t{1} << 62;
+  test.inputs.assign(choices.pick({2, 5}), input);
+  test.infer_only = true;
+  return true;
+}
+
+template <bool stacks>
+Profile joined_profile() {
+  return {.name = stacks ? "stack" : "concat",
+          .dtypes = kEveryDType,
+          .weight = stacks ? 3 : 4,
+          .most_inputs = SIZE_MAX,
+          .draw = stacks ? draw_stack : draw_concat,
+          .breakers = {missing("axis"),
+                       axis_out_of_range(stacks ? 1 : 0),
+                       {"ranks are equal", break_equal_ranks},
+                       {stacks ? "shapes are equal" : "sizes off the axis are equal",
+                        break_equal_sizes<stacks>}},
+          .extents = joined_extents<stacks>,
+          .simpler_forms = simpler_joined_forms<stacks>,
+          .features = joined_features};
+}
+
+}  // namespace
+
+Profile concat_profile() {
+  Profile profile = joined_profile<false>();
+  profile.breakers.push_back({"the rank is at least 1", break_concat_rank});
+  profile.breakers.push_back({"sizes are at most 2^63 - 1", break_joined_size});
+  return profile;
+}
+
+Profile stack_profile() { return joined_profile<true>(); }
+
+}  // namespace opjury::harness

@@ -1,0 +1,204 @@
+#include <algorithm>
+
+#include "harness/operators/window.h"
+#include "ops/enums.h"
+
+namespace opjury::harness {
+namespace {
+
+using naive::Axis;
+
+constexpr Role kGroup{"group", 3};
+constexpr Role kFilters{"filters", 1};
+
+// Channels and filters are counted for one group.
+struct Grouping {
+  int64_t group, channels, filters;
+};
+
+Grouping draw_grouping(Choices& choices) {
+  const bool is_depthwise = choices.chance(18);
+  if (is_depthwise)
+    return {std::max<int64_t>(2, draw_channels(choices)), 1, choices.pick({1, 1, 1, 2, 3})};
+  const int64_t group = choices.chance(35) ? choices.pick({2, 2, 3, 4, 5, 8}) : 1;
+  return {group, draw_channels(choices), draw_channels(choices)};
+}
+
+void add_conv_inputs(Choices& choices, DType dtype, const Window& window, bool transposed,
+                     Case& test) {
+  const auto [group, channels, filters] = draw_grouping(choices);
+  choices.write(test.attrs, "group", group, group == 1);
+  add_spatial_input(choices, dtype, group * channels, window.each(&Axis::input), test);
+  Dims weights = transposed ? Dims{group * channels, filters} : Dims{group * filters, channels};
+  for (const Axis& axis : window.axes) weights.push_back(axis.kernel);
+  add_input(test, dtype, weights);
+  if (choices.chance(50)) add_input(test, dtype, {group * filters});
+}
+
+void draw_conv(Choices& choices, DType dtype, Case& test) {
+  add_conv_inputs(choices, dtype, draw_window(choices, Sliding::floor, test), false, test);
+}
+
+void draw_conv_transpose(Choices& choices, DType dtype, Case& test) {
+  const Window window = draw_window(choices, Sliding::transposed, test);
+  const bool pads_output = choices.chance(45);
+  Dims output_padding;
+  Dims output_shape;
+  for (const Axis& axis : window.axes) {
+    const int64_t most = std::min<int64_t>(std::max(axis.stride, axis.dilation) - 1, 6);
+    output_padding.push_back(pads_output ? choices.between(0, most) : 0);
+    const int64_t uncropped =
+        (axis.input - 1) * axis.stride + axis.extent().dimension() + output_padding.back();
+    output_shape.push_back(std::max<int64_t>(1, uncropped + choices.between(-5, 3)));
+  }
+  choices.write(test.attrs, "output_padding", output_padding,
+                std::ranges::max(output_padding) == 0);
+  if (choices.chance(15)) test.attrs["output_shape"] = output_shape;
+  add_conv_inputs(choices, dtype, window, true, test);
+}
+
+template <bool transposed>
+std::vector<Extent> conv_extents(const Case& test) {
+  const SpatialAxes axes = spatial_axes(test);
+  const int64_t group = integer_or(test, "group", 1);
+  const Site channels = Site::size(0, axes.channel());
+  const Site bias = Site::size(2, 0);
+  std::vector<Extent> extents = spatial_extents(test);
+  add_extent(extents, test, kGroup, {Site::entry("group"), channels, Site::size(1, 0), bias});
+  add_extent(extents, test, kChannels, {channels, Site::size(1, transposed ? 0 : 1)}, group);
+  add_extent(extents, test, kFilters, {Site::size(1, transposed ? 1 : 0), bias},
+             transposed ? 1 : group);
+  for (int64_t i = 0; i < axes.count; ++i)
+    add_extent(extents, test, kKernel, {Site::size(1, 2 + i)});
+  return extents;
+}
+
+template <naive::Geometry (*geometry_of)(const Call&)>
+std::vector<Case> simpler_conv_forms(const Case& test) {
+  std::vector<Case> forms = simpler_spatial_forms(test);
+  add_explicit_pads(forms, test, geometry_of);
+  return forms;
+}
+
+std::vector<std::string> conv_features(const Case& test) {
+  std::vector<std::string> features = spatial_features(test);
+  if (test.inputs.size() == 3) features.emplace_back("bias");
+  return features;
+}
+
+int64_t conv_sum_length(const Case& test) {
+  const Dims& weights = test.shape(1);
+  const int64_t channels =
+      test.shape(0)[spatial_axes(test).channel()] / integer_or(test, "group", 1);
+  return channels * element_count(Dims(weights.begin() + 2, weights.end())) + 1;
+}
+
+bool break_bias(Choices& choices, Case& test) {
+  if (test.inputs.size() < 3) return false;
+  Dims& bias = test.shape(2);
+  if (choices.chance(60)) {
+    nudge(choices, bias[0]);
+  } else {
+    bias = choices.chance(50) ? Dims{} : Dims{1, bias[0]};
+  }
+  return true;
+}
+
+template <bool transposed>
+bool break_group_dividing_channels(Choices&, Case& test) {
+  ++test.shape(0)[spatial_axes(test).channel()];
+  if (transposed) ++test.shape(1)[0];
+  return integer_or(test, "group", 1) > 1;
+}
+
+bool break_group_dividing_filters(Choices&, Case& test) {
+  ++test.shape(1)[0];
+  if (test.inputs.size() == 3) ++test.shape(2)[0];
+  return integer_or(test, "group", 1) > 1;
+}
+
+bool break_output_padding(Choices& choices, Case& test) {
+  const int64_t count = spatial_axes(test).count;
+  const int64_t index = choices.between(0, count - 1);
+  const Axis axis = naive::conv_transpose_geometry(test.call()).axes[index];
+  list_attribute(test, "output_padding", count, 0)[index] =
+      choices.chance(25) ? -1 : std::max(axis.stride, axis.dilation);
+  return true;
+}
+
+bool break_transposed_output_size(Choices& choices, Case& test) {
+  const int64_t count = spatial_axes(test).count;
+  const int64_t index = choices.between(0, count - 1);
+  if (Dims* output_shape = test.find<Dims>("output_shape")) {
+    output_shape->at(index) = choices.pick({0, 0, -1});
+    return true;
+  }
+  if (test.attrs.contains("auto_pad")) return false;
+  const int64_t output = naive::conv_transpose_geometry(test.call()).axes[index].output;
+  list_attribute(test, "pads", 2 * count, 0)[choices.chance(50) ? index : count + index] += output;
+  return true;
+}
+
+template <bool transposed>
+Profile convolution_profile(std::initializer_list<Breaker> own_breakers) {
+  constexpr auto kGeometryOf = transposed ? naive::conv_transpose_geometry : naive::conv_geometry;
+  Profile profile{.name = transposed ? "conv_transpose" : "conv",
+                  .dtypes = kFloats,
+                  .weight = transposed ? 6 : 8,
+                  .fewest_inputs = 2,
+                  .most_inputs = 3,
+                  .defaults = window_defaults(),
+                  .enum_names = ops::kAutoPadNames,
+                  .draw = transposed ? draw_conv_transpose : draw_conv,
+                  .breakers = window_breakers(),
+                  .extents = conv_extents<transposed>,
+                  .simpler_forms = simpler_conv_forms<kGeometryOf>,
+                  .features = conv_features,
+                  .sum_length = conv_sum_length};
+  profile.defaults["group"] = int64_t{1};
+  profile.breakers.insert(
+      profile.breakers.end(),
+      {{"B is [M]", break_bias},
+       {"group divides C", break_group_dividing_channels<transposed>},
+       {"group is positive",
+        [](Choices& choices, Case& test) {
+          test.attrs["group"] = choices.pick<int64_t>({0, 0, -1});
+          return true;
+        }},
+       {"kernel sizes are at least 1",
+        [](Choices& choices, Case& test) {
+          test.shape(1)[choices.between(2, rank_of(test, 1) - 1)] = 0;
+          return true;
+        }},
+       {"output channels are at least 1",
+        [](Choices&, Case& test) {
+          test.shape(1)[transposed ? 1 : 0] = 0;
+          if (test.inputs.size() == 3) test.shape(2)[0] = 0;
+          return true;
+        }},
+       {transposed ? "W[0] is C" : "W[1] is C/group", [](Choices& choices, Case& test) {
+          nudge(choices, test.shape(1)[transposed ? 0 : 1]);
+          return true;
+        }}});
+  profile.breakers.insert(profile.breakers.end(), own_breakers);
+  return profile;
+}
+
+}  // namespace
+
+Profile conv_profile() {
+  return convolution_profile<false>(
+      {{"group divides M", break_group_dividing_filters}, window_too_long(naive::conv_geometry)});
+}
+
+Profile conv_transpose_profile() {
+  Profile profile = convolution_profile<true>(
+      {{"0 <= output_padding < max(stride, dilation)", break_output_padding},
+       {"output spatial sizes are at least 1", break_transposed_output_size},
+       wrong_length("output_padding", 1, 0),
+       wrong_length("output_shape", 1, 1)});
+  profile.defaults.insert({{"output_padding", int64_t{0}}, {"output_shape", int64_t{0}}});
+  return profile;
+}
+
+}  // namespace opjury::harness

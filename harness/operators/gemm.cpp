@@ -1,0 +1,71 @@
+#include "harness/operators/common.h"
+
+namespace opjury::harness {
+namespace {
+
+int64_t draw_matrix_size(Choices& choices) {
+  if (choices.chance(2)) return 0;
+  return choices.chance(55) ? choices.edge_size(choices.chance(15) ? 512 : 64)
+                            : choices.between(1, 6);
+}
+
+void draw_gemm(Choices& choices, DType dtype, Case& test) {
+  const Dims sizes{draw_matrix_size(choices), draw_matrix_size(choices), draw_matrix_size(choices)};
+  add_input(test, dtype, {sizes[0], sizes[1]});
+  add_input(test, dtype, {sizes[1], sizes[2]});
+}
+
+void draw_dot(Choices& choices, DType dtype, Case& test) {
+  const int64_t length = choices.chance(10) ? choices.edge_size(4096) : draw_matrix_size(choices);
+  add_input(test, dtype, {length});
+  add_input(test, dtype, {length});
+}
+
+std::vector<Extent> gemm_extents(const Case& test) {
+  std::vector<Extent> extents;
+  add_extent(extents, test, {"M", 2}, {Site::size(0, 0)});
+  add_extent(extents, test, {"K", 1}, {Site::size(0, 1), Site::size(1, 0)});
+  add_extent(extents, test, kPlainSize, {Site::size(1, 1)});
+  return extents;
+}
+
+std::vector<Extent> dot_extents(const Case& test) {
+  std::vector<Extent> extents;
+  add_extent(extents, test, kPlainSize, {Site::size(0, 0), Site::size(1, 0)});
+  return extents;
+}
+
+bool break_inner_size(Choices& choices, Case& test) {
+  nudge(choices, test.shape(1)[0], 0);
+  return true;
+}
+
+int64_t inner_size(const Case& test) { return test.shape(1)[0]; }
+
+}  // namespace
+
+Profile gemm_profile() {
+  return {.name = "gemm",
+          .dtypes = kFloats,
+          .weight = 3,
+          .fewest_inputs = 2,
+          .most_inputs = 2,
+          .draw = draw_gemm,
+          .breakers = {wrong_rank("A and B are 2-D", 2), {"A and B share K", break_inner_size}},
+          .extents = gemm_extents,
+          .sum_length = inner_size};
+}
+
+Profile dot_profile() {
+  return {
+      .name = "dot",
+      .dtypes = kFloats | kComplex,
+      .fewest_inputs = 2,
+      .most_inputs = 2,
+      .draw = draw_dot,
+      .breakers = {wrong_rank("both inputs are 1-D", 2), {"lengths are equal", break_inner_size}},
+      .extents = dot_extents,
+      .sum_length = inner_size};
+}
+
+}  // namespace opjury::harness

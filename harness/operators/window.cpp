@@ -1,0 +1,180 @@
+#include "harness/operators/window.h"
+
+#include <algorithm>
+
+#include "ops/enums.h"
+#include "ops/text.h"
+
+namespace opjury::harness {
+namespace {
+
+using naive::Axis;
+
+// What real networks use, and so what kernels have fast paths for.
+Axis draw_common_axis(Choices& choices) {
+  Axis axis{.kernel = choices.pick({1, 1, 2, 3, 3, 3, 3, 4, 5, 7}),
+            .stride = choices.pick({1, 1, 2})};
+  if (choices.chance(10)) axis.dilation = 2;
+  if (choices.chance(60)) axis.begin = axis.end = axis.dilation * (axis.kernel - 1) / 2;
+  return axis;
+}
+
+struct WindowTraits {
+  bool strided, dilated, padded;
+};
+
+Axis draw_odd_axis(Choices& choices, const WindowTraits& traits, int64_t rank) {
+  const int64_t largest_kernel = choices.chance(10) ? 36 / (rank * rank) : 6 - rank;
+  Axis axis{.kernel = choices.between(1, largest_kernel)};
+  if (traits.strided) axis.stride = choices.between(1, choices.chance(20) ? axis.kernel + 3 : 3);
+  if (traits.dilated) axis.dilation = choices.between(1, choices.chance(10) ? 6 : 3);
+  if (!traits.padded) return axis;
+  const int64_t extent = axis.extent().dimension();
+  for (int64_t* pad : {&axis.begin, &axis.end}) {
+    *pad = choices.between(0, choices.chance(15) ? extent + 2 : std::max<int64_t>(extent - 1, 1));
+  }
+  return axis;
+}
+
+void draw_input_size(Choices& choices, Sliding sliding, bool is_same, bool is_wide, Axis& axis) {
+  const int64_t extent = axis.extent().dimension();
+  if (sliding == Sliding::transposed) {
+    axis.input = is_wide ? choices.edge_size(32) : choices.between(1, 5);
+    while ((axis.input - 1) * axis.stride + extent <= axis.begin + axis.end) ++axis.input;
+    return;
+  }
+  const int64_t overhang = sliding == Sliding::ceil ? axis.stride - 1 : 0;
+  const int64_t least =
+      is_same ? 1 : std::max<int64_t>(1, extent - axis.begin - axis.end - overhang);
+  const int64_t more_windows = is_wide ? choices.edge_size() - 1 : choices.between(0, 4);
+  axis.input = least + more_windows * axis.stride + choices.between(0, axis.stride - 1);
+}
+
+// An attribute near 2^31 or 2^62 that leaves the tensors tiny.
+void make_attribute_huge(Choices& choices, Sliding sliding, bool may_pad, Axis& axis) {
+  const int64_t power = int64_t{1} << choices.pick({31, 31, 32, 61});
+  const int64_t huge = power + choices.between(-1, 1);
+  if (axis.kernel == 1 && choices.chance(50)) {
+    axis.dilation = huge;
+    return;
+  }
+  axis.stride = huge;
+  if (sliding == Sliding::transposed) {
+    axis.input = 1;
+    axis.begin = axis.end = 0;
+  } else if (may_pad && choices.chance(30)) {
+    axis.begin = huge;
+  }
+}
+
+bool break_auto_pad_with_pads(Choices& choices, Case& test) {
+  Dims& pads = list_attribute(test, "pads", 2 * spatial_axes(test).count, 0);
+  if (std::ranges::max(pads) == 0) pads[choices.below(pads.size())] = 1;
+  test.attrs["auto_pad"] = std::string(ops::kAutoPadNames.at(choices.between(1, 3)));
+  return true;
+}
+
+bool break_dilated_kernel_size(Choices& choices, Case& test) {
+  const int64_t count = spatial_axes(test).count;
+  const int64_t axis = choices.between(0, count - 1);
+  const Site kernel =
+      test.inputs.size() > 1 ? Site::size(1, 2 + axis) : Site::entry("kernel_shape", axis);
+  // With 5 taps the extent wraps round to exactly 1.
+  set_value(test, kernel, choices.pick({3, 5}));
+  list_attribute(test, "dilations", count, 1)[axis] = int64_t{1} << 62;
+  return true;
+}
+
+}  // namespace
+
+Window draw_window(Choices& choices, Sliding sliding, Case& test) {
+  const int64_t rank = draw_spatial_rank(choices);
+  Window window{std::vector<Axis>(rank), ops::kAutoPadNames[0]};
+  if (choices.chance(25)) window.auto_pad = ops::kAutoPadNames.at(choices.pick({1, 2, 2, 3, 3}));
+  const bool may_pad = window.auto_pad == ops::kAutoPadNames[0];
+  if (choices.chance(25)) {
+    std::ranges::fill(window.axes, draw_common_axis(choices));
+  } else {
+    const WindowTraits traits{choices.chance(65), choices.chance(45), choices.chance(70)};
+    for (Axis& axis : window.axes) axis = draw_odd_axis(choices, traits, rank);
+  }
+
+  if (sliding == Sliding::ceil && !may_pad) sliding = Sliding::floor;
+  for (Axis& axis : window.axes) {
+    if (!may_pad) axis.begin = axis.end = 0;
+    const bool is_wide = choices.chance(&axis == &window.axes.back() ? 30 : 8);
+    draw_input_size(choices, sliding, window.auto_pad.starts_with("SAME"), is_wide, axis);
+  }
+  if (choices.chance(1))
+    make_attribute_huge(choices, sliding, may_pad, window.axes[choices.below(rank)]);
+
+  const auto write = [&](const char* name, const Dims& values, int64_t fallback) {
+    choices.write(test.attrs, name, values, values == Dims(values.size(), fallback));
+  };
+  Dims pads = window.each(&Axis::begin);
+  for (const Axis& axis : window.axes) pads.push_back(axis.end);
+  write("strides", window.each(&Axis::stride), 1);
+  write("dilations", window.each(&Axis::dilation), 1);
+  write("pads", pads, 0);
+  choices.write(test.attrs, "auto_pad", choices.spelling(window.auto_pad), may_pad);
+  return window;
+}
+
+Attributes window_defaults() {
+  return {{"strides", int64_t{1}},
+          {"dilations", int64_t{1}},
+          {"pads", int64_t{0}},
+          {"auto_pad", std::string("NOTSET")}};
+}
+
+std::vector<Breaker> window_breakers() {
+  std::vector<Breaker> breakers = spatial_breakers();
+  breakers.insert(breakers.end(),
+                  {bad_entry("strides are positive", "strides", 1, 1, {0, 0, -1}),
+                   bad_entry("dilations are positive", "dilations", 1, 1, {0, 0, -1}),
+                   bad_entry("pads are non-negative", "pads", 2, 0, {-1}),
+                   wrong_length("strides", 1, 1),
+                   wrong_length("dilations", 1, 1),
+                   wrong_length("pads", 2, 0),
+                   bad_enum("auto_pad", {"SAME", "", "EXPLICIT"}),
+                   {"pads are zero where auto_pad is set", break_auto_pad_with_pads},
+                   {"sizes are at most 2^63 - 1", break_dilated_kernel_size}});
+  return breakers;
+}
+
+Breaker window_too_long(naive::Geometry (*geometry_of)(const Call&)) {
+  return {"the window fits the padded input", [=](Choices& choices, Case& test) {
+            const auto* auto_pad = test.find<std::string>("auto_pad");
+            if (auto_pad != nullptr && lowercase(*auto_pad).starts_with("same")) return false;
+            const naive::Geometry geometry = geometry_of(test.call());
+            const int64_t index = choices.between(0, std::ssize(geometry.axes) - 1);
+            const Axis& axis = geometry.axes[index];
+            // One too long, or as much longer as ceil_mode takes to give no window.
+            const bool may_round_up = test.attrs.contains("ceil_mode");
+            const int64_t size = axis.extent().dimension() - axis.begin - axis.end -
+                                 (may_round_up ? axis.stride : 1);
+            test.shape(0)[spatial_axes(test).first + index] = size;
+            return size >= 1;
+          }};
+}
+
+void add_explicit_pads(std::vector<Case>& forms, const Case& test,
+                       naive::Geometry (*geometry_of)(const Call&)) {
+  Case form = test;
+  if (form.attrs.erase("auto_pad") + form.attrs.erase("output_shape") == 0) return;
+  try {
+    const naive::Geometry geometry = geometry_of(test.actual_call());
+    Dims pads = geometry.each(&Axis::begin);
+    for (size_t i = 0; i < geometry.axes.size(); ++i) {
+      const int64_t end = geometry.axes[i].end;
+      if (end < 0) list_attribute(form, "output_padding", geometry.axes.size(), 0)[i] -= end;
+      pads.push_back(std::max<int64_t>(end, 0));
+    }
+    form.attrs["pads"] = pads;
+    forms.push_back(std::move(form));
+  } catch (const InvalidCall&) {
+    // A broken call has no pads to write out.
+  }
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,35 @@
+#pragma once
+
+// Parts of the profiles of the sliding-window operators: convolutions and pools.
+
+#include "harness/operators/spatial.h"
+#include "oracles/naive/windows.h"
+
+namespace opjury::harness {
+
+struct Window {
+  std::vector<naive::Axis> axes;
+  std::string_view auto_pad;
+
+  Dims each(int64_t naive::Axis::*field) const { return naive::Geometry{.axes = axes}.each(field); }
+};
+
+// How the window meets the input, which decides how small the input may be.
+enum class Sliding : uint8_t { floor, ceil, transposed };
+
+// Draws the axes, with an input that the window fits, and writes their attributes but the kernel.
+Window draw_window(Choices& choices, Sliding sliding, Case& test);
+
+Attributes window_defaults();
+
+// The rules on X and on the attributes that draw_window writes.
+std::vector<Breaker> window_breakers();
+
+// Rules that need the call's geometry.
+Breaker window_too_long(naive::Geometry (*geometry_of)(const Call&));
+
+// Adds the case with whatever set its pads replaced by those pads, if it is valid.
+void add_explicit_pads(std::vector<Case>& forms, const Case& test,
+                       naive::Geometry (*geometry_of)(const Call&));
+
+}  // namespace opjury::harness

@@ -1,0 +1,50 @@
+#pragma once
+
+// The features of a case. Those that are left in a shrunk case are what its failure needs.
+
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+
+#include "harness/judge/problem.h"
+
+namespace opjury::harness {
+
+using Features = std::set<std::string>;
+
+// Whether an optional attribute is written out with its default.
+bool has_default_value(const Case& test, const std::string& attribute);
+
+// An enum's name in its usual letter case; nothing for any other attribute.
+std::optional<std::string> usual_spelling(const Case& test, const Attribute& value);
+
+// Attributes, layouts and ways of running: all that shows without the values. They are coarse, so
+// that one fault has one set of them.
+Features call_features(const Case& test, bool is_valid);
+
+// Small whole numbers and eighths, as an exact fill gives.
+bool is_plain_value(double value);
+
+// The columns of the conformance matrix that a problem counts in, its dtype among them.
+Features matrix_features(const Problem& problem);
+
+// What tells one failure's case from another's.
+class Signature {
+ public:
+  Signature(const Problem& problem, bool in_inference);
+
+  // Whether `other` has all of these features, and is at least as large in every role.
+  bool covers(const Signature& other) const;
+  size_t shared_features(const Signature& other) const;
+
+  // The features, and the roles that must be above 1. For a shrunk case, a finding's identity.
+  std::vector<std::string> needs() const;
+
+ private:
+  Features features_;
+  Features large_roles_;
+  std::map<std::string_view, int64_t> sizes_;  // the largest in each role
+};
+
+}  // namespace opjury::harness

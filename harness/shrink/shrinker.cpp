@@ -1,0 +1,111 @@
+#include "harness/shrink/shrinker.h"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "harness/case/case_json.h"
+#include "harness/case/fill.h"
+#include "harness/shrink/simplify.h"
+
+namespace opjury::harness {
+namespace {
+
+constexpr int64_t kMostAttempts = 6000;
+constexpr double kMostWork = 3e8;
+// Values are written into a case when they are few enough to read or, for a special fill, to cut
+// down without losing the one that matters.
+constexpr int64_t kMostReadableValues = 128;
+constexpr int64_t kMostSpecialValues = 1 << 14;
+
+class Shrinker {
+ public:
+  Shrinker(Case& test, const StillFails& still_fails)
+      : test_(test), still_fails_(still_fails), broken_rule_(Problem(test).broken_rule) {}
+
+  void run() {
+    repeat(simplifying_passes());
+    // A smaller case may pass only because its few values happen to hide the fault.
+    seeds_ = 3;
+    settle();
+    seeds_ = 1;
+    if (write_values()) settle();
+  }
+
+ private:
+  void settle() {
+    do {
+      repeat(simplifying_passes());
+    } while (std::ranges::any_of(trading_passes(), [&](Pass pass) { return apply(pass); }));
+  }
+
+  void repeat(std::span<const Pass> passes) {
+    for (bool progressed = true; std::exchange(progressed, false);) {
+      for (Pass pass : passes) {
+        while (apply(pass)) progressed = true;
+      }
+    }
+  }
+
+  bool apply(Pass pass) {
+    const Simplifier simplifier(test_);
+    std::optional<Case> simpler;
+    pass(test_, [&](Case candidate) {
+      if (attempts_ >= kMostAttempts || work_ >= kMostWork) return true;
+      if (!simplifier.admit(candidate)) return false;
+      for (int seed = 0; seed < (candidate.infer_only ? 1 : seeds_);
+           ++seed, candidate.fill.seed += kFillPatterns) {
+        if (!fails(candidate)) continue;
+        simpler = std::move(candidate);
+        return true;
+      }
+      return false;
+    });
+    if (simpler) test_ = std::move(*simpler);
+    return simpler.has_value();
+  }
+
+  bool fails(const Case& candidate) {
+    if (!tried_.insert(std::hash<std::string>()(case_text(candidate))).second) return false;
+    ++attempts_;
+    work_ += Simplifier(candidate).work();
+    try {
+      const Problem problem(candidate);
+      return problem.broken_rule == broken_rule_ && still_fails_(problem);
+    } catch (const BadInput&) {
+      return false;
+    }
+  }
+
+  bool write_values() {
+    const Problem problem(test_);
+    int64_t count = 0;
+    for (const Values& values : problem.inputs) count += values.size();
+    const int64_t most =
+        test_.fill.kind == FillKind::special ? kMostSpecialValues : kMostReadableValues;
+    if (problem.validity == Validity::invalid || !problem.runs || count > most) return false;
+    Case written = test_;
+    written.fill = {};
+    for (size_t i = 0; i < written.inputs.size(); ++i) written.inputs[i].data = problem.inputs[i];
+    if (!fails(written)) return false;
+    test_ = std::move(written);
+    return true;
+  }
+
+  Case& test_;
+  const StillFails& still_fails_;
+  const std::string broken_rule_;
+  std::unordered_set<size_t> tried_;
+  int seeds_ = 1;
+  int64_t attempts_ = 0;
+  double work_ = 0;
+};
+
+}  // namespace
+
+void shrink(Case& test, const StillFails& still_fails) {
+  // Without the actual sizes there is nothing to make smaller.
+  if (std::ranges::all_of(test.inputs, is_known, &Input::spec)) Shrinker(test, still_fails).run();
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,143 @@
+#include "harness/shrink/simplify.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/operators/profile.h"
+#include "harness/shrink/features.h"
+#include "oracles/naive/naive.h"
+
+namespace opjury::harness {
+namespace {
+
+// Strides for an output that has changed shape, and perhaps gained or lost an axis.
+Dims refit_strides(Dims shape, Dims strides, const Dims& new_shape) {
+  while (shape.size() != new_shape.size()) {
+    const auto axis = std::min<int64_t>(std::ranges::mismatch(shape, new_shape).in1 - shape.begin(),
+                                        std::ssize(shape));
+    if (shape.size() > new_shape.size()) {
+      Input buffer{{DType::f32, shape, strides}};
+      drop_axis(buffer, axis);
+      shape = *buffer.spec.shape;
+      strides = buffer.spec.strides;
+    } else {
+      strides.insert(strides.begin() + axis, checked_span(shape, strides).value_or(1));
+      shape.insert(shape.begin() + axis, 1);
+    }
+  }
+  return restride(shape, strides, new_shape);
+}
+
+long double total(const Dims& values) {
+  long double sum = 0;
+  // A negative number is one step less simple than its magnitude.
+  for (long double value : values) sum += value < 0 ? 1 - value : value;
+  return sum;
+}
+
+long double unusual_values(const Case& test) {
+  int64_t count = 0;
+  for (const Input& input : test.inputs) {
+    if (!input.data) continue;
+    for (double value : input.data->reals) count += is_plain_value(value) ? 0 : 1;
+    for (int64_t value : input.data->integers) count += value == 0 ? 0 : 1;
+  }
+  return count;
+}
+
+}  // namespace
+
+Simplifier::Simplifier(const Case& test)
+    : standing_(standing_of(test)), complexity_(complexity_of(test, standing_)), out_(test.out) {}
+
+Simplifier::Standing Simplifier::standing_of(const Case& test) {
+  Standing standing;
+  const Call call = test.actual_call();
+  try {
+    standing.outputs = naive::infer(call);
+    if (!test.infer_only) standing.work = naive::work(call, standing.outputs);
+  } catch (const InvalidCall& error) {
+    standing.broken_rule = error.rule();
+  }
+  return standing;
+}
+
+// Compared from the first entry on: features, then structure, then sizes, then the rest.
+std::vector<long double> Simplifier::complexity_of(const Case& test, const Standing& standing) {
+  long double features = 0;
+  // An enum such as auto_pad says in a second way what plain attributes can.
+  for (const std::string& feature : call_features(test, standing.broken_rule.empty())) {
+    features += feature.find('=') != std::string::npos ? 2.5L
+                : feature == "output_shape"            ? 2.5L
+                                                       : 1;
+  }
+  long double axes = 0;
+  long double sizes = 0;
+  long double layout = 0;
+  long double hidden = 0;
+  for (const Input& input : test.inputs) {
+    axes += input.spec.shape->size();
+    for (long double size : *input.spec.shape) sizes += size == 0 ? 1.5L : size;
+    layout += input.spec.strides.empty() ? 0 : 1 + total(input.spec.strides);
+    hidden += input.hidden_rank ? kMaxRank : __builtin_popcount(input.hidden_axes);
+  }
+  for (const Dims& strides : test.out.value_or(std::vector<Dims>{})) layout += total(strides);
+  long double numbers = 0;
+  for (const auto& [name, value] : test.attrs) {
+    if (const auto* list = std::get_if<Dims>(&value)) axes += list->size();
+    if (const auto* list = std::get_if<Dims>(&value)) numbers += total(*list);
+    if (const auto* integer = std::get_if<int64_t>(&value)) numbers += 1 + total({*integer});
+  }
+  std::array<long double, Role::kCosts> roles{};
+  for (const Extent& extent : profile_of(test.op).extents(test)) {
+    if (extent.role.cost > 0) roles.at(extent.role.cost) += std::max<int64_t>(extent.value - 1, 0);
+  }
+
+  const Execution& execution = test.execution;
+  std::vector<long double> complexity{
+      static_cast<long double>(std::ranges::find(kDTypesBySimplicity, test.dtype()) -
+                               kDTypesBySimplicity.begin()),
+      features, static_cast<long double>(test.attrs.size() + test.inputs.size()), axes};
+  complexity.insert(complexity.end(), roles.rbegin(), roles.rend());
+  complexity.insert(complexity.end(),
+                    {sizes, numbers, layout, hidden,
+                     static_cast<long double>(execution.threads + execution.offset +
+                                              static_cast<int>(execution.guard)),
+                     static_cast<long double>(test.fill.kind), unusual_values(test)});
+  return complexity;
+}
+
+bool Simplifier::admit(Case& candidate) const {
+  constexpr double kCheapWork = 1e5;
+  for (const Input& input : candidate.inputs) {
+    if (std::ranges::any_of(*input.spec.shape, [](int64_t size) { return size < 0; })) return false;
+  }
+  const Standing standing = standing_of(candidate);
+  if (standing.broken_rule != standing_.broken_rule) return false;
+  if (standing.work > std::max(2 * standing_.work, kCheapWork)) return false;
+  if (candidate.out && candidate.out == out_ && standing.broken_rule.empty()) {
+    candidate.out->resize(std::min(out_->size(), standing.outputs.size()));
+    for (size_t i = 0; i < candidate.out->size(); ++i) {
+      (*candidate.out)[i] =
+          refit_strides(*standing_.outputs[i].shape, (*out_)[i], *standing.outputs[i].shape);
+    }
+  }
+  for (Input& input : candidate.inputs) {
+    if (input.spec.strides == row_major_strides(*input.spec.shape)) input.spec.strides.clear();
+  }
+  return complexity_of(candidate, standing) < complexity_;
+}
+
+std::vector<Case> simpler_cases(const Case& test) {
+  const Simplifier simplifier(test);
+  std::vector<Case> cases;
+  for (Pass pass : simplifying_passes()) {
+    pass(test, [&](Case candidate) {
+      if (simplifier.admit(candidate)) cases.push_back(std::move(candidate));
+      return false;
+    });
+  }
+  return cases;
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,65 @@
+#pragma once
+
+// What the harness and a worker say to each other over their socket. Tensors stay in the arena.
+// Both ends are the same build, so the encoding is no format and may change freely.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/targets/target.h"
+
+namespace opjury::harness {
+
+enum class Action : uint8_t {
+  infer,
+  run,
+  // Runs once, through Target::prepare, and keeps the variant ready to be timed.
+  prepare,
+  time,
+};
+
+struct Request {
+  Action action = Action::infer;
+  Call call{};
+  // The caller's output buffers, in the first output slots. Inference sees only their strides.
+  std::vector<TensorSpec> out{};
+  Execution execution{};
+  int64_t slot_bytes = 0;
+};
+
+enum class Status : uint8_t { answered, rejected, unsupported, crashed, timed_out };
+
+struct ReturnedOutput {
+  TensorSpec spec{};
+  // The output slot that holds it; -1 for one too large, or that an oracle left out.
+  int64_t slot = -1;
+  // The slot holds a dense copy, since the target put the output elsewhere.
+  bool is_copy = false;
+  bool is_left_out = false;
+};
+
+struct Reply {
+  Status status = Status::answered;
+  std::string message{};
+  std::vector<ReturnedOutput> outputs{};
+  double seconds = 0;
+};
+
+// A worker's first words.
+struct Greeting {
+  std::string error{};  // why the target is unavailable
+  TargetInfo info{};
+};
+
+// These are defined for Request, Reply and Greeting.
+
+// False if the other end has gone.
+template <class Message>
+bool send_message(int socket, const Message& message);
+
+// Blocks. Nothing if the other end has gone, or sent something else.
+template <class Message>
+std::optional<Message> receive_message(int socket);
+
+}  // namespace opjury::harness

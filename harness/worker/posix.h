@@ -1,0 +1,30 @@
+#pragma once
+
+#include <utility>
+
+namespace opjury::harness {
+
+// Throws std::system_error, with errno, unless `succeeded`.
+void check_system_call(bool succeeded, const char* action);
+
+class FileDescriptor {
+ public:
+  FileDescriptor() = default;
+  explicit FileDescriptor(int fd) : fd_(fd) {}
+  FileDescriptor(FileDescriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~FileDescriptor();
+
+  // An empty file in memory, closed on exec.
+  static FileDescriptor in_memory(const char* name);
+
+  int get() const { return fd_; }
+
+ private:
+  int fd_ = -1;
+};
+
+}  // namespace opjury::harness

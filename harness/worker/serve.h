@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "harness/targets/target.h"
+
+namespace opjury::harness {
+
+// A worker is this program again, started as `PROGRAM worker ROLE TARGET` with these files open.
+inline constexpr const char* kWorkerCommand = "worker";
+inline constexpr int kWorkerSocket = 3;
+inline constexpr int kWorkerArena = 4;
+
+// The worker's main loop, until the harness closes the socket. `role` is "target" or "oracle".
+int serve(const TargetTable& targets, const std::string& role, const std::string& name);
+
+}  // namespace opjury::harness

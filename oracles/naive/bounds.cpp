@@ -1,0 +1,79 @@
+#include "oracles/naive/bounds.h"
+
+#include <algorithm>
+
+namespace opjury::naive {
+namespace {
+
+// An average may scale by a reciprocal, which rounds twice, along each of up to three axes.
+constexpr double kScalingSteps = 6;
+
+// Past this, a term can be so far below the partial sum that roundings stop being unbiased.
+constexpr double kLongestUnbiasedSum = 0x1p-8;  // in units of 1 / roundoff
+
+}  // namespace
+
+Arithmetic::Arithmetic(DType output)
+    : output_(output),
+      accumulator_(float_format(real_dtype(output) == DType::f64 ? DType::f64 : DType::f32)),
+      roundoff_(accumulator_.roundoff + float_format(DType::f64).roundoff) {}
+
+double Arithmetic::gamma(double steps) const {
+  const double first_order = steps * roundoff_;
+  return first_order < 1 ? first_order * (1 + first_order) : std::expm1(first_order);
+}
+
+Bound Arithmetic::rounded(double value, double error) const {
+  const FloatFormat format = float_format(output_);
+  return {error + format.roundoff * std::abs(value) + format.roundoff * error + format.smallest};
+}
+
+Bound Arithmetic::exact(double value) const {
+  return round_to(output_, value) == value ? Bound{} : rounded(value, 0);
+}
+
+Truth Sum::total(const Arithmetic& arithmetic, bool whole_terms) const {
+  // Strictly below, since a product that rounded may have rounded onto the limit.
+  if (whole_terms && non_finite_ == 0 && magnitude_ * arithmetic.accumulator().roundoff < 1) {
+    return {value_, arithmetic.exact(value_)};
+  }
+  return scaled(arithmetic, 1, 0);
+}
+
+Truth Sum::average(const Arithmetic& arithmetic, double divisor) const {
+  return scaled(arithmetic, divisor, kScalingSteps);
+}
+
+Truth Sum::scaled(const Arithmetic& arithmetic, double divisor, double extra_steps) const {
+  if (std::isnan(non_finite_)) return {non_finite_, {}};
+  const auto terms = static_cast<double>(terms_);
+  const double error = arithmetic.gamma(terms + extra_steps) * magnitude_;
+  const bool fits = largest_partial() + error < arithmetic.accumulator().largest;
+  if (!fits) return {value_ / divisor + non_finite_, kNotJudged};
+  if (non_finite_ != 0) return {non_finite_, {}};
+
+  const double value = value_ / divisor;
+  const double underflow = arithmetic.underflow(terms + extra_steps);
+  Bound bound = arithmetic.rounded(value, error / divisor + underflow);
+  if (terms * arithmetic.roundoff() <= kLongestUnbiasedSum) {
+    const double scaling = arithmetic.gamma(extra_steps) * magnitude_ / divisor;
+    bound.floor = bound.limit - error / divisor + scaling;
+    bound.spread = arithmetic.roundoff() * std::sqrt(terms + 2) * largest_partial() / divisor;
+  }
+  return {value, bound};
+}
+
+bool are_whole(std::span<const Values> inputs) {
+  return std::ranges::all_of(inputs, [](const Values& input) {
+    return std::ranges::all_of(
+        input.reals, [](double value) { return std::trunc(value) == value || std::isnan(value); });
+  });
+}
+
+ReferenceOutput bounded_output(const TensorSpec& spec) {
+  ReferenceOutput output{Values(spec.dtype, spec.shape.value())};
+  output.bounds.resize(output.values.reals.size() + output.values.integers.size());
+  return output;
+}
+
+}  // namespace opjury::naive

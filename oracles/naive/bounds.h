@@ -1,0 +1,83 @@
+#pragma once
+
+// Error bounds from the standard model of rounding. docs/verdicts.md derives them.
+
+#include <cmath>
+#include <span>
+
+#include "oracles/float_format.h"
+#include "oracles/reference.h"
+
+namespace opjury::naive {
+
+// What a correct implementation may compute in: an accumulator of at least f32, then one rounding
+// to the output's dtype.
+class Arithmetic {
+ public:
+  explicit Arithmetic(DType output);
+
+  const FloatFormat& accumulator() const { return accumulator_; }
+  // The relative error of one step, the oracle's own in double precision included.
+  double roundoff() const { return roundoff_; }
+  // The relative error that this many steps can pile up.
+  double gamma(double steps) const;
+  // The absolute error that this many steps can pile up by underflow.
+  double underflow(double steps) const { return steps * accumulator_.smallest; }
+  // The bound on `value` where the accumulator is within `error` of it.
+  Bound rounded(double value, double error) const;
+  // The bound on `value` where the accumulator holds it exactly.
+  Bound exact(double value) const;
+
+ private:
+  DType output_;
+  FloatFormat accumulator_;
+  double roundoff_;
+};
+
+struct Truth {
+  double value;
+  Bound bound;
+};
+
+// A sum, and what bounds its error in any order of summation.
+class Sum {
+ public:
+  void add(double term) { add_product(term, 1); }
+  void add_product(double a, double b) {
+    const double term = a * b;
+    if (std::isfinite(term) || (std::isfinite(a) && std::isfinite(b))) [[likely]] {
+      value_ += term;
+      magnitude_ += std::abs(term);
+      terms_ += static_cast<int>(a != 0) & static_cast<int>(b != 0);  // adding zero is exact
+    } else {
+      non_finite_ += term;
+    }
+  }
+
+  // With `whole_terms`, a sum that fits the accumulator's significand is exact.
+  Truth total(const Arithmetic& arithmetic, bool whole_terms) const;
+  Truth average(const Arithmetic& arithmetic, double divisor) const;
+
+ private:
+  Truth scaled(const Arithmetic& arithmetic, double divisor, double extra_steps) const;
+  // The largest partial sum that any order can reach: all the terms of one sign.
+  double largest_partial() const { return magnitude_ / 2 + std::abs(value_) / 2; }
+
+  double value_ = 0;
+  double magnitude_ = 0;
+  double non_finite_ = 0;
+  int64_t terms_ = 0;
+};
+
+// Whether every finite value is a whole number.
+bool are_whole(std::span<const Values> inputs);
+
+// Zeros, with room for a bound on each entry.
+ReferenceOutput bounded_output(const TensorSpec& spec);
+
+inline void store(ReferenceOutput& output, int64_t entry, const Truth& truth) {
+  output.values.reals[entry] = truth.value;
+  output.bounds[entry] = truth.bound;
+}
+
+}  // namespace opjury::naive

@@ -1,0 +1,198 @@
+#include <algorithm>
+
+#include "oracles/naive/bounds.h"
+#include "oracles/naive/operators.h"
+#include "oracles/naive/windows.h"
+
+namespace opjury::naive {
+namespace {
+
+struct ConvCall {
+  Geometry geometry;
+  Size weights0;
+  Size weights1;
+  std::string auto_pad;
+};
+
+ConvCall read_conv_call(const Checker& check, const Call& call) {
+  check.inputs(2, 3, kFloats);
+  const Dims& weights = call.inputs[1].shape.value();
+  Geometry geometry = split_input(check, call.inputs[0], std::ssize(weights) - 2);
+  std::string auto_pad =
+      read_window_attributes(check, Dims(weights.begin() + 2, weights.end()), geometry);
+  geometry.group = check.integer("group", 1);
+  check.require(geometry.group > 0, "group is positive");
+  return {geometry, Size::of(weights[0]), Size::of(weights[1]), auto_pad};
+}
+
+bool divides(int64_t group, Size size) { return !size.known() || size.value() % group == 0; }
+
+void set_output_channels(const Checker& check, const Call& call, Size filters, Geometry& geometry) {
+  if (call.inputs.size() == 3) {
+    const Size bias = Size::of(check.shape_of_rank(2, 1, "B is [M]")[0]);
+    check.require(!differ(bias, filters), "B is [M]");
+    filters = filters.or_else(bias);
+  }
+  check.require(!(filters < 1), "output channels are at least 1");
+  check.require(divides(geometry.group, filters), "group divides M");
+  geometry.output_channels = filters.dimension();
+}
+
+void size_transposed_output(const Checker& check, Axis& axis, const std::string& auto_pad,
+                            int64_t output_padding, std::optional<int64_t> output_shape) {
+  check.require(
+      output_padding >= 0 && (output_padding < axis.stride || output_padding < axis.dilation),
+      "0 <= output_padding < max(stride, dilation)");
+  const Size input = Size::of(axis.input);
+  const Size last_window = fitting((input - 1) * axis.stride);
+  const Size uncropped = fitting(last_window + fitting(axis.extent() + output_padding));
+  Size output = uncropped - axis.begin - axis.end;
+  if (output_shape || auto_pad.starts_with("same")) {
+    output = output_shape ? Size(*output_shape) : fitting(input * axis.stride);
+    check.require(!(output < 1), "output spatial sizes are at least 1");
+    const Size excess = uncropped - output;
+    const int odd_one_first = auto_pad == "same_upper" ? 0 : 1;
+    axis.begin = 0 < excess ? static_cast<int64_t>((excess.value() + odd_one_first) / 2) : 0;
+    axis.end = static_cast<int64_t>(excess.value()) - axis.begin;
+  }
+  check.require(!(output < 1), "output spatial sizes are at least 1");
+  axis.output = output.dimension();
+}
+
+// The input positions whose windows put a tap on this output position.
+std::vector<Tap> transposed_taps(const Axis& axis, int64_t output_position) {
+  std::vector<Tap> taps;
+  const int64_t place = output_position + axis.begin;
+  for (int64_t k = 0; k < axis.kernel; ++k) {
+    const int64_t start = place - k * axis.dilation;
+    if (start >= 0 && start % axis.stride == 0 && start / axis.stride < axis.input) {
+      taps.push_back({start / axis.stride, k});
+    }
+  }
+  return taps;
+}
+
+template <Geometry (*geometry_of)(const Call&)>
+Specs convolution_outputs(const Call& call) {
+  if (call.inputs.size() < 2 || call.inputs[1].shape) {
+    const Geometry geometry = geometry_of(call);
+    return {geometry.output_for(call.inputs[0])};
+  }
+  // W's rank is unknown: a size is known where every rank that is valid gives the same one.
+  Specs readings;
+  Call guess = call;
+  for (size_t rank = 3; rank <= 5; ++rank) {
+    guess.inputs[1].shape = Dims(rank, kUnknown);
+    try {
+      readings.push_back(geometry_of(guess).output_for(call.inputs[0]));
+    } catch (const InvalidCall&) {
+      if (rank == 5 && readings.empty()) throw;
+    }
+  }
+  TensorSpec output = readings.front();
+  for (size_t axis = 0; output.shape && axis < output.shape->size(); ++axis) {
+    if (readings.back().shape->at(axis) != output.shape->at(axis))
+      output.shape->at(axis) = kUnknown;
+  }
+  return {output};
+}
+
+template <bool transposed>
+Reference convolve(const Call& call, Inputs inputs, const Specs& outputs) {
+  const Geometry geometry = transposed ? conv_transpose_geometry(call) : conv_geometry(call);
+  ReferenceOutput y = bounded_output(outputs[0]);
+  if (geometry.batch == 0) return {{y}};
+  const std::vector<double>& x = inputs[0].reals;
+  const std::vector<double>& w = inputs[1].reals;
+  const int64_t channels = geometry.channels / geometry.group;
+  const int64_t filters = geometry.output_channels / geometry.group;
+  const int64_t x_plane = element_count(geometry.each(&Axis::input));
+  const int64_t y_plane = element_count(geometry.each(&Axis::output));
+  const int64_t kernel = element_count(geometry.each(&Axis::kernel));
+  const Arithmetic arithmetic(y.values.dtype);
+  const bool whole = are_whole(inputs);
+
+  // The kernel that joins output channel m to channel c of its group.
+  const auto kernel_of = [&](int64_t m, int64_t c) {
+    return &w[kernel * (transposed ? (m / filters * channels + c) * filters + m % filters
+                                   : m * channels + c)];
+  };
+  // Implementations may skip padding or multiply by it, and only finite weights make that the same.
+  const auto is_wild = [](double weight) { return !std::isfinite(weight); };
+  const bool has_wild_weights = std::ranges::any_of(w, is_wild);
+  const auto wild_weight_meets_padding = [&](int64_t m, std::span<const Tap> taps) {
+    int64_t unmet = 0;
+    for (int64_t c = 0; c < channels; ++c) {
+      unmet += std::count_if(kernel_of(m, c), kernel_of(m, c) + kernel, is_wild);
+      for (const Tap& tap : taps) unmet -= is_wild(kernel_of(m, c)[tap.kernel]) ? 1 : 0;
+    }
+    return unmet > 0;
+  };
+
+  const auto compute_window = [&](int64_t position, std::span<const Tap> taps) {
+    for (int64_t n = 0; n < geometry.batch; ++n) {
+      for (int64_t m = 0; m < geometry.output_channels; ++m) {
+        const int64_t first_channel = n * geometry.channels + m / filters * channels;
+        Sum sum;
+        if (inputs.size() == 3) sum.add(inputs[2].reals[m]);
+        for (int64_t c = 0; c < channels; ++c) {
+          const double* plane = &x[(first_channel + c) * x_plane];
+          const double* weights = kernel_of(m, c);
+          for (const Tap& tap : taps) sum.add_product(plane[tap.input], weights[tap.kernel]);
+        }
+        Truth truth = sum.total(arithmetic, whole);
+        if (has_wild_weights && wild_weight_meets_padding(m, taps)) truth.bound = kNotJudged;
+        store(y, (n * geometry.output_channels + m) * y_plane + position, truth);
+      }
+    }
+  };
+  for_each_window(geometry, transposed ? transposed_taps : sliding_taps, compute_window);
+  return {{std::move(y)}};
+}
+
+template <Geometry (*geometry_of)(const Call&)>
+double convolution_terms(const Call& call) {
+  return static_cast<double>(element_count(*call.inputs[1].shape)) /
+         static_cast<double>(geometry_of(call).output_channels);
+}
+
+}  // namespace
+
+Geometry conv_geometry(const Call& call) {
+  const Checker check(call, {"strides", "dilations", "pads", "auto_pad", "group"});
+  auto [geometry, filters, channels_per_group, auto_pad] = read_conv_call(check, call);
+  const Size channels = Size::of(geometry.channels);
+  check.require(divides(geometry.group, channels), "group divides C");
+  check.require(
+      !differ(fitting(channels_per_group * geometry.group), channels) && !(channels_per_group < 1),
+      "W[1] is C/group");
+  set_output_channels(check, call, filters, geometry);
+  for (Axis& axis : geometry.axes) count_windows(check, axis, auto_pad, false);
+  return geometry;
+}
+
+Geometry conv_transpose_geometry(const Call& call) {
+  const Checker check(call, {"strides", "dilations", "pads", "auto_pad", "group", "output_padding",
+                             "output_shape"});
+  auto [geometry, channels, filters_per_group, auto_pad] = read_conv_call(check, call);
+  check.require(!differ(channels, Size::of(geometry.channels)) && !(channels < 1), "W[0] is C");
+  check.require(divides(geometry.group, channels.or_else(Size::of(geometry.channels))),
+                "group divides C");
+  set_output_channels(check, call, fitting(filters_per_group * geometry.group), geometry);
+  const size_t n = geometry.axes.size();
+  const Dims output_padding = check.list("output_padding", n, 0);
+  const Dims output_shape = check.list("output_shape", n, 0);
+  for (size_t i = 0; i < n; ++i) {
+    size_transposed_output(
+        check, geometry.axes[i], auto_pad, output_padding[i],
+        check.has("output_shape") ? std::optional(output_shape[i]) : std::nullopt);
+  }
+  return geometry;
+}
+
+const Operator kConv{convolution_outputs<conv_geometry>, convolve<false>,
+                     convolution_terms<conv_geometry>};
+const Operator kConvTranspose{convolution_outputs<conv_transpose_geometry>, convolve<true>,
+                              convolution_terms<conv_transpose_geometry>};
+
+}  // namespace opjury::naive

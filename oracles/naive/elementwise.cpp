@@ -1,0 +1,98 @@
+#include "oracles/naive/elementwise.h"
+
+#include "oracles/naive/bounds.h"
+#include "oracles/naive/checks.h"
+#include "oracles/naive/operators.h"
+
+namespace opjury::naive {
+namespace {
+
+// The budget of exp, tanh and hypot with the arithmetic around them. One ULP is two roundoffs.
+constexpr double kFunctionSteps = 2 * 4;
+
+Specs activation_outputs(const Call& call) {
+  read_activation(call);
+  return {{call.inputs[0].dtype, call.inputs[0].shape}};
+}
+
+Truth activate(const ActivationCall& activation, const Arithmetic& arithmetic, double x) {
+  // Each of these is a difference in some sound formula, such as exp(x) - 1, 1 - 2 / (e^2x + 1)
+  // or 1/2 + tanh(x/2)/2, so its budget counts in ULPs of the terms and not of the result.
+  const auto approximated = [&](double value, double terms) -> Truth {
+    return {value, arithmetic.rounded(value, arithmetic.gamma(kFunctionSteps) * terms)};
+  };
+  const auto& [mode, alpha] = activation;
+  if (std::isnan(x)) return {x, {}};
+  if (mode == "sigmoid") return approximated(1 / (1 + std::exp(-x)), 1);
+  if (mode == "tanh") return approximated(std::tanh(x), 1);
+  if (x >= 0) return {x, {}};
+  if (mode == "relu") return {0, {}};
+  if (mode == "elu") return approximated(alpha * std::expm1(x), std::abs(alpha));
+  const double value = alpha * x;
+  if (std::isinf(x)) return {value, alpha == 0 ? kNotJudged : Bound{}};
+  if (std::isinf(value)) return {value, kNotJudged};
+  // Alpha is rounded to the accumulator, and so is the product.
+  return {value, arithmetic.rounded(
+                     value, arithmetic.gamma(2) * std::abs(value) + arithmetic.underflow(1))};
+}
+
+Reference activation(const Call& call, Inputs inputs, const Specs& outputs) {
+  const ActivationCall attributes = read_activation(call);
+  ReferenceOutput y = bounded_output(outputs[0]);
+  const Arithmetic arithmetic(y.values.dtype);
+  for (int64_t i = 0; i < y.values.size(); ++i) {
+    store(y, i, activate(attributes, arithmetic, inputs[0].reals[i]));
+  }
+  return {{std::move(y)}};
+}
+
+Specs abs_outputs(const Call& call) {
+  Checker(call, {}).inputs(1, 1, kEveryDType);
+  return {{real_dtype(call.inputs[0].dtype), call.inputs[0].shape}};
+}
+
+Truth modulus(const Arithmetic& arithmetic, double real, double imaginary) {
+  const double value = std::hypot(real, imaginary);
+  if (std::isfinite(value)) {
+    return {value, arithmetic.rounded(
+                       value, arithmetic.gamma(kFunctionSteps) * value + arithmetic.underflow(1))};
+  }
+  // hypot lets an infinity win over a NaN, and the plain formula does not.
+  const bool has_nan = std::isnan(real) || std::isnan(imaginary);
+  const bool has_infinity = std::isinf(real) || std::isinf(imaginary);
+  return {value, has_nan == has_infinity ? kNotJudged : Bound{}};
+}
+
+Reference absolute_value(const Call&, Inputs inputs, const Specs& outputs) {
+  const Values& x = inputs[0];
+  ReferenceOutput y = bounded_output(outputs[0]);
+  const Arithmetic arithmetic(y.values.dtype);
+  const Wide lowest = -(Wide{1} << (8 * std::min<int64_t>(size_of(x.dtype), 8) - 1));
+  for (int64_t i = 0; i < x.size(); ++i) {
+    if (is_integer(x.dtype)) {
+      y.values.integers[i] = x.integers[i] == lowest ? x.integers[i] : std::abs(x.integers[i]);
+    } else if (is_complex(x.dtype)) {
+      store(y, i, modulus(arithmetic, x.reals[2 * i], x.reals[2 * i + 1]));
+    } else {
+      y.values.reals[i] = std::abs(x.reals[i]);
+    }
+  }
+  return {{std::move(y)}};
+}
+
+}  // namespace
+
+ActivationCall read_activation(const Call& call) {
+  const Checker check(call, {"mode", "alpha"});
+  check.inputs(1, 1, kFloats);
+  const std::string mode =
+      check.choice("mode", {"relu", "leaky_relu", "elu", "sigmoid", "tanh"}, true);
+  check.require(!check.has("alpha") || mode == "leaky_relu" || mode == "elu",
+                "only leaky_relu and elu take alpha");
+  return {mode, check.number("alpha", mode == "elu" ? 1 : 0.01)};
+}
+
+const Operator kActivation{activation_outputs, activation};
+const Operator kAbs{abs_outputs, absolute_value};
+
+}  // namespace opjury::naive

@@ -1,0 +1,184 @@
+#include <algorithm>
+
+#include "oracles/naive/bounds.h"
+#include "oracles/naive/operators.h"
+#include "oracles/naive/order.h"
+#include "oracles/naive/windows.h"
+
+namespace opjury::naive {
+namespace {
+
+PoolGeometry read_pool(const Checker& check, const Call& call, DTypeSet dtypes) {
+  check.inputs(1, 1, dtypes);
+  const Dims kernel = check.list("kernel_shape");
+  PoolGeometry geometry{split_input(check, call.inputs[0], std::ssize(kernel))};
+  check.require(std::ranges::min(kernel) > 0, "kernel sizes are at least 1");
+  const std::string auto_pad = read_window_attributes(check, kernel, geometry);
+  for (Axis& axis : geometry.axes) count_windows(check, axis, auto_pad, check.flag("ceil_mode"));
+  return geometry;
+}
+
+// Calls `visit(output element, first element of the input plane, taps, position in the plane)`.
+template <class Visit>
+void for_each_pooled(const Geometry& geometry, AxisTaps axis_taps, Visit&& visit) {
+  for_each_window(geometry, axis_taps, [&](int64_t position, std::span<const Tap> taps) {
+    int64_t x_plane = 1;
+    int64_t y_plane = 1;
+    for (const Axis& axis : geometry.axes) {
+      x_plane *= axis.input;
+      y_plane *= axis.output;
+    }
+    for (int64_t plane = 0; plane < geometry.batch * geometry.channels; ++plane) {
+      visit(plane * y_plane + position, plane * x_plane, taps, position);
+    }
+  });
+}
+
+Specs max_pool_outputs(const Call& call) {
+  const PoolGeometry geometry = max_pool_geometry(call);
+  Specs outputs{geometry.output_for(call.inputs[0])};
+  if (geometry.return_indices) outputs.push_back({DType::i64, outputs[0].shape});
+  return outputs;
+}
+
+std::optional<Violation> check_indices(const Geometry& geometry, const Values& x,
+                                       const Dims& one_right_answer, const Dims& indices) {
+  std::optional<Violation> first;
+  for_each_pooled(geometry, sliding_taps, [&](int64_t i, int64_t plane, auto taps, int64_t) {
+    if (taps.empty() || (first && first->element < i)) return;
+    if (std::ranges::count(taps, indices[i], &Tap::input) == 0) {
+      first = {1, i, "the index is outside its window"};
+    } else if (beats(x, plane + one_right_answer[i], plane + indices[i])) {
+      first = {1, i, "the index is not that of a maximum"};
+    }
+  });
+  return first;
+}
+
+Reference max_pool(const Call& call, Inputs inputs, const Specs& outputs) {
+  const PoolGeometry geometry = max_pool_geometry(call);
+  const Values& x = inputs[0];
+  ReferenceOutput y = bounded_output(outputs[0]);
+  Values indices(DType::i64, y.values.shape);
+  for_each_pooled(geometry, sliding_taps, [&](int64_t i, int64_t plane, auto taps, int64_t) {
+    if (taps.empty()) {
+      y.bounds[i] = kNotJudged;
+      return;
+    }
+    int64_t best = taps.front().input;
+    for (const Tap& tap : taps) best = beats(x, plane + tap.input, plane + best) ? tap.input : best;
+    y.values.copy_element(i, x, plane + best);
+    indices.integers[i] = best;
+  });
+
+  Reference reference{{std::move(y)}};
+  if (geometry.return_indices) {
+    reference.outputs.push_back({indices, std::vector(indices.size(), kNotJudged)});
+    reference.check_property = [geometry, &x, indices](std::span<const Values> actual) {
+      return check_indices(geometry, x, indices.integers, actual[1].integers);
+    };
+  }
+  return reference;
+}
+
+// `divisor(position, taps inside the input)`
+template <class Divisor>
+Reference average_windows(const Geometry& geometry, AxisTaps axis_taps, const Values& x,
+                          const TensorSpec& output, Divisor&& divisor) {
+  ReferenceOutput y = bounded_output(output);
+  const Arithmetic arithmetic(output.dtype);
+  for_each_pooled(geometry, axis_taps, [&](int64_t i, int64_t plane, auto taps, int64_t position) {
+    Sum sum;
+    for (const Tap& tap : taps) sum.add(x.reals[plane + tap.input]);
+    store(y, i,
+          taps.empty() ? Truth{0, kNotJudged}
+                       : sum.average(arithmetic, divisor(position, taps.size())));
+  });
+  return {{std::move(y)}};
+}
+
+Specs avg_pool_outputs(const Call& call) {
+  const PoolGeometry geometry = avg_pool_geometry(call);
+  return {geometry.output_for(call.inputs[0])};
+}
+
+Reference avg_pool(const Call& call, Inputs inputs, const Specs& outputs) {
+  const PoolGeometry geometry = avg_pool_geometry(call);
+  return average_windows(geometry, sliding_taps, inputs[0], outputs[0],
+                         [&](int64_t position, size_t) { return geometry.divisor(position); });
+}
+
+template <PoolGeometry (*geometry_of)(const Call&)>
+double pool_terms(const Call& call) {
+  double terms = 1;
+  for (const Axis& axis : geometry_of(call).axes) terms *= std::min(axis.kernel, axis.input);
+  return terms;
+}
+
+Geometry adaptive_geometry(const Call& call) {
+  const Checker check(call, {"output_size"});
+  check.inputs(1, 1, kFloats);
+  const Dims sizes = check.list("output_size");
+  Geometry geometry = split_input(check, call.inputs[0], std::ssize(sizes));
+  check.require(std::ranges::min(sizes) > 0, "output spatial sizes are at least 1");
+  for (size_t i = 0; i < sizes.size(); ++i) geometry.axes[i].output = sizes[i];
+  return geometry;
+}
+
+// Laid over the same length, the inputs that this cell touches.
+std::vector<Tap> adaptive_taps(const Axis& axis, int64_t cell) {
+  std::vector<Tap> taps;
+  for (int64_t i = cell * axis.input / axis.output; i * axis.output < (cell + 1) * axis.input;
+       ++i) {
+    taps.push_back({i, 0});
+  }
+  return taps;
+}
+
+Specs adaptive_outputs(const Call& call) {
+  const Geometry geometry = adaptive_geometry(call);
+  return {geometry.output_for(call.inputs[0])};
+}
+
+Reference adaptive_avg_pool(const Call& call, Inputs inputs, const Specs& outputs) {
+  return average_windows(adaptive_geometry(call), adaptive_taps, inputs[0], outputs[0],
+                         [](int64_t, size_t taps) { return static_cast<double>(taps); });
+}
+
+}  // namespace
+
+double PoolGeometry::divisor(int64_t position) const {
+  if (divisor_override) return static_cast<double>(*divisor_override);
+  double taps = 1;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); position /= (axis++)->output) {
+    const auto [first, last] =
+        taps_between(*axis, position % axis->output, count_include_pad ? -axis->begin : 0,
+                     axis->input + (count_include_pad ? axis->end : 0));
+    taps *= static_cast<double>(last - first);
+  }
+  return taps;
+}
+
+PoolGeometry max_pool_geometry(const Call& call) {
+  const Checker check(call, {"kernel_shape", "strides", "dilations", "pads", "auto_pad",
+                             "ceil_mode", "return_indices"});
+  PoolGeometry geometry = read_pool(check, call, kFloats | kIntegers);
+  geometry.return_indices = check.flag("return_indices");
+  return geometry;
+}
+
+PoolGeometry avg_pool_geometry(const Call& call) {
+  const Checker check(call, {"kernel_shape", "strides", "dilations", "pads", "auto_pad",
+                             "ceil_mode", "count_include_pad", "divisor_override"});
+  PoolGeometry geometry = read_pool(check, call, kFloats);
+  geometry.count_include_pad = check.flag("count_include_pad");
+  if (check.has("divisor_override")) geometry.divisor_override = check.integer("divisor_override");
+  check.require(geometry.divisor_override.value_or(1) > 0, "divisor_override is positive");
+  return geometry;
+}
+
+const Operator kMaxPool{max_pool_outputs, max_pool, pool_terms<max_pool_geometry>};
+const Operator kAvgPool{avg_pool_outputs, avg_pool, pool_terms<avg_pool_geometry>};
+const Operator kAdaptiveAvgPool{adaptive_outputs, adaptive_avg_pool};
+
+}  // namespace opjury::naive

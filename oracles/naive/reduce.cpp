@@ -1,0 +1,33 @@
+#include <algorithm>
+
+#include "oracles/naive/checks.h"
+#include "oracles/naive/operators.h"
+#include "oracles/naive/order.h"
+
+namespace opjury::naive {
+namespace {
+
+Specs extreme_outputs(const Call& call) {
+  const Checker check(call, {});
+  check.inputs(1, 1, kFloats | kIntegers);
+  const TensorSpec& x = call.inputs[0];
+  check.require(!x.shape || std::ranges::count(*x.shape, 0) == 0, "X is not empty");
+  return {{x.dtype, Dims{}}};
+}
+
+template <bool largest>
+Reference extreme(const Call&, Inputs inputs, const Specs&) {
+  const Values& x = inputs[0];
+  int64_t best = 0;
+  for (int64_t i = 0; i < x.size(); ++i) best = beats(x, i, best, largest) ? i : best;
+  Values y(x.dtype, {});
+  y.copy_element(0, x, best);
+  return {{{std::move(y)}}};
+}
+
+}  // namespace
+
+const Operator kReduceMax{extreme_outputs, extreme<true>};
+const Operator kReduceMin{extreme_outputs, extreme<false>};
+
+}  // namespace opjury::naive

@@ -1,0 +1,55 @@
+#include "oracles/naive/operators.h"
+#include "oracles/naive/windows.h"
+
+namespace opjury::naive {
+namespace {
+
+Geometry reflection_geometry(const Call& call) {
+  const Checker check(call, {"pads"});
+  check.inputs(1, 1, kEveryDType);
+  const size_t n = check.list("pads").size() / 2;
+  const Dims pads = check.list("pads", 2 * n, 0);
+  Geometry geometry = split_input(check, call.inputs[0], n);
+  for (size_t i = 0; i < n; ++i) {
+    Axis& axis = geometry.axes[i];
+    axis.begin = pads[i];
+    axis.end = pads[n + i];
+    for (int64_t pad : {axis.begin, axis.end}) {
+      check.require(pad >= 0, "pads are non-negative");
+      check.require(axis.input == kUnknown || pad < axis.input, "each pad is less than the size");
+    }
+    axis.output = (fitting(Size(axis.begin) + axis.end) + Size::of(axis.input)).dimension();
+  }
+  return geometry;
+}
+
+Specs reflection_outputs(const Call& call) {
+  const Geometry geometry = reflection_geometry(call);
+  return {geometry.output_for(call.inputs[0])};
+}
+
+std::vector<Tap> mirrored_tap(const Axis& axis, int64_t output_position) {
+  const int64_t last = axis.input - 1;
+  const int64_t place = std::abs(output_position - axis.begin);
+  return {{place > last ? last - (place - last) : place, 0}};
+}
+
+Reference reflection_pad(const Call& call, Inputs inputs, const Specs& outputs) {
+  const Geometry geometry = reflection_geometry(call);
+  const Values& x = inputs[0];
+  Values y(x.dtype, *outputs[0].shape);
+  const int64_t planes = geometry.batch * geometry.channels;
+  for_each_window(geometry, mirrored_tap, [&](int64_t position, std::span<const Tap> taps) {
+    for (int64_t plane = 0; plane < planes; ++plane) {
+      y.copy_element(plane * (y.size() / planes) + position, x,
+                     plane * (x.size() / planes) + taps[0].input);
+    }
+  });
+  return {{{std::move(y)}}};
+}
+
+}  // namespace
+
+const Operator kReflectionPad{reflection_outputs, reflection_pad};
+
+}  // namespace opjury::naive

@@ -1,0 +1,83 @@
+#pragma once
+
+// Sliding windows, described by which taps land where.
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "oracles/naive/checks.h"
+
+namespace opjury::naive {
+
+// Window `o` has tap `k` at `o * stride + k * dilation - begin`. In a transposed convolution the
+// windows belong to input positions and lie on the output.
+struct Axis {
+  int64_t input = kUnknown;
+  int64_t output = kUnknown;
+  int64_t kernel = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t begin = 0;
+  int64_t end = 0;  // without what ceil_mode adds; negative where a transposed output is extended
+
+  // How many positions the dilated kernel spans.
+  Size extent() const { return fitting((Size::of(kernel) - 1) * dilation + 1); }
+};
+
+struct Geometry {
+  bool batched = true;
+  int64_t batch = 1;
+  int64_t channels = 1;
+  int64_t output_channels = 1;
+  int64_t group = 1;
+  std::vector<Axis> axes{};
+
+  // One field of every axis, such as &Axis::input.
+  Dims each(int64_t Axis::*field) const;
+  TensorSpec output_for(const TensorSpec& x) const;
+};
+
+// Reads X as [N, C, spatial...] or [C, spatial...].
+Geometry split_input(const Checker& check, const TensorSpec& x, int64_t spatial_rank);
+
+// Reads the kernel, `strides`, `dilations` and `pads` into the axes, and gives `auto_pad`.
+std::string read_window_attributes(const Checker& check, const Dims& kernel, Geometry& geometry);
+
+// Sets the output size by counting the windows that fit and, for SAME_*, the pads.
+void count_windows(const Checker& check, Axis& axis, const std::string& auto_pad, bool ceil_mode);
+
+// One tap that lands inside the input, as row-major offsets into a plane and into a kernel.
+struct Tap {
+  int64_t input;
+  int64_t kernel;
+};
+
+using AxisTaps = std::vector<Tap> (*)(const Axis& axis, int64_t output_position);
+
+// The first tap of window `position` at or past `lowest`, and the first at or past `highest`.
+std::pair<int64_t, int64_t> taps_between(const Axis& axis, int64_t position, Wide lowest,
+                                         Wide highest);
+std::vector<Tap> sliding_taps(const Axis& axis, int64_t output_position);
+
+// Visits each position of an output plane, in row-major order, with the taps that feed it.
+void for_each_window(const Geometry& geometry, AxisTaps axis_taps,
+                     const std::function<void(int64_t position, std::span<const Tap>)>& visit);
+
+// The geometry of each valid call, which the adapters of other oracles start from too.
+Geometry conv_geometry(const Call& call);
+Geometry conv_transpose_geometry(const Call& call);
+
+struct PoolGeometry : Geometry {
+  bool return_indices = false;
+  bool count_include_pad = false;
+  std::optional<int64_t> divisor_override{};
+
+  // What avg_pool divides the window at this row-major position by.
+  double divisor(int64_t position) const;
+};
+PoolGeometry max_pool_geometry(const Call& call);
+PoolGeometry avg_pool_geometry(const Call& call);
+
+}  // namespace opjury::naive

@@ -1,0 +1,35 @@
+#include "oracles/onednn/translation.h"
+
+namespace opjury::onednn {
+namespace {
+
+// A copy needs no dtype, so an oracle carries each element as a last axis of bytes.
+Tensor as_bytes(const Tensor& dense) {
+  Dims shape = dense.shape();
+  shape.push_back(size_of(dense.dtype()));
+  return Tensor::view(DType::u8, dense.bytes(), shape);
+}
+
+void join_on_axis(Translation& translation, bool stacks) {
+  const Tensor& output = translation.outputs[0];
+  const naive::Checker check(translation.call, {"axis"});
+  const int64_t axis = check.axis(check.integer("axis"), output.rank());
+  const DType dtype = output.dtype();
+  const bool copies_bytes = translation.mode == Mode::oracle && dtype != DType::f32;
+
+  std::vector<Tensor> inputs;
+  for (const Tensor& input : translation.inputs) {
+    const Tensor staged = translation.stage_input(stacks ? unsqueeze(input, axis) : input, dtype);
+    inputs.push_back(copies_bytes ? as_bytes(staged) : staged);
+  }
+  const Tensor y = translation.stage_output(output, dtype);
+  translation.add(concat_step(inputs, copies_bytes ? as_bytes(y) : y, axis));
+}
+
+}  // namespace
+
+void translate_concat(Translation& translation) { join_on_axis(translation, false); }
+
+void translate_stack(Translation& translation) { join_on_axis(translation, true); }
+
+}  // namespace opjury::onednn

@@ -1,0 +1,101 @@
+#include <algorithm>
+
+#include "oracles/onednn/translation.h"
+
+namespace opjury::onednn {
+namespace {
+
+using naive::Axis;
+using naive::Geometry;
+
+// oneDNN wants [g, M/g, C/g, k...] of both operators, and no group axis for one group.
+Tensor grouped_weights(const Tensor& weights, int64_t group, bool transposed) {
+  Dims shape = weights.shape();
+  Dims strides = weights.strides();
+  shape[0] /= group;
+  const int64_t group_stride = strides[0] * shape[0];
+  if (transposed) {
+    std::swap(shape[0], shape[1]);
+    std::swap(strides[0], strides[1]);
+  }
+  if (group > 1) {
+    shape.insert(shape.begin(), group);
+    strides.insert(strides.begin(), group_stride);
+  }
+  return weights.as_strided(shape, strides);
+}
+
+// Everything but the output.
+Convolution stage_convolution(Translation& translation, const Geometry& geometry, bool transposed) {
+  const std::span<const Tensor> inputs = translation.inputs;
+  const DType dtype = translation.carrier(Effect::sums_products);
+  Convolution convolution{.transposed = transposed,
+                          .window = window_of(geometry),
+                          .reorders_activations = translation.mode == Mode::reordered};
+  convolution.x = translation.stage_input(with_batch(inputs[0], geometry), dtype);
+  // Weights are packed once, so their copy is no step of a run.
+  const Tensor weights = grouped_weights(inputs[1], geometry.group, transposed);
+  convolution.weights = translation.scratch(dtype, weights.shape());
+  write_values(read_values(weights), convolution.weights);
+  if (inputs.size() == 3) convolution.bias = translation.stage_input(inputs[2], dtype);
+  return convolution;
+}
+
+// Places the uncropped result in `y`, where what lies past its end is the bias alone.
+void crop_and_extend(const Geometry& geometry, const Convolution& uncropped, const Tensor& y) {
+  Values bias(y.dtype(), {geometry.output_channels});
+  if (uncropped.bias) bias = read_values(*uncropped.bias);
+  Dims along_channels(y.rank(), 0);
+  along_channels[1] = 1;
+  write_values(read_values(to_tensor(bias, y.dtype()).as_strided(y.shape(), along_channels)), y);
+
+  Dims shared = y.shape();
+  int64_t offset = 0;
+  for (size_t i = 0; i < geometry.axes.size(); ++i) {
+    const int64_t left = uncropped.y.shape()[2 + i] - geometry.axes[i].begin;
+    shared[2 + i] = std::clamp<int64_t>(left, 0, shared[2 + i]);
+    offset += geometry.axes[i].begin * uncropped.y.strides()[2 + i];
+  }
+  if (element_count(shared) == 0) return;
+  write_values(read_values(uncropped.y.as_strided(shared, uncropped.y.strides(), offset)),
+               y.as_strided(shared, y.strides()));
+}
+
+}  // namespace
+
+void translate_conv(Translation& translation) {
+  const Geometry geometry = naive::conv_geometry(translation.call);
+  Convolution convolution = stage_convolution(translation, geometry, false);
+  convolution.y =
+      translation.stage_output(with_batch(translation.outputs[0], geometry), convolution.x.dtype());
+  translation.add(convolution_step(convolution));
+}
+
+void translate_conv_transpose(Translation& translation) {
+  const Geometry geometry = naive::conv_transpose_geometry(translation.call);
+  Convolution convolution = stage_convolution(translation, geometry, true);
+  const Tensor y =
+      translation.stage_output(with_batch(translation.outputs[0], geometry), convolution.x.dtype());
+
+  // There is no output_padding: the end pad absorbs it, as long as it stays above -stride.
+  Dims uncropped_shape = y.shape();
+  bool pads_suffice = true;
+  for (size_t i = 0; i < geometry.axes.size(); ++i) {
+    const Axis& axis = geometry.axes[i];
+    uncropped_shape[2 + i] = (axis.input - 1) * axis.stride + axis.extent().dimension();
+    convolution.window.pads_end[i] = uncropped_shape[2 + i] - axis.begin - axis.output;
+    pads_suffice = pads_suffice && convolution.window.pads_end[i] > -axis.stride;
+  }
+  if (pads_suffice) {
+    convolution.y = y;
+    translation.add(convolution_step(convolution));
+    return;
+  }
+  std::ranges::fill(convolution.window.pads_begin, 0);
+  std::ranges::fill(convolution.window.pads_end, 0);
+  convolution.y = translation.scratch(y.dtype(), uncropped_shape);
+  translation.add(convolution_step(convolution));
+  translation.add([=] { crop_and_extend(geometry, convolution, y); });
+}
+
+}  // namespace opjury::onednn

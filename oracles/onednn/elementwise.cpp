@@ -1,0 +1,37 @@
+#include "oracles/naive/elementwise.h"
+
+#include "oracles/onednn/translation.h"
+
+namespace opjury::onednn {
+namespace {
+
+void apply_eltwise(Translation& translation, Eltwise kind, double alpha, Effect effect) {
+  translation.require_comparable_inputs();
+  const DType dtype = translation.carrier(effect);
+  if (is_complex(dtype)) throw Unsupported("oneDNN has no complex dtype");
+  const Tensor x = translation.stage_input(translation.inputs[0], dtype, true);
+  const Tensor y = translation.stage_output(translation.outputs[0], dtype, true);
+  translation.add(eltwise_step(kind, static_cast<float>(alpha), reshaped(x, {x.size()}),
+                               reshaped(y, {y.size()})));
+}
+
+}  // namespace
+
+void translate_activation(Translation& translation) {
+  const auto [mode, alpha] = naive::read_activation(translation.call);
+  if (mode == "relu") return apply_eltwise(translation, Eltwise::relu, 0, Effect::selects);
+  const Eltwise kind = mode == "leaky_relu" ? Eltwise::relu
+                       : mode == "elu"      ? Eltwise::elu
+                       : mode == "sigmoid"  ? Eltwise::logistic
+                                            : Eltwise::tanh;
+  apply_eltwise(translation, kind, alpha, Effect::approximates);
+}
+
+void translate_abs(Translation& translation) {
+  if (translation.mode != Mode::oracle && is_integer(translation.inputs[0].dtype())) {
+    throw Unsupported("oneDNN saturates the lowest integer, where abs wraps it");
+  }
+  apply_eltwise(translation, Eltwise::abs, 0, Effect::selects);
+}
+
+}  // namespace opjury::onednn

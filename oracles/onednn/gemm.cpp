@@ -1,0 +1,28 @@
+#include "oracles/onednn/translation.h"
+
+namespace opjury::onednn {
+namespace {
+
+void multiply(Translation& translation, const Tensor& a, const Tensor& b, const Tensor& y) {
+  // With K = 0, 2.x divides by zero and 3.x writes nothing. As a target it answers for that.
+  if (translation.mode == Mode::oracle && a.shape()[1] == 0) {
+    throw Unsupported("oneDNN gives no zeros for an empty sum");
+  }
+  const DType dtype = translation.carrier(Effect::sums_products);
+  const Tensor staged_a = translation.stage_input(a, dtype);
+  const Tensor staged_b = translation.stage_input(b, dtype);
+  translation.add(matmul_step(staged_a, staged_b, translation.stage_output(y, dtype)));
+}
+
+}  // namespace
+
+void translate_gemm(Translation& translation) {
+  multiply(translation, translation.inputs[0], translation.inputs[1], translation.outputs[0]);
+}
+
+void translate_dot(Translation& translation) {
+  multiply(translation, unsqueeze(translation.inputs[0], 0), unsqueeze(translation.inputs[1], 1),
+           reshaped(translation.outputs[0], {1, 1}));
+}
+
+}  // namespace opjury::onednn

@@ -1,0 +1,143 @@
+#include "oracles/onednn/translation.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace opjury::onednn {
+namespace {
+
+std::vector<double> as_reals(const Values& values) {
+  return is_integer(values.dtype)
+             ? std::vector<double>(values.integers.begin(), values.integers.end())
+             : values.reals;
+}
+
+// Copies between any layouts, and between f32 and a dtype that it carries.
+void convert(const Tensor& from, const Tensor& to) {
+  Values values = read_values(from);
+  if (is_integer(from.dtype()) && !is_integer(to.dtype())) values.reals = as_reals(values);
+  if (!is_integer(from.dtype()) && is_integer(to.dtype())) {
+    // A pooling window with no input holds the lowest float.
+    for (double value : values.reals)
+      values.integers.push_back(std::lround(std::max(value, -0x1p24)));
+  }
+  write_values(values, to);
+}
+
+bool is_small_whole(double value) { return std::abs(value) < 0x1p24 && std::trunc(value) == value; }
+
+}  // namespace
+
+DType Translation::carrier(Effect effect) const {
+  const DType dtype = inputs[0].dtype();
+  if (mode != Mode::oracle || is_complex(dtype)) return dtype;
+  if (is_real_float(dtype) && dtype != DType::f64) return DType::f32;
+  if (effect == Effect::approximates) return dtype;
+  const auto too_wide = [&] {
+    return Unsupported(
+        fmt::format("oneDNN computes in f32, which does not hold these {} values", name_of(dtype)));
+  };
+
+  std::vector<double> largest;
+  std::vector<double> total;
+  for (const Tensor& input : inputs) {
+    const std::vector<double> values = as_reals(read_values(input));
+    if (!std::ranges::all_of(values, is_small_whole)) throw too_wide();
+    largest.push_back(0);
+    total.push_back(0);
+    for (double value : values) {
+      largest.back() = std::max(largest.back(), std::abs(value));
+      total.back() += std::abs(value);
+    }
+  }
+  // No sum takes an element of the second operand twice, or more than one of the third.
+  const bool sums_fit =
+      effect == Effect::selects ||
+      is_small_whole(largest[0] * total[1] + (inputs.size() > 2 ? largest[2] : 0));
+  if (!sums_fit) throw too_wide();
+  return DType::f32;
+}
+
+void Translation::require_comparable_inputs() const {
+  for (const Tensor& input : inputs) {
+    for (double value : read_values(input).reals) {
+      if (std::isnan(value)) throw Unsupported("oneDNN promises nothing for NaN");
+      if (std::isinf(value) && mode == Mode::oracle) throw Unsupported("oneDNN clamps infinities");
+    }
+  }
+}
+
+std::optional<Tensor> Translation::in_place(const Tensor& tensor, DType dtype,
+                                            bool needs_row_major) const {
+  if (mode == Mode::oracle || tensor.dtype() != dtype) return std::nullopt;
+  const Dims& shape = tensor.shape();
+  // The tidy strides put size-1 axes where oneDNN's layout matching expects them.
+  std::vector<Dims> layouts{row_major_strides(shape)};
+  if (!needs_row_major) {
+    if (shape.size() > 2)
+      layouts.push_back(strides_in_order(shape, channels_last_order(shape.size(), 1)));
+    layouts.push_back(strides_in_order(shape, axis_order(tensor.strides())));
+  }
+  for (const Dims& strides : layouts) {
+    if (same_layout(shape, tensor.strides(), strides)) return tensor.as_strided(shape, strides);
+  }
+  return std::nullopt;
+}
+
+Tensor Translation::stage_input(const Tensor& tensor, DType dtype, bool needs_row_major) {
+  if (auto direct = in_place(tensor, dtype, needs_row_major)) return *direct;
+  Tensor copy = scratch(dtype, tensor.shape());
+  add([=] { convert(tensor, copy); });
+  return copy;
+}
+
+Tensor Translation::stage_output(const Tensor& tensor, DType dtype, bool needs_row_major) {
+  if (auto direct = in_place(tensor, dtype, needs_row_major)) return *direct;
+  Tensor stand_in = scratch(dtype, tensor.shape());
+  // Starting from what the caller's buffer holds keeps an unwritten element in plain sight.
+  if (tensor.dtype() == dtype) convert(tensor, stand_in);
+  last_steps_.emplace_back([=] { convert(stand_in, tensor); });
+  return stand_in;
+}
+
+Tensor Translation::scratch(DType dtype, const Dims& shape) {
+  return scratch_.emplace_back(Tensor::empty(dtype, shape));
+}
+
+Step Translation::finish() {
+  steps_.insert(steps_.end(), last_steps_.begin(), last_steps_.end());
+  return [steps = std::move(steps_), kept_alive = std::move(scratch_)] {
+    for (const Step& step : steps) step();
+  };
+}
+
+Tensor unsqueeze(const Tensor& tensor, int64_t axis) {
+  Dims shape = tensor.shape();
+  Dims strides = tensor.strides();
+  shape.insert(shape.begin() + axis, 1);
+  strides.insert(strides.begin() + axis, 1);
+  return tensor.as_strided(shape, strides);
+}
+
+Tensor reshaped(const Tensor& tensor, const Dims& shape) { return tensor.as_strided(shape, {}); }
+
+Tensor with_batch(const Tensor& tensor, const naive::Geometry& geometry) {
+  return geometry.batched ? tensor : unsqueeze(tensor, 0);
+}
+
+Window window_of(const naive::Geometry& geometry) {
+  using naive::Axis;
+  for (const Axis& axis : geometry.axes) {
+    if (std::max({axis.extent().dimension(), axis.stride, axis.dilation, axis.begin, axis.end}) >=
+        1 << 30) {
+      throw Unsupported("oneDNN computes window positions in 32 bits");
+    }
+  }
+  Window window{geometry.each(&Axis::kernel), geometry.each(&Axis::stride),
+                geometry.each(&Axis::dilation), geometry.each(&Axis::begin),
+                geometry.each(&Axis::end)};
+  for (int64_t& dilation : window.dilations) --dilation;
+  return window;
+}
+
+}  // namespace opjury::onednn

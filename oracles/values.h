@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ops/tensor.h"
+
+namespace opjury {
+
+// A tensor's elements in logical row-major order, widened so that one loop serves every dtype.
+struct Values {
+  Values() = default;
+  // All zero.
+  Values(DType element_type, Dims sizes);
+
+  int64_t size() const { return std::ssize(integers) + std::ssize(reals) / parts(); }
+  // How many entries of `reals` make one element.
+  int64_t parts() const { return is_complex(dtype) ? 2 : 1; }
+  void copy_element(int64_t index, const Values& source, int64_t source_index);
+
+  DType dtype = DType::f32;
+  Dims shape;
+  std::vector<double> reals;      // floats; a complex element is its real, then its imaginary part
+  std::vector<int64_t> integers;  // the integer dtypes
+};
+
+Values read_values(const Tensor& tensor);
+
+// Rounds to the tensor's dtype. The element counts must agree.
+void write_values(const Values& values, const Tensor& tensor);
+
+// A dense row-major tensor of `dtype` that holds `values`.
+Tensor to_tensor(const Values& values, DType dtype);
+
+// The position of the element with this row-major number.
+Dims unravel(int64_t flat, const Dims& shape);
+
+}  // namespace opjury

@@ -1,0 +1,27 @@
+#pragma once
+
+// A report as text for a terminal.
+
+#include <string>
+#include <string_view>
+
+#include "reports/report.h"
+
+namespace opjury::reports {
+
+// `text` with its control characters spelled out, so that it cannot drive a terminal.
+std::string printable(std::string_view text);
+
+// "1,234,567"
+std::string grouped(int64_t number);
+
+// The findings, then the counts.
+std::string closing_summary(const Report& report);
+
+// Each target's conformance: operator by dtype, then each operator's features.
+std::string matrix_table(const Report& report);
+
+// Median times and, against the first target, ratios with their geometric mean by operator.
+std::string benchmark_table(const Report& report);
+
+}  // namespace opjury::reports
