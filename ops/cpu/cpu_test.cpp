@@ -116,6 +116,7 @@ TEST(Plan, KeepsItsWeightsAndRunsOnSeveralThreadsAtOnce) {
 
     std::vector<std::vector<float>> results(3);
     std::vector<std::thread> threads;
+    threads.reserve(results.size());
     for (std::vector<float>& result : results) {
       threads.emplace_back([&] {
         const Tensor output = Tensor::empty(DType::f32, planned[0].shape());

@@ -16,7 +16,7 @@ constexpr T kRounder = by_type<T>(0x1.8p23, 0x1.8p52);
 template <class T>
 HWY_INLINE Vector<T> power_of_two(Vector<T> rounded, int offset) {
   using Bits = hwy::MakeUnsigned<T>;
-  const auto bias = static_cast<Bits>(std::numeric_limits<T>::max_exponent - 1 + offset);
+  const Bits bias = std::numeric_limits<T>::max_exponent - 1 + offset;
   const auto exponent = hn::Add(hn::BitCast(Tag<Bits>(), rounded), splat(bias));
   return hn::BitCast(Tag<T>(), hn::ShiftLeft<std::numeric_limits<T>::digits - 1>(exponent));
 }

@@ -100,6 +100,8 @@ struct Extreme {
   Vector<T> best;
   Vector<T> squares;
 
+  // On Arm, GCC compiles an implicit constructor for the wrong instruction set.
+  HWY_INLINE Extreme() {}
   HWY_INLINE void start() {
     best = splat(kIsMaximum ? -kInfinity : kInfinity);
     squares = splat(T{0});
@@ -120,6 +122,7 @@ template <class T, WindowOp kOp>
 struct WindowState {
   Vector<T> sum;
 
+  HWY_INLINE WindowState() {}
   HWY_INLINE void start() { sum = splat(T{0}); }
   HWY_INLINE void start(Vector<T> x) { sum = x; }
   HWY_INLINE void add(Vector<T> x, Vector<T> weight) {
@@ -134,6 +137,7 @@ template <class T>
 struct WindowState<T, WindowOp::maximum> {
   Extreme<T, true> maximum;
 
+  HWY_INLINE WindowState() {}
   HWY_INLINE void start() { maximum.start(); }
   HWY_INLINE void start(Vector<T> x) { maximum.start(x); }
   HWY_INLINE void add(Vector<T> x, Vector<T> /*weight*/) { maximum.add(x); }

@@ -25,7 +25,7 @@ template <class T>
 struct Sums {
   Vector<T> chains[kChains];
 
-  HWY_INLINE void start() { chains[0] = chains[1] = chains[2] = chains[3] = splat(T{0}); }
+  HWY_INLINE Sums() { chains[0] = chains[1] = chains[2] = chains[3] = splat(T{0}); }
   HWY_INLINE void add(int chain, Vector<T> x) { chains[chain] = hn::Add(chains[chain], x); }
   HWY_INLINE void add_product(int chain, Vector<T> a, Vector<T> b) {
     chains[chain] = hn::MulAdd(a, b, chains[chain]);
@@ -38,7 +38,6 @@ struct Sums {
 template <class T>
 double dot(const void* a_row, const void* b_row, int64_t count) {
   Sums<T> sums;
-  sums.start();
   fold_rows<kLanes<T>>(static_cast<const T*>(a_row), static_cast<const T*>(b_row), count, T{0},
                        [&](int chain, const T* a, const T* b)
                            HWY_ATTR { sums.add_product(chain, load(a), load(b)); });
@@ -49,8 +48,6 @@ template <class T>
 std::complex<double> complex_dot(const void* a_row, const void* b_row, int64_t count) {
   Sums<T> real;
   Sums<T> imaginary;
-  real.start();
-  imaginary.start();
   const auto step = [&](int chain, const T* a, const T* b) HWY_ATTR {
     Vector<T> parts[4];
     auto& [a_real, a_imaginary, b_real, b_imaginary] = parts;
@@ -111,8 +108,6 @@ void extreme(bool is_maximum, const void* from, int64_t count, void* result) {
 inline Moments row_moments(const double* row, int64_t count, double centre) {
   Sums<double> sums;
   Sums<double> squares;
-  sums.start();
-  squares.start();
   fold_rows<kLanes<double>>(row, row, count, centre,
                             [&](int chain, const double* x, const double*) HWY_ATTR {
                               const auto deviation = hn::Sub(load(x), splat(centre));
