@@ -65,10 +65,13 @@ class SeparablePool {
     Buffer output;
   };
 
-  int64_t input_rows(const Run& rows) const {
-    if (rows.window.taps == 0) return 0;
-    return (rows.outputs - 1) * rows.shift + (rows.window.taps - 1) * problem_.axes[2].input_step +
-           1;
+  // Counted from the first window's first row. Clipping can make dilated windows shift backwards.
+  Range input_rows(const Run& rows) const {
+    if (rows.window.taps == 0) return {};
+    const int64_t last_start = (rows.outputs - 1) * rows.shift;
+    return {std::min<int64_t>(last_start, 0),
+            std::max<int64_t>(last_start, 0) +
+                (rows.window.taps - 1) * problem_.axes[2].input_step + 1};
   }
 
   void list_bands() {
@@ -89,7 +92,7 @@ class SeparablePool {
             scales_by_count.try_emplace(counted, std::ssize(scales_by_count) * length_)
                 .first->second;
         bands_.push_back({layer, layers, rows, scales});
-        most_input_rows_ = std::max(most_input_rows_, layers.taps * input_rows(rows));
+        most_input_rows_ = std::max(most_input_rows_, layers.taps * input_rows(rows).size());
       }
     }
     if (problem_.op != WindowOp::average) return;
@@ -121,13 +124,15 @@ class SeparablePool {
     int64_t layer_stride = problem_.axes[1].input_step * from[1];
     int64_t row_stride = from[2];
     if (!reads_in_place_ && band.layers.taps * rows.window.taps > 0) {
+      const Range read = input_rows(rows);
       LoopNest box{{band.layers.taps, layer_stride, 0},
-                   {input_rows(rows), row_stride, 0},
+                   {read.size(), row_stride, 0},
                    {width_.input, from[3], 0}};
-      copy_elements(isa_, x, scratch.input.start(), box.make_dense(&Loop::to));
-      x = scratch.input.start();
+      copy_elements(isa_, x + read.begin * row_stride, scratch.input.start(),
+                    box.make_dense(&Loop::to));
       row_stride = width_.input;
-      layer_stride = input_rows(rows) * row_stride;
+      layer_stride = read.size() * row_stride;
+      x = scratch.input + -read.begin * row_stride;
     }
 
     arithmetic_.pool_rows(
