@@ -117,31 +117,4 @@ struct Extreme {
   HWY_INLINE Vector<T> result() const { return hn::IfThenElse(hn::IsNaN(squares), squares, best); }
 };
 
-// One vector of windows, as their taps arrive.
-template <class T, WindowOp kOp>
-struct WindowState {
-  Vector<T> sum;
-
-  HWY_INLINE WindowState() {}
-  HWY_INLINE void start() { sum = splat(T{0}); }
-  HWY_INLINE void start(Vector<T> x) { sum = x; }
-  HWY_INLINE void add(Vector<T> x, Vector<T> weight) {
-    sum = kOp == WindowOp::convolve ? hn::MulAdd(x, weight, sum) : hn::Add(sum, x);
-  }
-  HWY_INLINE Vector<T> result(Vector<T> constant) const {
-    return kOp == WindowOp::convolve ? hn::Add(sum, constant) : hn::Mul(sum, constant);
-  }
-};
-
-template <class T>
-struct WindowState<T, WindowOp::maximum> {
-  Extreme<T, true> maximum;
-
-  HWY_INLINE WindowState() {}
-  HWY_INLINE void start() { maximum.start(); }
-  HWY_INLINE void start(Vector<T> x) { maximum.start(x); }
-  HWY_INLINE void add(Vector<T> x, Vector<T> /*weight*/) { maximum.add(x); }
-  HWY_INLINE Vector<T> result(Vector<T> /*constant*/) const { return maximum.result(); }
-};
-
 }  // namespace opjury::ops::cpu::HWY_NAMESPACE

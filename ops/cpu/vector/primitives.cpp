@@ -29,11 +29,11 @@ HWY_BEFORE_NAMESPACE();
 
 #include "ops/cpu/vector/convert-inl.h"
 #include "ops/cpu/vector/elementwise-inl.h"
-#include "ops/cpu/vector/pool_rows-inl.h"
+#include "ops/cpu/vector/pooling-inl.h"
 #include "ops/cpu/vector/product-inl.h"
 #include "ops/cpu/vector/reduce-inl.h"
 #include "ops/cpu/vector/shuffle-inl.h"
-#include "ops/cpu/vector/windows-inl.h"
+#include "ops/cpu/vector/stencil-inl.h"
 
 namespace opjury::ops::cpu::HWY_NAMESPACE {
 
@@ -43,8 +43,8 @@ Arithmetic make_arithmetic() {
           .panel_vectors = kPanelVectors,
           .tile_rows = tile_rows(kPanelVectors),
           .multiply = multiply<T>,
-          .slide = slide<T>,
-          .pool_rows = pool_rows<T>,
+          .convolve = convolve<T>,
+          .pool = pool<T>,
           .copy_rows = copy_rows<T>,
           .transpose = transpose<T>,
           .activate = activate<T>,

@@ -39,10 +39,14 @@ struct Product {
   int64_t panel_vectors;
 };
 
-// The micro-kernel of pools, and of convolutions with few filters in a group. For each row and
-// each c below `length`, output[row.to + c] combines input[row.from + tap.from + c] over the taps.
-struct Windows {
+// The micro-kernel of convolutions with few filters in a group. For each filter, each row and each
+// c below `length`:
+//
+//   output[row.to + c] = weights[bias + c] + the sum over the taps of
+//                        input[row.from + tap.from + c] * weights[tap.to + c]
+struct Stencil {
   const void* input;
+  const void* weights;
   void* output;
   // The rows are the steps of `rows` from each of the strips.
   std::span<const Offsets> strips;
@@ -53,34 +57,29 @@ struct Windows {
   // the input as `rows` does, so neighbouring rows share their loads.
   std::span<const Offsets> taps;
   Loop chain;
-  // A convolution's filters: `from` steps the weights and the constants, `to` the output.
+  // From the weights to the output.
   Loop filters;
-  // Read at tap.to + c.
-  const void* weights;
-  // Read at c: a convolution's bias, or an average's reciprocal divisor.
-  const void* constants;
-  // Whether the weights and constants of c = 0 serve every c.
+  int64_t bias;
+  // Whether the weights and bias of c = 0 serve every c.
   bool is_uniform;
 };
 
-// One pass of a separable pool. For each row and each c below `length`, output[row.to + c]
-// combines input[row.from + tap.from + c * stride] over the taps.
-struct RowPool {
+// The micro-kernel of pooling. For each row and each c below `length`, output[row.to + c] is the
+// maximum, or the scaled sum, of input[row.from + tap.from + c * stride] over the taps.
+struct Pooling {
+  bool is_maximum;
   const void* input;
   void* output;
   Loop rows;
   // At least one vector.
   int64_t length;
   // 1 or 2. A stride of 2 also reads the element after each one that it uses.
-  int64_t stride;
-  // The taps are the steps of these two.
-  Loop layers;
-  Loop taps;
-  // If not null, a sum is multiplied by scales[c].
-  const void* scales;
+  int64_t stride = 1;
+  std::array<Loop, 3> taps;
+  // One scale for each c or, if this is null, `scale` for all.
+  const void* scales = nullptr;
+  double scale = 1;
 };
-
-enum class WindowOp : uint8_t { convolve, average, maximum };
 
 // The sums of (x - centre) and of its square.
 struct Moments {
@@ -97,8 +96,8 @@ struct Arithmetic {
   int64_t panel_vectors;
   int64_t tile_rows;
   void (*multiply)(const Product& product, Upcoming& upcoming);
-  void (*slide)(WindowOp op, const Windows& windows);
-  void (*pool_rows)(WindowOp op, const RowPool& pool);
+  void (*convolve)(const Stencil& stencil);
+  void (*pool)(const Pooling& pooling);
 
   // Copies to contiguous rows, from rows whose elements are 1 apart and fill a vector, or are 2
   // apart and more than fill one. Like `transpose`, it takes any elements of this size.

@@ -170,22 +170,20 @@ class AcrossColumns {
     const bool is_in_place = y.dtype == problem_.accumulator && y.strides[3] == 1 &&
                              tile.columns.size() >= arithmetic_.lanes;
 
-    const Address weights = weights_ + group * problem_.filters * filter_pitch_;
     const Offsets only_strip{};
-    arithmetic_.slide(problem_.op,
-                      {.input = scratch.input.start().bytes,
-                       .output = (is_in_place ? output : scratch.output.start()).bytes,
-                       .strips = {&only_strip, 1},
-                       .rows = {tile.rows.size(), height_.stride * row_pitch_,
-                                is_in_place ? y.strides[2] : output_pitch()},
-                       .length = std::max(tile.columns.size(), arithmetic_.lanes),
-                       .taps = taps_,
-                       .chain = chain_,
-                       .filters = {problem_.filters, filter_pitch_,
-                                   is_in_place ? y.channel_stride : tile_rows_ * output_pitch()},
-                       .weights = weights.bytes,
-                       .constants = (weights + (filter_pitch_ - 1)).bytes,
-                       .is_uniform = true});
+    arithmetic_.convolve({.input = scratch.input.start().bytes,
+                          .weights = (weights_ + group * problem_.filters * filter_pitch_).bytes,
+                          .output = (is_in_place ? output : scratch.output.start()).bytes,
+                          .strips = {&only_strip, 1},
+                          .rows = {tile.rows.size(), height_.stride * row_pitch_,
+                                   is_in_place ? y.strides[2] : output_pitch()},
+                          .length = std::max(tile.columns.size(), arithmetic_.lanes),
+                          .taps = taps_,
+                          .chain = chain_,
+                          .filters = {problem_.filters, filter_pitch_,
+                                      is_in_place ? y.channel_stride : tile_rows_ * output_pitch()},
+                          .bias = filter_pitch_ - 1,
+                          .is_uniform = true});
     if (is_in_place) return;
     copy_elements(isa_, scratch.output.start(), output,
                   {{problem_.filters, tile_rows_ * output_pitch(), y.channel_stride},

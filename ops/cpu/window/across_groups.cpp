@@ -50,6 +50,14 @@ class AcrossGroups {
     StepList taps{};
   };
 
+  // One block of groups of a tile, where the micro-kernels find it.
+  struct Part {
+    Address x;
+    Address y;
+    int64_t first_group;
+    int64_t length;
+  };
+
   // The last block takes the remainder too, so that it is never shorter than a vector.
   Range groups_of(int64_t block) const {
     return {block * block_groups_,
@@ -116,43 +124,58 @@ class AcrossGroups {
                            {groups.size(), problem_.channels * x_stride, 1}});
     y = y + groups.begin * problem_.filters * y_stride;
 
-    double scale = 0;
-    Windows windows{.input = x.bytes,
-                    .output = scratch.tile.place(y).bytes,
-                    .length = std::max(groups.size(), arithmetic_.lanes),
-                    .filters = {problem_.filters, filter_pitch_, block_pitch_},
-                    .constants = &scale,
-                    .is_uniform = problem_.op != WindowOp::convolve};
-    if (problem_.op == WindowOp::convolve) {
-      windows.weights = (weights_ + groups.begin).bytes;
-      windows.constants = (weights_ + (filter_pitch_ - channel_pitch_ + groups.begin)).bytes;
-    }
+    const int64_t length = std::max(groups.size(), arithmetic_.lanes);
     for (const Region& region : scratch.tile.regions()) {
-      fill({address_of(&scale).bytes, problem_.accumulator}, 1,
-           problem_.average_scale(region.divisor()));
-      describe_region(region, scratch, windows);
-      arithmetic_.slide(problem_.op, windows);
+      const Part part{x, scratch.tile.place(y), groups.begin, length};
+      if (problem_.op == WindowOp::convolve) {
+        convolve(part, region, scratch);
+      } else {
+        pool(part, region, scratch.tile);
+      }
     }
     scratch.tile.write_back(y, {{problem_.filters, block_pitch_, y_stride},
                                 {groups.size(), 1, problem_.filters * y_stride}});
   }
 
   // Strips run along the innermost axis that is long enough, and the taps on it are the chain.
-  void describe_region(const Region& region, Scratch& scratch, Windows& windows) const {
+  void convolve(const Part& part, const Region& region, Scratch& scratch) const {
     LoopNest pixels(region.pixels);
     Loop* along = pixels.begin();
     for (Loop& loop : pixels) {
       if (loop.size >= std::min<int64_t>(along->size, 6)) along = &loop;
     }
+    const Loop rows = pixels.empty() ? Loop{1, 0, 0} : pixels.take(along);
     LoopNest taps = scratch.tile.tap_loops(region, weight_strides_);
-    // A lone pixel can take any of its axes as the chain.
-    windows.rows =
-        pixels.empty() ? Loop{1, LoopNest(taps).take_innermost().from, 0} : pixels.take(along);
-    windows.strips = scratch.strips.list(pixels, region.start);
-    Loop* chain = std::ranges::find(taps, windows.rows.from, &Loop::from);
-    windows.chain = chain == taps.end() ? Loop{1, 0, 0} : taps.take(chain);
+    Loop* in_step = std::ranges::find(taps, rows.from, &Loop::from);
+    const Loop chain = in_step == taps.end() ? Loop{1, 0, 0} : taps.take(in_step);
     taps.push({problem_.channels, block_pitch_, channel_pitch_});
-    windows.taps = scratch.taps.list(taps, {0, region.first_weight(weight_strides_)});
+    arithmetic_.convolve(
+        {.input = part.x.bytes,
+         .weights = (weights_ + part.first_group).bytes,
+         .output = part.y.bytes,
+         .strips = scratch.strips.list(pixels, region.start),
+         .rows = rows,
+         .length = part.length,
+         .taps = scratch.taps.list(taps, {0, region.first_weight(weight_strides_)}),
+         .chain = chain,
+         .filters = {problem_.filters, filter_pitch_, block_pitch_},
+         .bias = filter_pitch_ - channel_pitch_,
+         .is_uniform = false});
+  }
+
+  void pool(const Part& part, const Region& region, const Tile& tile) const {
+    LoopNest strips(region.pixels);
+    LoopNest taps = tile.tap_loops(region, {});
+    Pooling pooling{.is_maximum = problem_.op == WindowOp::maximum,
+                    .rows = strips.merge().take_innermost(),
+                    .length = part.length,
+                    .scale = problem_.average_scale(region.divisor())};
+    for (int axis = 2; axis >= 0; --axis) pooling.taps[axis] = taps.take_innermost();
+    for_each_step(strips, region.start, [&](Offsets strip) {
+      pooling.input = (part.x + strip.from).bytes;
+      pooling.output = (part.y + strip.to).bytes;
+      arithmetic_.pool(pooling);
+    });
   }
 
   const Primitives& isa_;

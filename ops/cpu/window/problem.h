@@ -9,6 +9,8 @@
 
 namespace opjury::ops::cpu {
 
+enum class WindowOp : uint8_t { convolve, average, maximum };
+
 // Strides of weights seen as [group][filter][channel][tap], and where the bias starts among them.
 struct PackedLayout {
   int64_t group;

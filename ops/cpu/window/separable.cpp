@@ -135,24 +135,24 @@ class SeparablePool {
       x = scratch.input + -read.begin * row_stride;
     }
 
-    arithmetic_.pool_rows(
-        problem_.op, {.input = x.bytes,
+    const bool is_maximum = problem_.op == WindowOp::maximum;
+    const Loop once{1, 0, 0};
+    arithmetic_.pool({.is_maximum = is_maximum,
+                      .input = x.bytes,
                       .output = (scratch.padded + margin_).bytes,
                       .rows = {rows.outputs, rows.shift * row_stride, padded_pitch_},
                       .length = width_.input,
-                      .stride = 1,
-                      .layers = {band.layers.taps, layer_stride, 0},
-                      .taps = {rows.window.taps, problem_.axes[2].input_step * row_stride, 0}});
-    arithmetic_.pool_rows(
-        problem_.op,
-        {.input = (scratch.padded + (margin_ - width_.pad_begin)).bytes,
-         .output = (writes_in_place_ ? y : scratch.output.start()).bytes,
-         .rows = {rows.outputs, padded_pitch_, writes_in_place_ ? to[2] : length_},
-         .length = length_,
-         .stride = width_.stride,
-         .layers = {1, 0, 0},
-         .taps = {width_.kernel, width_.dilation, 0},
-         .scales = problem_.op == WindowOp::average ? (scales_ + band.scales).bytes : nullptr});
+                      .taps = {once,
+                               {band.layers.taps, layer_stride, 0},
+                               {rows.window.taps, problem_.axes[2].input_step * row_stride, 0}}});
+    arithmetic_.pool({.is_maximum = is_maximum,
+                      .input = (scratch.padded + (margin_ - width_.pad_begin)).bytes,
+                      .output = (writes_in_place_ ? y : scratch.output.start()).bytes,
+                      .rows = {rows.outputs, padded_pitch_, writes_in_place_ ? to[2] : length_},
+                      .length = length_,
+                      .stride = width_.stride,
+                      .taps = {once, once, {width_.kernel, width_.dilation, 0}},
+                      .scales = is_maximum ? nullptr : (scales_ + band.scales).bytes});
     if (writes_in_place_) return;
     copy_elements(isa_, scratch.output.start(), y,
                   {{rows.outputs, length_, to[2]}, {width_.output, 1, to[3]}});

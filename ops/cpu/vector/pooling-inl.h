@@ -1,0 +1,124 @@
+// The micro-kernel of pooling. primitives.h says what it computes.
+
+namespace opjury::ops::cpu::HWY_NAMESPACE {
+
+// The counterpart of Extreme.
+template <class T>
+struct Total {
+  Vector<T> sum;
+
+  HWY_INLINE Total() {}
+  HWY_INLINE void start() { sum = splat(T{0}); }
+  HWY_INLINE void start(Vector<T> x) { sum = x; }
+  HWY_INLINE void add(Vector<T> x) { sum = hn::Add(sum, x); }
+};
+
+template <class T, bool kIsMaximum, int kStride>
+struct PoolRow {
+  using State = std::conditional_t<kIsMaximum, Extreme<T, true>, Total<T>>;
+
+  const Pooling& pooling;
+  T scale;
+  const T* input;
+  T* output;
+
+  HWY_INLINE Vector<T> read(int64_t column, int64_t tap) const {
+    const T* from = input + tap + column * kStride;
+    return pinned(kStride == 1 ? load(from) : load_alternate<false>(from));
+  }
+
+  HWY_INLINE void write(int64_t column, const State& state) const {
+    if constexpr (kIsMaximum) {
+      store(state.result(), output + column);
+    } else {
+      const auto* scales = static_cast<const T*>(pooling.scales);
+      store(hn::Mul(state.sum, scales ? load(scales + column) : splat(scale)), output + column);
+    }
+  }
+
+  // The common small windows cost less than the upkeep of loops over them.
+  template <int kHeight, int kWidth>
+  HWY_INLINE void pool_fixed(int64_t column) const {
+    State state;
+    state.start(read(column, 0));
+    OPJURY_UNROLL
+    for (int tap = 1; tap < kHeight * kWidth; ++tap) {
+      state.add(
+          read(column, tap / kWidth * pooling.taps[1].from + tap % kWidth * pooling.taps[2].from));
+    }
+    write(column, state);
+  }
+
+  // Several vectors at once hide the latency of a long window.
+  template <int kVectors>
+  HWY_INLINE void pool_any(int64_t first, int64_t last) const {
+    State states[kVectors];
+    int64_t columns[kVectors];
+    OPJURY_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      states[v].start();
+      columns[v] = std::min(first + v * kLanes<T>, last);
+    }
+    const auto& [depth, height, width] = pooling.taps;
+    for (int64_t layer = 0; layer < depth.size; ++layer) {
+      for (int64_t row = 0; row < height.size; ++row) {
+        int64_t tap = layer * depth.from + row * height.from;
+        for (int64_t left = width.size; left > 0; --left, tap += width.from) {
+          OPJURY_UNROLL
+          for (int v = 0; v < kVectors; ++v) states[v].add(read(columns[v], tap));
+        }
+      }
+    }
+    OPJURY_UNROLL
+    for (int v = 0; v < kVectors; ++v) write(columns[v], states[v]);
+  }
+};
+
+// A kWidth of 0 takes any window. The last vector of a row moves back to fit.
+template <class T, bool kIsMaximum, int kStride, int kHeight, int kWidth>
+void pool_rows(const Pooling& given) {
+  // A copy cannot alias the output, so its fields may stay in registers.
+  const Pooling pooling = given;
+  const int64_t last = pooling.length - kLanes<T>;
+  PoolRow<T, kIsMaximum, kStride> row{pooling, static_cast<T>(pooling.scale),
+                                      static_cast<const T*>(pooling.input),
+                                      static_cast<T*>(pooling.output)};
+  for (int64_t left = pooling.rows.size; left > 0; --left) {
+    int64_t column = 0;
+    if constexpr (kWidth == 0) {
+      for (; column + kLanes<T> < last; column += 4 * kLanes<T>)
+        row.template pool_any<4>(column, last);
+      if (column < pooling.length) row.template pool_any<2>(column, last);
+    } else {
+      for (; column < last; column += kLanes<T>) row.template pool_fixed<kHeight, kWidth>(column);
+      row.template pool_fixed<kHeight, kWidth>(last);
+    }
+    row.input += pooling.rows.from;
+    row.output += pooling.rows.to;
+  }
+}
+
+template <class T, bool kIsMaximum, int kStride>
+void pool_by_window(const Pooling& pooling) {
+  const auto is = [&](int64_t height, int64_t width) {
+    return pooling.taps[0].size == 1 && pooling.taps[1].size == height &&
+           pooling.taps[2].size == width;
+  };
+  if (is(1, 2)) return pool_rows<T, kIsMaximum, kStride, 1, 2>(pooling);
+  if (is(1, 3)) return pool_rows<T, kIsMaximum, kStride, 1, 3>(pooling);
+  if constexpr (kStride == 1) {
+    if (is(2, 2)) return pool_rows<T, kIsMaximum, kStride, 2, 2>(pooling);
+    if (is(3, 3)) return pool_rows<T, kIsMaximum, kStride, 3, 3>(pooling);
+  }
+  pool_rows<T, kIsMaximum, kStride, 0, 0>(pooling);
+}
+
+template <class T>
+void pool(const Pooling& pooling) {
+  static constexpr std::array kAverages = {pool_by_window<T, false, 1>,
+                                           pool_by_window<T, false, 2>};
+  static constexpr std::array kMaxima = {pool_by_window<T, true, 1>, pool_by_window<T, true, 2>};
+  (pooling.is_maximum ? kMaxima : kAverages)[pooling.stride - 1](pooling);
+}
+
+}  // namespace opjury::ops::cpu::HWY_NAMESPACE
