@@ -6,6 +6,7 @@ option(OPJURY_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL}
 option(OPJURY_WERROR "Treat compiler warnings as errors" OFF)
 
 include(GNUInstallDirs)
+include(cmake/conformance.cmake)
 include(cmake/targets.cmake)
 
 find_package(fmt REQUIRED)
@@ -21,3 +22,4 @@ if(OPJURY_BUILD_HARNESS)
   add_subdirectory(reports)
   add_subdirectory(harness)
 endif()
+include(cmake/package.cmake)

@@ -27,6 +27,18 @@ function(opjury_library name)
   endforeach()
 endfunction()
 
+# Makes a target opjury::NAME, both in this build and once installed.
+function(opjury_export target name)
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL EXECUTABLE)
+    add_executable(opjury::${name} ALIAS ${target})
+  else()
+    add_library(opjury::${name} ALIAS ${target})
+  endif()
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${target} EXPORT opjury-targets)
+endfunction()
+
 # opjury_test(NAME SOURCES ... LIBRARIES ...)
 function(opjury_test name)
   if(NOT OPJURY_BUILD_TESTS)

@@ -7,7 +7,14 @@ file(RELATIVE_PATH data_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTAL
 cmake_path(SET data_in_build NORMALIZE ${PROJECT_BINARY_DIR}/bin/${data_from_program})
 file(MAKE_DIRECTORY ${data_in_build})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/corpus ${data_in_build}/corpus SYMBOLIC)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/python ${data_in_build}/python SYMBOLIC)
 configure_file(version.h.in ${PROJECT_BINARY_DIR}/generated/harness/version.h)
+
+add_library(opjury_plugin INTERFACE)
+target_include_directories(opjury_plugin INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+opjury_export(opjury_plugin plugin)
 
 opjury_library(opjury_harness
   campaign/benchmark.cpp
@@ -24,18 +31,20 @@ opjury_library(opjury_harness
   case/edit.cpp
   case/fill.cpp
   case/json_field.cpp
+  case/scope.cpp
   cli/cli.cpp
   cli/commands.cpp
+  cli/export.cpp
   cli/generated.cpp
   cli/quantities.cpp
   cli/session.cpp
-  cli/suite.cpp
   generate/breakers.cpp
   generate/choices.cpp
   generate/generator.cpp
   generate/layouts.cpp
   generate/rapidcheck.cpp
   judge/compare.cpp
+  judge/precision.cpp
   judge/problem.cpp
   judge/stage.cpp
   judge/trial.cpp
@@ -56,29 +65,43 @@ opjury_library(opjury_harness
   operators/spatial.cpp
   operators/var_mean.cpp
   operators/window.cpp
+  plugin/cuda_mirror.cpp
+  plugin/plugin_target.cpp
+  plugin/resolved_call.cpp
   shrink/features.cpp
   shrink/passes.cpp
   shrink/shrinker.cpp
   shrink/simplify.cpp
   targets/cpu.cpp
+  targets/launch.cpp
   targets/naive.cpp
   targets/onednn.cpp
   targets/target.cpp
   worker/arena.cpp
   worker/messages.cpp
   worker/posix.cpp
+  worker/python_messages.cpp
   worker/serve.cpp
+  worker/spawn.cpp
   worker/worker.cpp
-)
+  data_folder.cpp)
 target_include_directories(opjury_harness PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(opjury_harness
-  PUBLIC opjury_ops opjury_naive opjury_reports rapidcheck
-  PRIVATE opjury_onednn CLI11::CLI11 Threads::Threads)
+  PUBLIC opjury_ops opjury_naive opjury_reports opjury_plugin rapidcheck
+  PRIVATE opjury_onednn CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(opjury cli/main.cpp)
 opjury_configure(opjury)
 target_link_libraries(opjury PRIVATE opjury_harness)
-set_target_properties(opjury PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+opjury_export(opjury opjury)
 
-install(TARGETS opjury)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/corpus DESTINATION ${CMAKE_INSTALL_DATADIR}/opjury)
+# The harness stays hidden inside it, so that it cannot clash with the code under test.
+add_library(opjury_fuzz SHARED plugin/fuzz_callable.cpp)
+opjury_configure(opjury_fuzz)
+target_link_libraries(opjury_fuzz PUBLIC opjury_plugin PRIVATE opjury_harness)
+target_link_options(opjury_fuzz PRIVATE LINKER:--exclude-libs,ALL)
+opjury_export(opjury_fuzz fuzz)
+
+install(DIRECTORY include/opjury TYPE INCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/corpus python DESTINATION ${CMAKE_INSTALL_DATADIR}/opjury
+  PATTERN __pycache__ EXCLUDE PATTERN "test_*.py" EXCLUDE PATTERN conftest.py EXCLUDE)

@@ -17,8 +17,7 @@ opjury_library(opjury_naive
   naive/reflection_pad.cpp
   naive/reshape.cpp
   naive/var_mean.cpp
-  naive/windows.cpp
-)
+  naive/windows.cpp)
 target_link_libraries(opjury_naive PUBLIC opjury_types fmt::fmt)
 
 find_package(dnnl CONFIG REQUIRED)
@@ -32,6 +31,6 @@ opjury_library(opjury_onednn
   onednn/pool.cpp
   onednn/primitives.cpp
   onednn/reduce.cpp
-  onednn/translation.cpp
-)
+  onednn/reproducer.cpp
+  onednn/translation.cpp)
 target_link_libraries(opjury_onednn PUBLIC opjury_naive PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)

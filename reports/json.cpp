@@ -50,7 +50,8 @@ Json finding_json(const Finding& finding) {
             {"kind", name_of(finding.kind)}, {"op", finding.op},
             {"target", finding.target},      {"against_oracle", finding.against_oracle},
             {"count", finding.count},        {"call", finding.case_line},
-            {"message", finding.message},    {"needs", finding.needs}};
+            {"message", finding.message},    {"in_inference", finding.in_inference},
+            {"needs", finding.needs}};
   put_if(json, "variant", finding.variant);
   if (finding.mismatch) json["mismatch"] = mismatch_json(*finding.mismatch);
   json["oracles"] = finding.oracles;
@@ -73,7 +74,8 @@ Json participant_json(const Participant& participant) {
   Json json{{"name", participant.name},
             {"version", participant.version},
             {"role", participant.is_oracle ? "oracle" : "target"},
-            {"variants", participant.variants}};
+            {"variants", participant.variants},
+            {"precision", participant.precision}};
   json.update(tally_json(participant.tally));
   json["unsupported_reasons"] = participant.unsupported_reasons;
   for (const auto& [op, cells] : participant.matrix) {
@@ -130,7 +132,12 @@ std::string report_text(const Report& report) {
                          {"seed", generator->seed},
                          {"ops", generator->ops},
                          {"dtypes", generator->dtypes},
-                         {"invalid_calls", generator->invalid_calls}};
+                         {"ranks", generator->ranks},
+                         {"layouts", generator->layouts},
+                         {"invalid_calls", generator->invalid_calls},
+                         {"shape_only_calls", generator->shape_only_calls},
+                         {"unknown_sizes", generator->unknown_sizes},
+                         {"out_buffers", generator->out_buffers}};
   }
   put_if(json, "suite_version", report.suite_version);
   put_if(json, "benchmark_threads", report.benchmark_threads);

@@ -2,6 +2,7 @@
 
 // What a run found. docs/reports.md describes the JSON form of each field.
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -28,7 +29,11 @@ enum class Kind : uint8_t {
   wrong_value,
   nondeterministic,
 };
-std::string_view name_of(Kind kind);
+inline constexpr std::array<std::string_view, 10> kKindNames = {
+    "crash",       "timeout",        "out_of_bounds",    "accepted_invalid", "rejected_valid",
+    "wrong_shape", "input_modified", "unwritten_output", "wrong_value",      "nondeterministic"};
+
+inline std::string_view name_of(Kind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
 
 // The first wrong element. The values are text, since JSON has no NaN and doubles no 64-bit
 // integers.
@@ -54,6 +59,7 @@ struct Finding {
   bool against_oracle = false;
   int64_t count = 1;
   std::string message;
+  bool in_inference = false;
   std::vector<std::string> needs;
   std::optional<Mismatch> mismatch;
   // What each oracle said, and which party the others outvote. Empty where none is outvoted.
@@ -88,6 +94,7 @@ struct Participant {
   std::string name;
   std::string version;
   std::vector<std::string> variants;
+  std::string precision;
   bool is_oracle = false;
   // An oracle counts only valid cases that run, since it is asked about no others.
   Tally tally;
@@ -102,7 +109,12 @@ struct GeneratorRun {
   uint64_t seed = 0;
   std::vector<std::string> ops;
   std::vector<std::string> dtypes;
+  Dims ranks;  // empty for all
+  std::vector<std::string> layouts;
   bool invalid_calls = true;
+  bool shape_only_calls = true;
+  bool unknown_sizes = true;
+  bool out_buffers = true;
 };
 
 struct Benchmark {

@@ -60,7 +60,8 @@ std::string finding_block(const Finding& finding) {
                   finding.against_oracle ? "; an oracle's fault, which does not fail the run" : "");
   text += field_text("case", finding.case_line);
   text += field_text("from", finding.source);
-  text += field_text("fault", finding.message);
+  text +=
+      field_text("fault", (finding.in_inference ? "in shape inference: " : "") + finding.message);
   if (finding.mismatch) text += field_text("first", mismatch_text(*finding.mismatch));
   text += field_text("needs", join(finding.needs, ", "));
   std::vector<std::string> opinions;
@@ -77,10 +78,13 @@ std::string tally_text(const Tally& tally) {
 
 std::string participant_line(const Participant& participant) {
   const Tally& tally = participant.tally;
-  const std::string name = printable(participant.name + " " + participant.version);
+  std::string name = printable(participant.name);
+  if (!participant.version.empty()) name += " " + printable(participant.version);
+  if (participant.precision != "strict") name += ", held to " + participant.precision;
   if (!participant.is_oracle) {
-    return fmt::format("  {} ({}): {}\n", name, printable(join(participant.variants, ", ")),
-                       tally_text(tally));
+    if (participant.variants.size() > 1)
+      name += " (" + printable(join(participant.variants, ", ")) + ")";
+    return fmt::format("  {}: {}\n", name, tally_text(tally));
   }
   return fmt::format(
       "  {}, as an oracle: judged {} of {} that ran ({:.1f}%), disagreed on {}\n", name,

@@ -63,7 +63,7 @@ class Docket {
 
 bool fails_a_target(const Outcome& outcome, const Campaign& campaign) {
   return !outcome.incidents.empty() &&
-         outcome.incidents.front().seat < campaign.jury.targets.size();
+         !campaign.jury.seats[outcome.incidents.front().seat].is_oracle;
 }
 
 void run_job(const Campaign& campaign, Docket& docket, const std::atomic<bool>& cancelled,

@@ -3,11 +3,8 @@
 namespace opjury::harness {
 
 Jury::Jury(const JuryOptions& options) {
-  for (const auto* names : {&options.targets, &options.oracles}) {
-    for (const std::string& name : *names) {
-      workers_.push_back(std::make_unique<Worker>(name, names == &options.oracles, options.worker));
-    }
-  }
+  for (const Launch& launch : options.seats)
+    workers_.push_back(std::make_unique<Worker>(launch, options.worker));
 }
 
 std::optional<Verdict> Jury::judge_seat(size_t index, const Problem& problem) {
@@ -26,7 +23,9 @@ std::vector<reports::Participant> Jury::participants() const {
   participants.reserve(workers_.size());
   for (const auto& worker : workers_) {
     participants.push_back(
-        {worker->name(), worker->info().version, worker->info().variants, worker->is_oracle()});
+        {worker->name(), worker->info().version, worker->info().variants,
+         std::string(kPrecisionNames.at(static_cast<size_t>(worker->info().precision))),
+         worker->is_oracle()});
   }
   return participants;
 }

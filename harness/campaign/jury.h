@@ -10,13 +10,12 @@
 namespace opjury::harness {
 
 struct JuryOptions {
-  std::vector<std::string> targets;
-  // Second oracles, beside the naive loops.
-  std::vector<std::string> oracles;
+  // The targets, then any second oracles, which judge beside the naive loops.
+  std::vector<Launch> seats;
   WorkerOptions worker;
 };
 
-// A worker for each target, then one for each second oracle. Only its own thread may use it.
+// A worker for each seat. Only its own thread may use it.
 class Jury {
  public:
   // Throws BadInput if any cannot start.

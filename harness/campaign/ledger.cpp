@@ -19,8 +19,11 @@ void count_for(reports::Participant& participant, const Verdict& verdict, const 
     ++reasons[has_room ? *verdict.unsupported : "other reasons"];
   }
   if (participant.is_oracle) return;
-  for (const std::string& feature : outcome.features)
-    count(participant.matrix[outcome.op][feature], verdict);
+  for (const std::string& feature : outcome.features) {
+    const bool was_skipped = verdict.skipped_out && (feature == "out" || feature == "strided out");
+    count(participant.matrix[outcome.op][feature],
+          was_skipped ? Verdict{.unsupported = ""} : verdict);
+  }
 }
 
 }  // namespace

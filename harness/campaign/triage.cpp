@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "harness/campaign/opinions.h"
@@ -27,6 +28,17 @@ std::string identity_hash(std::string_view text) {
   uint64_t hash = 0xCBF29CE484222325U;
   for (char letter : text) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001B3U;
   return fmt::format("{:08x}", static_cast<uint32_t>(hash ^ hash >> 32));
+}
+
+// A file's name without its folder, so that an id is the same wherever the run started.
+std::string identity_of(Jury& jury, size_t seat) {
+  const auto file_name = [&](size_t index) {
+    return std::filesystem::path(jury.seat(index).name()).filename();
+  };
+  for (size_t other = 0; other < jury.size(); ++other) {
+    if (other != seat && file_name(other) == file_name(seat)) return jury.seat(seat).name();
+  }
+  return file_name(seat);
 }
 
 // Finds the simplest case that fails as an incident did.
@@ -144,19 +156,21 @@ Triage::Group Triage::investigate(const Incident& incident) {
   Group group{.seat = incident.seat};
   if (failure.only_against_expect) {
     // Each case that the oracle and its `expect` disagree on is a matter of its own.
-    finding.id = identity_hash(finding.target + case_text(inquiry.test));
+    finding.id = identity_hash(identity_of(jury_, incident.seat) + case_text(inquiry.test));
   } else {
     const Signature& signature = group.signatures.emplace_back(problem, failure.in_inference);
     finding.needs =
         inquiry.repeats ? signature.needs() : std::vector<std::string>{"earlier calls, or chance"};
-    finding.id = identity_hash(fmt::format("{}\n{}\n{}\n{}", finding.target, finding.op,
-                                           name_of(failure.kind), join(finding.needs, "\n")));
+    finding.id =
+        identity_hash(fmt::format("{}\n{}\n{}\n{}", identity_of(jury_, incident.seat), finding.op,
+                                  name_of(failure.kind), join(finding.needs, "\n")));
     inquiry.test.expect = problem.expectation();
     inquiry.test.execution.variant = failure.variant;
   }
   finding.kind = failure.kind;
   finding.variant = failure.variant;
-  finding.message = (failure.in_inference ? "in shape inference: " : "") + failure.message;
+  finding.message = failure.message;
+  finding.in_inference = failure.in_inference;
   if (!inquiry.repeats)
     finding.message += "\nthe case passed when it was run again, so it is not shrunk";
   finding.mismatch = failure.mismatch;

@@ -41,6 +41,25 @@ void check_report_format(const Field& root) {
   }
 }
 
+reports::Finding read_finding(const Field& entry) {
+  const auto text = [&](std::string_view name) {
+    return entry.find(name) ? entry.at(name).text() : "";
+  };
+  const auto flag = [&](std::string_view name) {
+    return entry.find(name) && entry.at(name).flag();
+  };
+  reports::Finding finding{.id = text("id"),
+                           .op = text("op"),
+                           .target = text("target"),
+                           .variant = text("variant"),
+                           .against_oracle = flag("against_oracle"),
+                           .message = text("message"),
+                           .in_inference = flag("in_inference")};
+  if (const auto kind = entry.find("kind"))
+    finding.kind = static_cast<reports::Kind>(kind->choice(reports::kKindNames));
+  return finding;
+}
+
 class Loader {
  public:
   void load_path(const fs::path& path) {
@@ -109,8 +128,7 @@ class Loader {
     const std::optional<Field> shrunk = entry.find("case");
     if (!shrunk) return saved_.cases.push_back({read_case(entry), place});
     check_report_format(entry);
-    const std::optional<Field> target = entry.find("target");
-    SavedCase finding{read_case(*shrunk), place, target ? target->text() : ""};
+    SavedCase finding{read_case(*shrunk), place, read_finding(entry)};
     // A run's folder holds each finding twice: as a file, and in the report.
     if (seen_findings_.insert(case_text(finding.test)).second)
       saved_.cases.push_back(std::move(finding));
@@ -141,9 +159,16 @@ reports::GeneratorRun load_generator_run(const fs::path& report) {
     check_report_format(root);
     const std::optional<Field> run = root.find("generator");
     if (!run) root.fail("not the report of a fuzz run: it has no 'generator'");
-    return {static_cast<int>(run->at("version").integer(1, INT32_MAX)), run->at("seed").seed(),
-            read_texts(run->at("ops")), read_texts(run->at("dtypes")),
-            run->at("invalid_calls").flag()};
+    return {static_cast<int>(run->at("version").integer(1, INT32_MAX)),
+            run->at("seed").seed(),
+            read_texts(run->at("ops")),
+            read_texts(run->at("dtypes")),
+            run->at("ranks").integers(0),
+            read_texts(run->at("layouts")),
+            run->at("invalid_calls").flag(),
+            run->at("shape_only_calls").flag(),
+            run->at("unknown_sizes").flag(),
+            run->at("out_buffers").flag()};
   } catch (const BadInput& error) {
     throw BadInput(fmt::format("{}: {}", report.string(), error.what()));
   }

@@ -15,8 +15,8 @@ namespace opjury::harness {
 struct SavedCase {
   Case test;
   std::string place;  // "cases.jsonl:12"
-  // Of a finding: the target that it was against.
-  std::string target{};
+  // Of a finding: whom it was against, and what went wrong.
+  std::optional<reports::Finding> finding{};
 };
 
 struct SavedCases {

@@ -21,10 +21,19 @@ Case parse_case(std::string_view text);
 // On one line, with defaults left out.
 std::string case_text(const Case& test);
 
+// A finding as harness/python/targets/reproduce.py takes it: `test` with all its values, and the
+// error allowed to each value of each output.
+std::string reproducer_input(const reports::Finding& finding, const Case& test,
+                             const std::vector<std::vector<double>>& bounds);
+
 // What inference answered: {"outputs": [...]} or {"error": ..., "rule": ...}, and a newline.
 // Without `may_wrap` it is one line.
 std::string outputs_text(const std::vector<TensorSpec>& outputs, bool may_wrap);
 std::string rejection_text(const InvalidCall& error, bool may_wrap);
+
+// Where `name` is among `names`, in any letter case. Throws BadInput that calls it a `what`.
+size_t position_of(std::string_view what, const std::string& name,
+                   std::span<const std::string_view> names);
 
 // Throws BadInput for a name that is no dtype.
 DType dtype_named(const std::string& name);

@@ -19,17 +19,11 @@ void read_version(const Field& field, int newest) {
   }
 }
 
-Dims read_integers(const Field& field, int64_t least) {
-  Dims values;
-  for (const Field& item : field.items()) values.push_back(item.integer(least));
-  return values;
-}
-
 Attribute read_attribute(const Field& field) {
   const Json& json = field.json();
   if (json.is_boolean()) return field.flag();
   if (json.is_string()) return field.text();
-  if (json.is_array()) return read_integers(field, INT64_MIN);
+  if (json.is_array()) return field.integers(INT64_MIN);
   if (field.is_whole()) return field.integer();
   if (!json.is_number())
     field.fail_expecting("a number, a flag, a name or a list of whole numbers");
@@ -106,7 +100,7 @@ Values read_data(const Field& field, const TensorSpec& spec, bool is_input) {
 }
 
 void read_actual_shape(const Field& field, Input& input) {
-  const Dims actual = read_integers(field, 0);
+  const Dims actual = field.integers(0);
   const std::optional<Dims> visible = std::exchange(input.spec.shape, read_shape(field));
   input.hidden_rank = !visible;
   for (size_t axis = 0; visible && axis < std::min(visible->size(), actual.size()); ++axis) {
@@ -119,7 +113,7 @@ Input read_input(const Field& field) {
   field.allow_only({"dtype", "shape", "strides", "data", "actual_shape"});
   Input input{read_spec(field)};
   if (const auto strides = field.find("strides")) {
-    input.spec.strides = read_integers(*strides, 0);
+    input.spec.strides = strides->integers(0);
     if (!input.spec.shape || input.spec.strides.size() != input.spec.shape->size()) {
       strides->fail(fmt::format("{} strides do not suit {}", input.spec.strides.size(),
                                 spec_text(input.spec)));
@@ -185,11 +179,19 @@ Expectation read_expectation(const Field& field) {
 
 }  // namespace
 
+size_t position_of(std::string_view what, const std::string& name,
+                   std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, lowercase(name));
+  if (found == names.end())
+    throw BadInput(fmt::format("unknown {} '{}'; {}", what, name, suggest(name, names)));
+  return found - names.begin();
+}
+
 DType dtype_named(const std::string& name) {
   if (const std::optional<DType> dtype = parse_dtype(name)) return *dtype;
   std::array<std::string_view, kAllDTypes.size()> names;
   std::ranges::transform(kAllDTypes, names.begin(), [](DType dtype) { return name_of(dtype); });
-  throw BadInput(fmt::format("unknown dtype '{}'; {}", name, suggest(name, names)));
+  return kAllDTypes.at(position_of("dtype", name, names));
 }
 
 Case read_case(const Field& root) {
@@ -207,7 +209,7 @@ Case read_case(const Field& root) {
     test.out.emplace();
     for (const Field& buffer : out->items()) {
       buffer.allow_only({"strides"});
-      test.out->push_back(read_integers(buffer.at("strides"), 0));
+      test.out->push_back(buffer.at("strides").integers(0));
     }
   }
   if (const auto fill = root.find("fill")) test.fill = read_fill(*fill);

@@ -90,6 +90,18 @@ std::string case_text(const Case& test) {
   return reports::compact_text(json);
 }
 
+std::string reproducer_input(const reports::Finding& finding, const Case& test,
+                             const std::vector<std::vector<double>>& bounds) {
+  // An infinite bound is written as null.
+  return reports::compact_text({{"id", finding.id},
+                                {"kind", name_of(finding.kind)},
+                                {"message", finding.message},
+                                {"variant", finding.variant},
+                                {"in_inference", finding.in_inference},
+                                {"case", Json::parse(case_text(test))},
+                                {"bounds", bounds}});
+}
+
 std::string outputs_text(const std::vector<TensorSpec>& outputs, bool may_wrap) {
   Json list = Json::array();
   for (const TensorSpec& output : outputs) {

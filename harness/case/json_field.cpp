@@ -89,6 +89,12 @@ int64_t Field::integer(int64_t least, int64_t most) const {
   return value;
 }
 
+Dims Field::integers(int64_t least) const {
+  Dims values;
+  for (const Field& item : items()) values.push_back(item.integer(least));
+  return values;
+}
+
 uint64_t Field::seed() const {
   return json_->is_number_unsigned() ? json_->get<uint64_t>() : integer(0);
 }

@@ -35,6 +35,7 @@ class Field {
   // 2.0 counts as a whole number.
   bool is_whole() const;
   int64_t integer(int64_t least = INT64_MIN, int64_t most = INT64_MAX) const;
+  Dims integers(int64_t least) const;
   uint64_t seed() const;
   bool flag() const;
   std::string text() const;

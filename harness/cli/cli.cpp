@@ -38,14 +38,24 @@ CLI::Option* add_names(CLI::App& command, const char* name, std::vector<std::str
       ->allow_extra_args(false);
 }
 
+std::vector<CLI::Option*> add_target_options(CLI::App& command, JudgingArguments& arguments) {
+  return {
+      command
+          .add_option("--target", arguments.targets,
+                      "A name from `opjury targets`, a shared library or a .py file; repeatable")
+          ->type_name("T")
+          ->allow_extra_args(false),
+      command
+          .add_option("--python", arguments.python,
+                      "The interpreter for Python targets (default: python3)")
+          ->type_name("PATH")};
+}
+
 void add_judging_options(CLI::App& command, JudgingArguments& arguments,
                          const std::string& default_out) {
   constexpr uint64_t kMostJobs = 1024;
   const auto group = [](CLI::Option* option) { return option->group("Judging"); };
-  group(command.add_option("--target", arguments.targets,
-                           "What to judge; repeat it for several (see `opjury targets`)"))
-      ->type_name("NAME")
-      ->allow_extra_args(false);
+  for (CLI::Option* option : add_target_options(command, arguments)) group(option);
   group(command.add_option("--oracle", arguments.oracle,
                            "The second oracle: onednn (default), or naive for none"))
       ->type_name("NAME");
@@ -86,7 +96,7 @@ struct CommandLine {
   ReplayArguments replay{};
   GeneratorArguments filter{};
   BenchArguments bench{};
-  std::string infer_path{};
+  std::string path{};
   int status = kCouldNotRun;
 };
 
@@ -151,10 +161,10 @@ void add_infer(CLI::App& app, CommandLine& line) {
   CLI::App& command =
       *app.add_subcommand("infer", "Print a case's output dtypes, shapes and strides as JSON");
   command.footer("Exit status: 2 for an invalid call, unless the case expects the error.");
-  command.add_option("CASE", line.infer_path, "A case; a file of several gives a line for each")
+  command.add_option("CASE", line.path, "A case; a file of several gives a line for each")
       ->type_name("")
       ->required();
-  command.callback([&] { line.status = infer_command(line.infer_path); });
+  command.callback([&] { line.status = infer_command(line.path); });
 }
 
 void add_bench(CLI::App& app, CommandLine& line) {
@@ -178,6 +188,28 @@ void add_bench(CLI::App& app, CommandLine& line) {
   });
 }
 
+void add_export(CLI::App& app, CommandLine& line) {
+  CLI::App& command =
+      *app.add_subcommand("export", "Print a finding as a program that needs no opjury");
+  command.footer(
+      "It is a Python script for torch, onnxruntime and onnx-reference, and C++ for onednn.\n"
+      "--target exports the case for another target than the finding's.\n\n"
+      "Example:\n  opjury export opjury-out/findings/5c1f09ab.json > reproduce.py");
+  command.add_option("FINDING", line.path, "A finding, or with --target any one case")
+      ->type_name("")
+      ->required();
+  add_target_options(command, line.judging);
+  command.callback([&] { line.status = export_command(line.program, line.judging, line.path); });
+}
+
+void add_targets(CLI::App& app, CommandLine& line) {
+  CLI::App& command = *app.add_subcommand(
+      "targets", "List the targets, their variants, and why any is unavailable");
+  command.footer("With --target, it shows what that one declares.");
+  add_target_options(command, line.judging);
+  command.callback([&] { line.status = targets_command(line.program, line.judging); });
+}
+
 void refuse_unknown_command(CLI::App& app, const std::vector<std::string>& words) {
   if (words.size() < 2 || words[1].starts_with('-')) return;
   std::vector<std::string_view> names;
@@ -190,16 +222,17 @@ void refuse_unknown_command(CLI::App& app, const std::vector<std::string>& words
 int parse_and_run(int argc, char** argv, const TargetTable& targets) {
   CommandLine line{{targets, {argv, argv + argc}}};
   const std::vector<std::string>& words = line.program.words;
-  if (argc == 4 && words[1] == kWorkerCommand) return serve(targets, words[2], words[3]);
+  if (argc == 4 && words[1] == kWorkerCommand) {
+    return serve([&] { return create_target(targets, words[3], words[2] == "oracle"); });
+  }
 
   CLI::App app("Differential fuzzing and conformance tests for tensor operators.", "opjury");
   app.set_version_flag("--version", std::string("opjury ") + kVersion);
   app.require_subcommand(0, 1)->footer(
       std::string("`opjury COMMAND --help` gives a command's options.\n") + kFooter);
-  for (const auto add : {add_fuzz, add_replay, add_conform, add_infer, add_bench}) add(app, line);
-  app.add_subcommand("targets", "List the targets, their variants, and why any is unavailable")
-      ->footer("")
-      ->callback([&] { line.status = targets_command(line.program); });
+  for (const auto add :
+       {add_fuzz, add_replay, add_conform, add_infer, add_bench, add_export, add_targets})
+    add(app, line);
   refuse_unknown_command(app, words);
   try {
     app.parse(argc, argv);

@@ -9,7 +9,7 @@
 #include "harness/case/case_files.h"
 #include "harness/case/case_json.h"
 #include "harness/cli/generated.h"
-#include "harness/cli/suite.h"
+#include "harness/data_folder.h"
 #include "ops/run.h"
 #include "ops/text.h"
 #include "reports/terminal.h"
@@ -18,13 +18,16 @@ namespace opjury::harness {
 namespace {
 
 constexpr Seconds kDefaultFuzzTime{60};
+// Goes up whenever the cases in corpus/conformance change.
+constexpr int kSuiteVersion = 1;
 
 std::vector<Entry> entries_of(SavedCases saved, Session& session) {
   session.report().errors = std::move(saved.errors);
   const std::vector<reports::Participant> participants = session.jury().participants();
   std::set<std::string> absent_targets;
   std::vector<Entry> entries;
-  for (auto& [test, place, target] : saved.cases) {
+  for (auto& [test, place, finding] : saved.cases) {
+    const std::string target = finding ? finding->target : "";
     const bool is_here =
         target.empty() || std::ranges::count(participants, target, &reports::Participant::name) > 0;
     if (!is_here && absent_targets.insert(target).second) {
@@ -63,6 +66,23 @@ reports::GeneratorRun recorded_run(const ReplayArguments& arguments) {
   }
   run.seed = arguments.generator.seed.value_or(run.seed);
   return run;
+}
+
+void print_declarations(const TargetInfo& info) {
+  const auto print_line = [](const char* label, const std::string& text) {
+    if (!text.empty()) fmt::print("  {:<14}{}\n", label, reports::printable(text));
+  };
+  const ScopeNames names = names_in(info.scope);
+  print_line("version:", info.version);
+  print_line("variants:", join(info.variants, ", "));
+  print_line("operators:", names.ops.size() == profiles().size() ? "all" : join(names.ops, ", "));
+  print_line("dtypes:",
+             names.dtypes.size() == kAllDTypes.size() ? "all" : join(names.dtypes, ", "));
+  if (!names.ranks.empty()) print_line("ranks:", list_text(names.ranks));
+  if (!info.scope.layouts.contains(Layout::strided))
+    print_line("layouts:", join(names.layouts, ", "));
+  if (info.precision != Precision::strict)
+    print_line("precision:", std::string(kPrecisionNames.at(static_cast<size_t>(info.precision))));
 }
 
 }  // namespace
@@ -107,15 +127,14 @@ int replay_command(const Program& program, const JudgingArguments& judging,
 
 int conform_command(const Program& program, const JudgingArguments& judging,
                     const GeneratorArguments& filter) {
-  const GeneratorOptions named = named_options(filter);
-  SavedCases saved = load_cases(std::vector{suite_folder().string()});
+  const Scope named = scope_named({filter.ops, filter.dtypes});
+  const std::filesystem::path corpus = data_folder() / "corpus";
+  SavedCases saved = load_cases(std::vector{(corpus / "conformance").string()});
   std::erase_if(saved.cases, [&](const SavedCase& entry) {
-    return !named.dtypes.contains(entry.test.dtype()) ||
-           (!named.ops.empty() && std::ranges::count(named.ops, entry.test.op) == 0);
+    return !named.dtypes.contains(entry.test.dtype()) || !named.has_op(entry.test.op);
   });
   if (refuse_if_empty(saved)) return kCouldNotRun;
-  for (SavedCase& entry : saved.cases)
-    entry.place.erase(0, suite_folder().parent_path().string().size() + 1);
+  for (SavedCase& entry : saved.cases) entry.place.erase(0, corpus.string().size() + 1);
   Session session(program, judging);
   session.report().suite_version = kSuiteVersion;
   judge_saved(std::move(saved), session, true);
@@ -142,7 +161,7 @@ int infer_command(const std::string& path) {
   if (refuse_if_empty(saved)) return kCouldNotRun;
   int status = saved.errors.empty() ? kNothingDiverged : kCouldNotRun;
   for (const std::string& error : saved.errors) print_message(error);
-  for (const auto& [test, place, target] : saved.cases) {
+  for (const auto& [test, place, finding] : saved.cases) {
     const bool is_alone = saved.cases.size() == 1;
     try {
       std::vector<TensorSpec> outputs =
@@ -158,18 +177,25 @@ int infer_command(const std::string& path) {
   return status;
 }
 
-int targets_command(const Program& program) {
+int targets_command(const Program& program, const JudgingArguments& judging) {
+  std::vector<std::pair<std::string, std::string>> listed;
   for (const TargetEntry& entry : program.targets) {
-    fmt::print("{:<8}{}{}\n", entry.name + " ", entry.description,
-               entry.is_default ? " (the default)" : "");
+    listed.emplace_back(entry.name, entry.description + (entry.is_default ? " (the default)" : ""));
+  }
+  for (const ReadyMadeTarget& ready : ready_made_targets())
+    listed.emplace_back(ready.name, ready.description);
+  if (!judging.targets.empty()) listed.clear();
+  for (const std::string& name : judging.targets) listed.emplace_back(name, "");
+
+  for (const auto& [name, description] : listed) {
+    fmt::print("{:<16}{}\n", reports::printable(name + " "), description);
     try {
-      const Worker worker(entry.name, false, {});
-      const TargetInfo& info = worker.info();
-      fmt::print("        version {}; variants: {}\n", info.version, join(info.variants, ", "));
-      fmt::print("        operators: {}\n",
-                 info.ops.size() == profiles().size() ? "all" : join(info.ops, ", "));
+      print_declarations(Worker(launch_for(program.targets, name, judging.python), {}).info());
     } catch (const BadInput& error) {
-      fmt::print("        unavailable: {}\n", reports::printable(error.what()));
+      if (!judging.targets.empty()) throw;
+      // The last line of a traceback is its cause.
+      const std::string_view reason = error.what();
+      fmt::print("  unavailable:  {}\n", reports::printable(reason.substr(reason.rfind('\n') + 1)));
     }
   }
   return kNothingDiverged;

@@ -16,12 +16,14 @@ inline constexpr int kNothingDiverged = 0;
 inline constexpr int kDiverged = 1;
 inline constexpr int kCouldNotRun = 2;
 
+inline constexpr const char* kDefaultPython = "python3";
 inline constexpr double kDefaultTimeout = 10;
 inline constexpr int64_t kDefaultMemoryLimit = int64_t{4} << 30;
 
 // What the judging commands share.
 struct JudgingArguments {
   std::vector<std::string> targets;
+  std::string python = kDefaultPython;
   std::string oracle = "onednn";
   int jobs = 0;  // 0 for one a core
   double timeout = kDefaultTimeout;
@@ -73,6 +75,8 @@ int conform_command(const Program& program, const JudgingArguments& judging,
 int bench_command(const Program& program, const JudgingArguments& judging,
                   const BenchArguments& arguments);
 int infer_command(const std::string& path);
-int targets_command(const Program& program);
+int targets_command(const Program& program, const JudgingArguments& judging);
+int export_command(const Program& program, const JudgingArguments& judging,
+                   const std::string& path);
 
 }  // namespace opjury::harness

@@ -5,10 +5,8 @@
 
 namespace opjury::harness {
 
-// The operators and dtypes that `--op` and `--dtype` name. Throws BadInput for an unknown name.
-GeneratorOptions named_options(const GeneratorArguments& arguments);
-
-// Those options, narrowed to what the session's targets cover, and noted for its replay commands.
+// What the session's targets cover of `--op` and `--dtype`, which are noted for its replay
+// commands.
 reports::GeneratorRun plan_generation(const GeneratorArguments& arguments, Session& session);
 
 // Judges cases `first`, `first + step`... of a run, and records the run in the report.

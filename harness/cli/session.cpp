@@ -9,6 +9,7 @@
 #include <cmath>
 #include <csignal>
 #include <fstream>
+#include <sstream>
 #include <thread>
 
 #include "harness/version.h"
@@ -32,23 +33,22 @@ JuryOptions jury_options(const TargetTable& table, const JudgingArguments& argum
                          bool is_timed) {
   JuryOptions options{.worker = {Seconds(arguments.timeout), arguments.memory_limit, is_timed,
                                  arguments.show_output, &stop_requested}};
-  const auto has_target = [&](const std::string& name) {
-    return std::ranges::count(options.targets, name) > 0;
+  std::vector<Launch>& seats = options.seats;
+  const auto add_seat = [&](const Launch& launch) {
+    if (std::ranges::count(seats, launch.name, &Launch::name) == 0) seats.push_back(launch);
   };
-  for (const std::string& given : arguments.targets) {
-    const std::string& name = find_target(table, given).name;
-    if (!has_target(name)) options.targets.push_back(name);
-  }
+  for (const std::string& given : arguments.targets)
+    add_seat(launch_for(table, given, arguments.python));
   for (const TargetEntry& entry : table) {
-    if (arguments.targets.empty() && entry.is_default) options.targets.push_back(entry.name);
+    if (arguments.targets.empty() && entry.is_default) add_seat({entry.name});
   }
-  const TargetEntry& oracle = find_target(table, arguments.oracle);
-  if (oracle.name != "naive" && !oracle.create_oracle)
-    throw BadInput("--oracle: " + oracle.name + " is no oracle");
-  if (oracle.name == "naive" || has_target(oracle.name)) return options;
+  const std::string oracle = lowercase(arguments.oracle);
+  if (oracle == "naive") return options;
+  const auto entry = std::ranges::find(table, oracle, &TargetEntry::name);
+  if (entry == table.end() || !entry->create_oracle)
+    throw BadInput("--oracle: '" + oracle + "' is no oracle; choose onednn or naive");
   // A benchmark races its default targets against the oracle, and checks them by the naive loops.
-  if (!is_timed) options.oracles.push_back(oracle.name);
-  if (is_timed && arguments.targets.empty()) options.targets.push_back(oracle.name);
+  if (!is_timed || arguments.targets.empty()) add_seat({oracle, !is_timed});
   return options;
 }
 
@@ -80,7 +80,10 @@ int available_cores() {
 
 void print_message(std::string_view message) {
   clear_progress();
-  fmt::print(stderr, "opjury: {}\n", reports::printable(message));
+  std::istringstream lines{std::string(message)};
+  const char* lead = "opjury: ";
+  for (std::string line; std::getline(lines, line); lead = "  ")
+    fmt::print(stderr, "{}{}\n", lead, reports::printable(line));
 }
 
 std::string shell_line(const std::vector<std::string>& words) {
@@ -127,10 +130,16 @@ Publishing Session::publishing(std::optional<int64_t> total) {
 }
 
 void Session::add_commands(reports::Finding& finding) const {
+  std::vector<std::string> all_targets;
+  for (const Launch& launch : options_.seats) {
+    if (!launch.is_oracle) all_targets.push_back(launch.name);
+  }
   const auto command = [&](std::vector<std::string> words,
                            const std::vector<std::string>& targets) {
     words.insert(words.begin(), {program_.words.front(), "replay"});
     for (const std::string& target : targets) words.insert(words.end(), {"--target", target});
+    if (arguments_.python != kDefaultPython)
+      words.insert(words.end(), {"--python", arguments_.python});
     if (arguments_.timeout != kDefaultTimeout)
       words.insert(words.end(), {"--timeout", fmt::format("{}s", arguments_.timeout)});
     if (arguments_.memory_limit != kDefaultMemoryLimit) {
@@ -142,11 +151,11 @@ void Session::add_commands(reports::Finding& finding) const {
     std::vector<std::string> words{"--seed", std::to_string(*finding.seed), "--index",
                                    std::to_string(*finding.index)};
     words.insert(words.end(), generator_words.begin(), generator_words.end());
-    finding.regenerate = command(words, options_.targets);
+    finding.regenerate = command(words, all_targets);
   }
   // Without a folder there is no file, so the command brings the case along.
   const auto replay = [&](const std::string& path) {
-    return command({path}, finding.against_oracle ? options_.targets : std::vector{finding.target});
+    return command({path}, finding.against_oracle ? all_targets : std::vector{finding.target});
   };
   finding.replay =
       folder_ ? replay(folder_->finding_path(finding.id).string())

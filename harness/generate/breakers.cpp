@@ -41,10 +41,12 @@ bool overflow_element_count(Choices&, Case& test) {
 
 }  // namespace
 
-std::vector<Breaker> all_breakers(const Profile& profile, DTypeSet dtypes) {
+std::vector<Breaker> all_breakers(const Profile& profile, const Scope& scope) {
   std::vector<Breaker> breakers = profile.breakers;
   breakers.push_back({"attributes are known", add_unknown_attribute});
-  breakers.push_back({"an output's strides do not overlap", overlap_output});
+  if (scope.out_buffers && scope.layouts.contains(Layout::strided)) {
+    breakers.push_back({"an output's strides do not overlap", overlap_output});
+  }
   breakers.push_back({"sizes are at most 2^63 - 1", overflow_element_count});
   if (profile.inputs_share_dtype && profile.most_inputs > 1)
     breakers.push_back({"inputs have one dtype", mix_dtypes});
@@ -58,7 +60,7 @@ std::vector<Breaker> all_breakers(const Profile& profile, DTypeSet dtypes) {
 
   std::vector<DType> unlisted;
   std::ranges::copy_if(kAllDTypes, std::back_inserter(unlisted), [&](DType dtype) {
-    return dtypes.contains(dtype) && !profile.dtypes.contains(dtype);
+    return scope.dtypes.contains(dtype) && !profile.dtypes.contains(dtype);
   });
   if (unlisted.empty()) return breakers;
   breakers.push_back({"the operator takes the dtype", [unlisted](Choices& choices, Case& test) {

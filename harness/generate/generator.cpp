@@ -35,12 +35,15 @@ bool is_affordable(const Case& test, double budget) {
              budget;
 }
 
-Case draw_valid(Choices& choices, const Profile& profile, DType dtype, double budget) {
-  for (int attempt = 1;; ++attempt) {
+Case draw_valid(Choices& choices, const Scope& scope, const Profile& profile, DType dtype,
+                double budget) {
+  constexpr int kAttemptsAtRank = 400;
+  for (int attempt = 1, too_large = 0;; ++attempt) {
     Case test{std::string(profile.name)};
     profile.draw(choices, dtype, test);
+    if (!scope.has_rank(test) && attempt < kAttemptsAtRank) continue;
     if (is_affordable(test, budget)) return test;
-    if (attempt % kAttempts == 0) budget *= 16;
+    if (++too_large % kAttempts == 0) budget *= 16;
   }
 }
 
@@ -56,8 +59,8 @@ bool stretch_extent(Choices& choices, int64_t size, double budget, Case& test) {
   for (size_t i = 0; i < extents.size() && !outputs_if_valid(stretched); ++i) {
     Case widened = stretched;
     const Extent other = extents_of(stretched).at(std::min(i, extents_of(stretched).size() - 1));
-    if (other.role.cost == 0 && set_extent(widened, other, other.value + size) &&
-        outputs_if_valid(widened)) {
+    if (other.role.cost == 0 && other.value <= INT64_MAX - size &&
+        set_extent(widened, other, other.value + size) && outputs_if_valid(widened)) {
       stretched = widened;
     }
   }
@@ -103,17 +106,19 @@ void hide_sizes(Choices& choices, Case& test) {
   }
 }
 
-void break_one_rule(Choices& choices, const std::vector<Breaker>& breakers, Case& test) {
+void break_one_rule(Choices& choices, const Scope& scope, const std::vector<Breaker>& breakers,
+                    Case& test) {
   const Breaker& breaker = breakers[choices.below(breakers.size())];
   const DType dtype = test.dtype();
   Case broken = test;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    if (breaker.apply(choices, broken)) {
+    if (breaker.apply(choices, broken) && scope.has_rank(broken) &&
+        (scope.shape_only_calls || !broken.infer_only)) {
       broken.name = "invalid: " + breaker.rule;
       test = broken;
       return;
     }
-    broken = draw_valid(choices, profile_of(test.op), dtype, kSmallWork);
+    broken = draw_valid(choices, scope, profile_of(test.op), dtype, kSmallWork);
   }
 }
 
@@ -135,16 +140,16 @@ int dtype_weight(DType dtype) {
 
 }  // namespace
 
-Generator::Generator(const GeneratorOptions& options) {
+Generator::Generator(const Scope& scope) : scope_(scope) {
   for (const Profile& profile : profiles()) {
-    if (!options.ops.empty() && std::ranges::count(options.ops, profile.name) == 0) continue;
+    if (!scope.has_op(profile.name)) continue;
     Source source{&profile};
     for (DType dtype : kAllDTypes) {
-      if (!profile.dtypes.contains(dtype) || !options.dtypes.contains(dtype)) continue;
+      if (!profile.dtypes.contains(dtype) || !scope.dtypes.contains(dtype)) continue;
       source.dtypes.insert(source.dtypes.end(), dtype_weight(dtype), dtype);
     }
     if (source.dtypes.empty()) continue;
-    if (options.invalid_calls) source.breakers = all_breakers(profile, options.dtypes);
+    if (scope.invalid_calls) source.breakers = all_breakers(profile, scope);
     weighted_sources_.insert(weighted_sources_.end(), profile.weight, sources_.size());
     sources_.push_back(std::move(source));
   }
@@ -157,18 +162,27 @@ Case Generator::draw(Choices& choices) const {
   const int64_t roll = choices.between(0, 99);
   const bool is_medium = roll < 6;
   const bool is_frontier = roll >= 6 && roll < 9;
-  const bool is_huge = roll >= 9 && roll < 12;
-  const bool is_hidden = roll >= 12 && roll < 16;
+  const bool is_huge = roll >= 9 && roll < 12 && scope_.shape_only_calls;
+  const bool is_hidden = roll >= 12 && roll < 16 && scope_.unknown_sizes;
   const bool is_invalid = roll >= 16 && roll < 28 && !source.breakers.empty();
 
-  Case test = draw_valid(choices, *source.profile, dtype, is_medium ? kMediumWork : kSmallWork);
+  Case test =
+      draw_valid(choices, scope_, *source.profile, dtype, is_medium ? kMediumWork : kSmallWork);
   if (is_frontier) push_to_frontier(choices, test);
   if (is_huge) make_huge(choices, test);
-  if (is_invalid) break_one_rule(choices, source.breakers, test);
+  if (is_invalid) break_one_rule(choices, scope_, source.breakers, test);
   if (is_hidden) hide_sizes(choices, test);
-  if (test.infer_only) return test;
+  if (test.infer_only) {
+    // Such a call is row-major, unless the scope has no such layout.
+    for (Input& input : test.inputs) {
+      if (!input.is_hidden() && scope_.layouts == std::set{Layout::channels_last}) {
+        input.spec.strides = dense_strides(*input.spec.shape, Layout::channels_last);
+      }
+    }
+    return test;
+  }
   if (!test.out)
-    draw_layouts(choices, outputs_if_valid(test).value_or(std::vector<TensorSpec>{}), test);
+    draw_layouts(choices, scope_, outputs_if_valid(test).value_or(std::vector<TensorSpec>{}), test);
   draw_execution(choices, test);
   return test;
 }

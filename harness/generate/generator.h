@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/case/case.h"
+#include "harness/case/scope.h"
 #include "harness/operators/profile.h"
 
 namespace opjury::harness {
@@ -12,16 +12,10 @@ namespace opjury::harness {
 // Goes up whenever any seed and index give another case than before.
 inline constexpr int kGeneratorVersion = 1;
 
-struct GeneratorOptions {
-  std::vector<std::string> ops{};  // empty for all
-  DTypeSet dtypes = kEveryDType;
-  bool invalid_calls = true;
-};
-
 class Generator {
  public:
   // Throws BadInput where no operator takes any of the dtypes.
-  explicit Generator(const GeneratorOptions& options);
+  explicit Generator(const Scope& scope);
 
   // An invalid case is named "invalid: " and the rule that it breaks.
   Case draw(Choices& choices) const;
@@ -36,11 +30,12 @@ class Generator {
     std::vector<Breaker> breakers;
   };
 
+  Scope scope_;
   std::vector<Source> sources_;
   std::vector<size_t> weighted_sources_;
 };
 
-// The operator's own breakers and the shared ones, for calls whose first input has one of `dtypes`.
-std::vector<Breaker> all_breakers(const Profile& profile, DTypeSet dtypes);
+// The operator's own breakers and the shared ones, for calls within `scope`.
+std::vector<Breaker> all_breakers(const Profile& profile, const Scope& scope);
 
 }  // namespace opjury::harness

@@ -46,7 +46,8 @@ Dims draw_strides(Choices& choices, const Dims& shape, bool may_overlap) {
 
 }  // namespace
 
-void draw_layouts(Choices& choices, std::span<const TensorSpec> outputs, Case& test) {
+void draw_layouts(Choices& choices, const Scope& scope, std::span<const TensorSpec> outputs,
+                  Case& test) {
   enum class Scheme : uint8_t { dense, channels_last, mixed };
   const int64_t roll = choices.between(0, 99);
   const Scheme scheme = roll < 35   ? Scheme::dense
@@ -54,7 +55,12 @@ void draw_layouts(Choices& choices, std::span<const TensorSpec> outputs, Case& t
                                     : Scheme::mixed;
   // An unbatched tensor has its channels first of all.
   const int64_t channel_axis = choices.chance(15) ? 0 : 1;
+  const Layout layout = scope.layouts.contains(Layout::strided)
+                            ? Layout::strided
+                            : choices.pick(std::vector(scope.layouts.begin(), scope.layouts.end()));
   const auto strides_for = [&](const Dims& shape, bool is_input) {
+    if (layout != Layout::strided) return dense_strides(shape, layout);
+    if (!is_input && choices.chance(35)) return draw_strides(choices, shape, false);
     if (scheme == Scheme::channels_last) return channels_last_strides(shape, channel_axis);
     const bool is_dense = scheme == Scheme::dense || choices.chance(25);
     return is_dense ? row_major_strides(shape) : draw_strides(choices, shape, is_input);
@@ -66,12 +72,9 @@ void draw_layouts(Choices& choices, std::span<const TensorSpec> outputs, Case& t
     const Dims strides = strides_for(shape, !input.data);
     if (strides != row_major_strides(shape)) input.spec.strides = strides;
   }
-  if (outputs.empty() || !choices.chance(30)) return;
+  if (outputs.empty() || !scope.out_buffers || !choices.chance(30)) return;
   test.out.emplace();
-  for (const TensorSpec& output : outputs) {
-    test.out->push_back(choices.chance(35) ? draw_strides(choices, *output.shape, false)
-                                           : strides_for(*output.shape, false));
-  }
+  for (const TensorSpec& output : outputs) test.out->push_back(strides_for(*output.shape, false));
 }
 
 }  // namespace opjury::harness

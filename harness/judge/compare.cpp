@@ -23,12 +23,11 @@ bool has_same_shape(const TensorSpec& a, const TensorSpec& b) {
   return a.dtype == b.dtype && a.shape == b.shape;
 }
 
-// Whether all that `claimed` knows is true of `actual`.
-bool is_sound(const TensorSpec& claimed, const TensorSpec& actual) {
-  return !claimed.shape ||
-         std::ranges::equal(*claimed.shape, *actual.shape, [](int64_t claim, int64_t size) {
-           return claim == kUnknown || claim == size;
-         });
+// Whether the two agree wherever both know.
+bool is_sound(const TensorSpec& a, const TensorSpec& b) {
+  const auto agree = [](int64_t x, int64_t y) { return x == kUnknown || y == kUnknown || x == y; };
+  return a.dtype == b.dtype &&
+         (!a.shape || !b.shape || std::ranges::equal(*a.shape, *b.shape, agree));
 }
 
 std::optional<Failure> compare_specs(std::span<const TensorSpec> expected,
@@ -132,9 +131,8 @@ std::optional<Failure> compare_property(const Reference& reference,
   return failure;
 }
 
-std::optional<Failure> compare_with_reference(const Problem& problem,
+std::optional<Failure> compare_with_reference(const Problem& problem, const Reference& reference,
                                               std::span<const Values> actual) {
-  const Reference& reference = *problem.reference;
   for (size_t i = 0; i < actual.size(); ++i) {
     const ReferenceOutput& output = reference.outputs[i];
     if (auto failure = compare_elements(i, output, output.values, actual[i])) return failure;
@@ -144,17 +142,17 @@ std::optional<Failure> compare_with_reference(const Problem& problem,
   return compare_property(reference, actual);
 }
 
-std::optional<Failure> compare_with_expect(const Problem& problem, std::span<const Values> actual) {
+std::optional<Failure> compare_with_expect(const Problem& problem, const Reference& reference,
+                                           std::span<const Values> actual) {
   std::vector<Values> stated(actual.begin(), actual.end());
   for (size_t i = 0; i < actual.size(); ++i) {
     const std::optional<Values>& data = problem.test.expect->outputs[i].data;
     if (!data) continue;
-    if (auto failure = compare_elements(i, problem.reference->outputs[i], *data, actual[i]))
-      return failure;
+    if (auto failure = compare_elements(i, reference.outputs[i], *data, actual[i])) return failure;
     stated[i] = *data;
   }
   // Where several answers are right, the stated one need not be the target's, but must be one.
-  std::optional<Failure> failure = compare_property(*problem.reference, stated);
+  std::optional<Failure> failure = compare_property(reference, stated);
   if (!failure) return std::nullopt;
   reports::Mismatch& mismatch = *failure->mismatch;
   const Dims strides = row_major_strides(actual[mismatch.output].shape);
@@ -185,8 +183,11 @@ bool is_within(double expected, double actual, double bound, DType dtype) {
          (actual > 0 ? expected : -expected) + bound > float_format(dtype).largest;
 }
 
-std::optional<Failure> compare_shapes(const Problem& problem, std::span<const TensorSpec> actual) {
-  if (auto failure = compare_specs(problem.outputs, actual, has_same_shape)) return failure;
+std::optional<Failure> compare_shapes(const Problem& problem, std::span<const TensorSpec> actual,
+                                      bool is_complete) {
+  const auto matches =
+      is_complete || std::ranges::all_of(problem.call.inputs, is_known) ? has_same_shape : is_sound;
+  if (auto failure = compare_specs(problem.outputs, actual, matches)) return failure;
   if (!problem.actual_outputs.empty()) {
     if (auto failure =
             compare_specs(problem.actual_outputs, actual, is_sound, " with nothing hidden"))
@@ -195,13 +196,14 @@ std::optional<Failure> compare_shapes(const Problem& problem, std::span<const Te
   if (!states_outputs(problem.test)) return std::nullopt;
   std::vector<TensorSpec> stated;
   for (const ExpectedOutput& output : problem.test.expect->outputs) stated.push_back(output.spec);
-  return only_against_expect(compare_specs(stated, actual, has_same_shape));
+  return only_against_expect(compare_specs(stated, actual, matches));
 }
 
-std::optional<Failure> compare_values(const Problem& problem, std::span<const Values> actual) {
-  if (auto failure = compare_with_reference(problem, actual)) return failure;
+std::optional<Failure> compare_values(const Problem& problem, const Reference& reference,
+                                      std::span<const Values> actual) {
+  if (auto failure = compare_with_reference(problem, reference, actual)) return failure;
   if (!states_outputs(problem.test)) return std::nullopt;
-  return only_against_expect(compare_with_expect(problem, actual));
+  return only_against_expect(compare_with_expect(problem, reference, actual));
 }
 
 std::optional<Failure> compare_runs(std::span<const Values> first, std::span<const Values> second) {

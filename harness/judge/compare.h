@@ -13,10 +13,13 @@ namespace opjury::harness {
 // Whether `actual` is within `bound` of `expected`. NaN and infinities match by position.
 bool is_within(double expected, double actual, double bound, DType dtype);
 
-std::optional<Failure> compare_shapes(const Problem& problem, std::span<const TensorSpec> actual);
+// Without `is_complete`, inference on unknown sizes may claim less or more, as long as it is right.
+std::optional<Failure> compare_shapes(const Problem& problem, std::span<const TensorSpec> actual,
+                                      bool is_complete);
 
-// For a problem with a reference. An oracle may leave out its last outputs.
-std::optional<Failure> compare_values(const Problem& problem, std::span<const Values> actual);
+// `reference` is the problem's, or a relaxed one. An oracle may leave out its last outputs.
+std::optional<Failure> compare_values(const Problem& problem, const Reference& reference,
+                                      std::span<const Values> actual);
 
 // The first element at which two runs differ.
 std::optional<Failure> compare_runs(std::span<const Values> first, std::span<const Values> second);

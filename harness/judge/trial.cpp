@@ -12,21 +12,26 @@ namespace {
 
 std::optional<std::string> why_not_covered(const Worker& worker, const Problem& problem) {
   const TargetInfo& info = worker.info();
+  const Scope& scope = info.scope;
   const Case& test = problem.test;
-  if (std::ranges::count(info.ops, test.op) == 0) return "it has no " + test.op;
-  if (!info.dtypes.contains(test.dtype()))
+  const bool is_valid =
+      problem.validity == Validity::valid && problem.expected_validity() == Validity::valid;
+  const bool are_known = std::ranges::all_of(problem.call.inputs, is_known);
+  if (!scope.has_op(test.op)) return "it has no " + test.op;
+  if (!scope.dtypes.contains(test.dtype()))
     return fmt::format("it has no {}", name_of(test.dtype()));
-  if (!info.validates &&
-      (problem.validity != Validity::valid || problem.expected_validity() != Validity::valid)) {
-    return "it does not validate its input";
+  if (!scope.invalid_calls && !is_valid) return "it does not validate its input";
+  if (!scope.shape_only_calls && !problem.runs) return "it has no shape inference";
+  if (!scope.unknown_sizes && !are_known) return "it takes no unknown sizes";
+  if (!info.infers_completely && !are_known && !is_valid)
+    return "it need not see an error among unknown sizes";
+  if (!scope.out_buffers && problem.has_overlapping_out()) return "it takes no output buffers";
+  if (!scope.has_rank(test)) return "it does not cover this rank";
+  if (!scope.layout_of(problem.call.inputs,
+                       scope.out_buffers ? problem.out_buffers : std::span<const TensorSpec>())) {
+    return "it does not cover this layout";
   }
-  if (!info.takes_unknown_sizes && !std::ranges::all_of(problem.call.inputs, is_known))
-    return "it takes no unknown sizes";
-  if (!info.infers && !problem.runs) return "it has no shape inference";
-  if (!info.takes_out && problem.has_overlapping_out()) {
-    return "it takes no output buffers";
-  }
-  return std::nullopt;
+  return outside_precision(problem, info.precision);
 }
 
 std::vector<TensorSpec> specs_in(const Reply& reply, const Problem& problem) {
@@ -39,7 +44,8 @@ std::vector<TensorSpec> specs_in(const Reply& reply, const Problem& problem) {
 }
 
 // Whether the target was right to answer or to reject, and then whether its shapes are.
-std::optional<Failure> judge_reply(const Problem& problem, const Reply& reply, bool in_inference) {
+std::optional<Failure> judge_reply(const Problem& problem, const TargetInfo& info,
+                                   const Reply& reply, bool in_inference) {
   if (reply.status == Status::crashed) return Failure{Kind::crash, reply.message};
   if (reply.status == Status::timed_out) return Failure{Kind::timeout, reply.message};
   const auto demands_rejection = [&](Validity validity) {
@@ -51,7 +57,10 @@ std::optional<Failure> judge_reply(const Problem& problem, const Reply& reply, b
   if (rejected && !in_inference && problem.reference && problem.reference->may_be_rejected)
     return std::nullopt;
   if (rejected == oracle_rejects && rejected == expect_rejects) {
-    return rejected ? std::nullopt : compare_shapes(problem, specs_in(reply, problem));
+    if (reply.status == Status::malformed)
+      return Failure{Kind::wrong_shape, "it gave " + reply.message};
+    return rejected ? std::nullopt
+                    : compare_shapes(problem, specs_in(reply, problem), info.infers_completely);
   }
   Failure failure{Kind::rejected_valid, reply.message};
   if (!rejected) {
@@ -85,14 +94,14 @@ class Trial {
       : worker_(worker),
         problem_(problem),
         request_{.call = problem.call, .execution = problem.test.execution} {
-    if (worker.info().takes_out) request_.out.assign(out.begin(), out.end());
+    if (worker.info().scope.out_buffers) request_.out.assign(out.begin(), out.end());
   }
 
   Verdict infer() {
     request_.action = Action::infer;
     Reply reply = worker_.ask(request_);
     if (reply.status == Status::unsupported) return {.unsupported = reply.message};
-    std::optional<Failure> failure = judge_reply(problem_, reply, true);
+    std::optional<Failure> failure = judge_reply(problem_, worker_.info(), reply, true);
     if (failure) failure->in_inference = true;
     if (request_.out.empty()) inferred_ = std::move(reply.outputs);
     return {failure};
@@ -102,7 +111,9 @@ class Trial {
   Verdict run_each(Action action, std::span<const std::string> variants,
                    std::vector<std::string>& passed) {
     Stage stage(problem_, worker_.arena(), request_.out);
+    relaxed_ = relaxed_reference(problem_, worker_.info().precision);
     request_.action = action;
+    request_.returns = problem_.outputs;
     request_.slot_bytes = worker_.arena().slot_bytes();
     Verdict verdict;
     for (const std::string& variant : variants) {
@@ -122,7 +133,7 @@ class Trial {
     stage.poison_out_buffers();
     const Reply reply = worker_.ask(request_);
     if (reply.status == Status::unsupported) return {.unsupported = reply.message};
-    std::optional<Failure> failure = judge_reply(problem_, reply, false);
+    std::optional<Failure> failure = judge_reply(problem_, worker_.info(), reply, false);
     if (!failure) failure = compare_strides(inferred_, reply.outputs);
     const bool has_values = !failure && reply.status == Status::answered;
     keep_first_kind(failure, stage.inspect_inputs());
@@ -134,7 +145,8 @@ class Trial {
     if (!failure && !worker_.is_oracle() && values.size() < reply.outputs.size()) {
       failure = {Kind::wrong_shape, fmt::format("it left out output {}", values.size())};
     }
-    if (!failure) failure = compare_values(problem_, values);
+    if (!failure)
+      failure = compare_values(problem_, relaxed_ ? *relaxed_ : *problem_.reference, values);
     if (!failure && problem_.reference->must_repeat) {
       if (first_values_.empty()) first_values_ = values;
       failure = compare_runs(first_values_, values);
@@ -145,6 +157,7 @@ class Trial {
   Worker& worker_;
   const Problem& problem_;
   Request request_;
+  std::optional<Reference> relaxed_;
   std::vector<ReturnedOutput> inferred_;
   std::vector<Values> first_values_;
 };
@@ -170,7 +183,9 @@ Verdict judge(Worker& worker, const Problem& problem) {
   std::vector<std::string> passed;
   Verdict run = trial.run_each(Action::run, variants_to_run(info, problem), passed);
   keep_first_kind(inference.failure, run.failure);
-  return inference.failure ? Verdict{inference.failure} : run;
+  Verdict verdict = inference.failure ? Verdict{inference.failure} : run;
+  verdict.skipped_out = problem.test.out && !info.scope.out_buffers;
+  return verdict;
 }
 
 Verdict judge_for_timing(Worker& worker, const Problem& problem, std::span<const TensorSpec> out,

@@ -31,6 +31,8 @@ struct Verdict {
   std::optional<Failure> failure{};
   // Set where the target declined the case.
   std::optional<std::string> unsupported{};
+  // The case has `out`, and the target, which takes none, was judged without it.
+  bool skipped_out = false;
 
   bool passed() const { return !failure && !unsupported; }
 };

@@ -35,6 +35,7 @@ Profile adaptive_avg_pool_profile() {
                   .breakers = spatial_breakers(),
                   .extents = adaptive_extents,
                   .simpler_forms = simpler_spatial_forms,
+                  .is_unbatched = lacks_batch,
                   .features = spatial_features};
   profile.breakers.push_back(missing("output_size"));
   profile.breakers.push_back(

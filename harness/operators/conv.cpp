@@ -73,13 +73,6 @@ std::vector<Extent> conv_extents(const Case& test) {
   return extents;
 }
 
-template <naive::Geometry (*geometry_of)(const Call&)>
-std::vector<Case> simpler_conv_forms(const Case& test) {
-  std::vector<Case> forms = simpler_spatial_forms(test);
-  add_explicit_pads(forms, test, geometry_of);
-  return forms;
-}
-
 std::vector<std::string> conv_features(const Case& test) {
   std::vector<std::string> features = spatial_features(test);
   if (test.inputs.size() == 3) features.emplace_back("bias");
@@ -152,7 +145,9 @@ Profile convolution_profile(std::initializer_list<Breaker> own_breakers) {
                   .draw = transposed ? draw_conv_transpose : draw_conv,
                   .breakers = window_breakers(),
                   .extents = conv_extents<transposed>,
-                  .simpler_forms = simpler_conv_forms<kGeometryOf>,
+                  .simpler_forms = simpler_window_forms,
+                  .is_unbatched = lacks_batch,
+                  .geometry = kGeometryOf,
                   .features = conv_features,
                   .sum_length = conv_sum_length};
   profile.defaults["group"] = int64_t{1};
@@ -188,7 +183,7 @@ Profile convolution_profile(std::initializer_list<Breaker> own_breakers) {
 
 Profile conv_profile() {
   return convolution_profile<false>(
-      {{"group divides M", break_group_dividing_filters}, window_too_long(naive::conv_geometry)});
+      {{"group divides M", break_group_dividing_filters}, window_too_long()});
 }
 
 Profile conv_transpose_profile() {

@@ -104,6 +104,7 @@ Profile eigh_profile() {
   Profile profile = matrix_profile("eigh");
   profile.defaults = {{"uplo", std::string("L")}};
   profile.enum_names = ops::kTriangleNames;
+  profile.outputs = 2;
   profile.draw = draw_eigh;
   profile.breakers.push_back(bad_enum("uplo", {"", "X", "lower"}));
   profile.adapt_fill = fill_spectrum;

@@ -33,8 +33,6 @@ std::vector<Extent> pool_extents(const Case& test) {
 
 template <naive::PoolGeometry (*geometry_of)(const Call&)>
 Profile pool_profile(std::string_view name, DTypeSet dtypes, const char* own_flag) {
-  static constexpr auto kWindowsOf =
-      +[](const Call& call) -> naive::Geometry { return geometry_of(call); };
   Profile profile{.name = name,
                   .dtypes = dtypes,
                   .weight = 5,
@@ -42,17 +40,15 @@ Profile pool_profile(std::string_view name, DTypeSet dtypes, const char* own_fla
                   .enum_names = ops::kAutoPadNames,
                   .breakers = window_breakers(),
                   .extents = pool_extents,
+                  .simpler_forms = simpler_window_forms,
+                  .is_unbatched = lacks_batch,
+                  .geometry = [](const Call& call) -> naive::Geometry { return geometry_of(call); },
                   .features = spatial_features};
-  profile.simpler_forms = [](const Case& test) {
-    std::vector<Case> forms = simpler_spatial_forms(test);
-    add_explicit_pads(forms, test, kWindowsOf);
-    return forms;
-  };
   profile.defaults.insert({{"ceil_mode", false}, {own_flag, false}});
-  profile.breakers.insert(profile.breakers.end(), {missing("kernel_shape"), bad_flag("ceil_mode"),
-                                                   bad_flag(own_flag), window_too_long(kWindowsOf),
-                                                   bad_entry("kernel sizes are at least 1",
-                                                             "kernel_shape", 1, 1, {0, 0, -1})});
+  profile.breakers.insert(
+      profile.breakers.end(),
+      {missing("kernel_shape"), bad_flag("ceil_mode"), bad_flag(own_flag), window_too_long(),
+       bad_entry("kernel sizes are at least 1", "kernel_shape", 1, 1, {0, 0, -1})});
   return profile;
 }
 

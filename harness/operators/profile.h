@@ -11,6 +11,7 @@
 
 #include "harness/case/edit.h"
 #include "harness/generate/choices.h"
+#include "oracles/naive/windows.h"
 
 namespace opjury::harness {
 
@@ -29,6 +30,7 @@ struct Profile {
   size_t fewest_inputs = 1;
   size_t most_inputs = 1;
   bool inputs_share_dtype = true;
+  size_t outputs = 1;  // without those that an attribute asks for
   // The optional attributes, each with its default or that of its entries; 0 where it has none.
   Attributes defaults{};
   // The names of the enums' values, in their usual letter case.
@@ -39,10 +41,13 @@ struct Profile {
   // The rules that are this operator's own. The generator adds those that all operators share.
   std::vector<Breaker> breakers{};
 
-  // These two also see broken calls.
+  // These also see broken calls.
   std::vector<Extent> (*extents)(const Case& test) = nullptr;
   // Calls of a simpler structure: an axis fewer, or an attribute said in a plainer way.
   std::vector<Case> (*simpler_forms)(const Case& test) = nullptr;
+  // Only for the operators on [N, C, spatial...] tensors, and those that slide a window over them.
+  bool (*is_unbatched)(const Case& test) = nullptr;
+  naive::Geometry (*geometry)(const Call& call) = nullptr;
 
   // These see only valid calls.
   // What a failure may need beyond attributes, layouts and sizes.

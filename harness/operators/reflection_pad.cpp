@@ -33,6 +33,7 @@ Profile reflection_pad_profile() {
                   .breakers = spatial_breakers(),
                   .extents = plane_extents,
                   .simpler_forms = simpler_spatial_forms,
+                  .is_unbatched = lacks_batch,
                   .features = spatial_features};
   profile.breakers.insert(profile.breakers.end(),
                           {missing("pads"),

@@ -19,6 +19,8 @@ struct SpatialAxes {
 };
 SpatialAxes spatial_axes(const Case& test);
 
+inline bool lacks_batch(const Case& test) { return spatial_axes(test).first == 1; }
+
 int64_t draw_spatial_rank(Choices& choices);
 int64_t draw_channels(Choices& choices);
 // Adds X, usually with a batch axis.

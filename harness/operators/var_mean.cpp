@@ -56,6 +56,7 @@ Profile var_mean_profile() {
   return {.name = "var_mean",
           .dtypes = kFloats | kComplex,
           .weight = 2,
+          .outputs = 2,
           .defaults = {{"axes", Dims{}}, {"correction", int64_t{1}}, {"keepdims", false}},
           .draw = draw_var_mean,
           .breakers = {bad_flag("keepdims"),

@@ -142,11 +142,11 @@ std::vector<Breaker> window_breakers() {
   return breakers;
 }
 
-Breaker window_too_long(naive::Geometry (*geometry_of)(const Call&)) {
-  return {"the window fits the padded input", [=](Choices& choices, Case& test) {
+Breaker window_too_long() {
+  return {"the window fits the padded input", [](Choices& choices, Case& test) {
             const auto* auto_pad = test.find<std::string>("auto_pad");
             if (auto_pad != nullptr && lowercase(*auto_pad).starts_with("same")) return false;
-            const naive::Geometry geometry = geometry_of(test.call());
+            const naive::Geometry geometry = profile_of(test.op).geometry(test.call());
             const int64_t index = choices.between(0, std::ssize(geometry.axes) - 1);
             const Axis& axis = geometry.axes[index];
             // One too long, or as much longer as ceil_mode takes to give no window.
@@ -158,12 +158,12 @@ Breaker window_too_long(naive::Geometry (*geometry_of)(const Call&)) {
           }};
 }
 
-void add_explicit_pads(std::vector<Case>& forms, const Case& test,
-                       naive::Geometry (*geometry_of)(const Call&)) {
+std::vector<Case> simpler_window_forms(const Case& test) {
+  std::vector<Case> forms = simpler_spatial_forms(test);
   Case form = test;
-  if (form.attrs.erase("auto_pad") + form.attrs.erase("output_shape") == 0) return;
+  if (form.attrs.erase("auto_pad") + form.attrs.erase("output_shape") == 0) return forms;
   try {
-    const naive::Geometry geometry = geometry_of(test.actual_call());
+    const naive::Geometry geometry = profile_of(test.op).geometry(test.actual_call());
     Dims pads = geometry.each(&Axis::begin);
     for (size_t i = 0; i < geometry.axes.size(); ++i) {
       const int64_t end = geometry.axes[i].end;
@@ -175,6 +175,7 @@ void add_explicit_pads(std::vector<Case>& forms, const Case& test,
   } catch (const InvalidCall&) {
     // A broken call has no pads to write out.
   }
+  return forms;
 }
 
 }  // namespace opjury::harness

@@ -25,11 +25,9 @@ Attributes window_defaults();
 // The rules on X and on the attributes that draw_window writes.
 std::vector<Breaker> window_breakers();
 
-// Rules that need the call's geometry.
-Breaker window_too_long(naive::Geometry (*geometry_of)(const Call&));
+Breaker window_too_long();
 
-// Adds the case with whatever set its pads replaced by those pads, if it is valid.
-void add_explicit_pads(std::vector<Case>& forms, const Case& test,
-                       naive::Geometry (*geometry_of)(const Call&));
+// The simpler spatial forms, and the case with whatever set its pads replaced by those pads.
+std::vector<Case> simpler_window_forms(const Case& test);
 
 }  // namespace opjury::harness

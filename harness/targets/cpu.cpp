@@ -18,7 +18,7 @@ class CpuTarget final : public Target {
     return {.version = kVersion,
             .variants = ops::instruction_sets(),
             .timed_variants = {ops::instruction_sets().front()},
-            .ops = {names.begin(), names.end()}};
+            .scope = {.ops = {names.begin(), names.end()}}};
   }
 
   std::vector<TensorSpec> infer(const Call& call, std::span<const Dims> out) override {

@@ -10,7 +10,7 @@ class NaiveTarget final : public Target {
  public:
   TargetInfo info() const override {
     const std::vector<std::string_view> names = naive::operator_names();
-    return {.version = kVersion, .ops = {names.begin(), names.end()}};
+    return {.version = kVersion, .scope = {.ops = {names.begin(), names.end()}}};
   }
 
   std::vector<TensorSpec> infer(const Call& call, std::span<const Dims> out) override {

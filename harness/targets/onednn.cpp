@@ -13,12 +13,14 @@ class OnednnTarget final : public Target {
   TargetInfo info() const override {
     const std::vector<std::string_view> names = onednn::operator_names();
     TargetInfo info{.version = onednn::version(),
-                    .ops = {names.begin(), names.end()},
-                    .infers = false,
-                    .validates = false};
+                    .scope = {.ops = {names.begin(), names.end()},
+                              .invalid_calls = false,
+                              .shape_only_calls = false,
+                              .unknown_sizes = false},
+                    .infers = false};
     if (is_oracle_) return info;
     info.variants = info.timed_variants = {"plain", "reordered"};
-    info.dtypes = {DType::f32, DType::f16, DType::bf16, DType::i32, DType::i8, DType::u8};
+    info.scope.dtypes = {DType::f32, DType::f16, DType::bf16, DType::i32, DType::i8, DType::u8};
     return info;
   }
 

@@ -1,6 +1,6 @@
 #include "harness/targets/target.h"
 
-#include "ops/text.h"
+#include "harness/case/case_json.h"
 
 namespace opjury::harness {
 
@@ -18,13 +18,22 @@ TargetTable builtin_targets() {
           {"onednn", "oneDNN on the CPU", make_onednn_target, false, make_onednn_oracle}};
 }
 
-const TargetEntry& find_target(const TargetTable& table, const std::string& name) {
-  std::vector<std::string_view> names;
-  for (const TargetEntry& entry : table) {
-    if (entry.name == lowercase(name)) return entry;
-    names.push_back(entry.name);
+TargetInfo info_of(const Declaration& declaration, bool infers, bool runs) {
+  if (declaration.scope.ops.empty()) throw BadInput("it lists no operators");
+  if (declaration.scope.dtypes.empty()) throw BadInput("it lists no dtypes");
+  if (!infers && !runs) throw BadInput("it has neither run nor infer");
+  TargetInfo info{.version = declaration.version,
+                  .scope = scope_named(declaration.scope),
+                  .infers = infers,
+                  .runs = runs,
+                  .infers_completely = false};
+  info.scope.shape_only_calls = infers;
+  if (!declaration.variants.empty()) info.variants = info.timed_variants = declaration.variants;
+  if (!declaration.precision.empty()) {
+    info.precision =
+        static_cast<Precision>(position_of("precision", declaration.precision, kPrecisionNames));
   }
-  throw BadInput("unknown target '" + name + "'; " + suggest(name, names));
+  return info;
 }
 
 }  // namespace opjury::harness

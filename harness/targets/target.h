@@ -9,7 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/case/case.h"
+#include "harness/case/scope.h"
+#include "harness/judge/precision.h"
 #include "ops/error.h"
 
 namespace opjury::harness {
@@ -20,13 +21,29 @@ struct TargetInfo {
   std::vector<std::string> variants{"default"};
   // Those of which a benchmark takes the fastest.
   std::vector<std::string> timed_variants{"default"};
-  std::vector<std::string> ops{};
-  DTypeSet dtypes = kEveryDType;  // of the first input
+  Scope scope{};
+  Precision precision = Precision::strict;
   bool infers = true;
   bool runs = true;
-  bool validates = true;  // if not, it is sent no invalid calls
-  bool takes_out = true;
-  bool takes_unknown_sizes = true;
+  // With unknown sizes, it gives all that follows from the known ones. Else it need only be sound.
+  bool infers_completely = true;
+};
+
+// What a plugin or a Python file says of itself.
+struct Declaration {
+  ScopeNames scope;
+  std::string version;
+  std::vector<std::string> variants;
+  std::string precision;
+};
+
+// Throws BadInput for an unknown name, or where something is missing.
+TargetInfo info_of(const Declaration& declaration, bool infers, bool runs);
+
+// An answer that is no list of tensors at all.
+class MalformedAnswer : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
 };
 
 struct Invocation {
@@ -68,9 +85,6 @@ struct TargetEntry {
 using TargetTable = std::vector<TargetEntry>;
 
 TargetTable builtin_targets();
-
-// Throws BadInput for an unknown name.
-const TargetEntry& find_target(const TargetTable& table, const std::string& name);
 
 std::unique_ptr<Target> make_cpu_target();
 std::unique_ptr<Target> make_naive_target();

@@ -10,9 +10,6 @@
 namespace opjury::harness {
 namespace {
 
-constexpr int64_t kSlots = Arena::kInputSlots + Arena::kOutputSlots;
-// Wide enough for the largest page size, and for a read that is a row too far.
-constexpr int64_t kGuardBytes = 1 << 20;
 constexpr int64_t kMarginBytes = 512;
 constexpr int64_t kUsualSlotBytes = 8 << 20;
 

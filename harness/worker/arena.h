@@ -24,6 +24,9 @@ class Arena {
   // Inputs past the last slot share it.
   static constexpr int64_t kInputSlots = 24;
   static constexpr int64_t kOutputSlots = 8;
+  static constexpr int64_t kSlots = kInputSlots + kOutputSlots;
+  // Before each slot and after the last: wide enough for a read that is a row too far.
+  static constexpr int64_t kGuardBytes = 1 << 20;
 
   explicit Arena(FileDescriptor file) : file_(std::move(file)) {}
   Arena(const Arena&) = delete;
@@ -44,6 +47,8 @@ class Arena {
                                     const Execution& execution) const;
   bool fits(DType dtype, int64_t bytes, const Execution& execution) const;
   Region output_region(int64_t slot, DType dtype, int64_t bytes, const Execution& execution) const;
+
+  int64_t offset_of(const Region& region) const { return region.data.data() - base_; }
 
   // The slot, counted from the first input's, whose guard page holds `address`; else -1.
   // Safe in a signal handler.

@@ -37,8 +37,11 @@ void code_fields(Codec& code, Reply& v) {
 template <class Codec>
 void code_fields(Codec& code, Greeting& v) {
   TargetInfo& info = v.info;
-  code(v.error, info.version, info.variants, info.timed_variants, info.ops, info.dtypes,
-       info.infers, info.runs, info.validates, info.takes_out, info.takes_unknown_sizes);
+  Scope& scope = info.scope;
+  code(v.error, info.version, info.variants, info.timed_variants, info.precision, info.infers,
+       info.runs, info.infers_completely);
+  code(scope.ops, scope.dtypes, scope.ranks, scope.layouts, scope.invalid_calls,
+       scope.shape_only_calls, scope.unknown_sizes, scope.out_buffers);
 }
 
 struct Malformed {};
@@ -89,6 +92,13 @@ class Codec {
     for (T& item : items) code(item);
   }
 
+  template <class T>
+  void code(std::set<T>& items) {
+    std::vector<T> list(items.begin(), items.end());
+    code(list);
+    if constexpr (reads) items = {list.begin(), list.end()};
+  }
+
   void code(std::optional<Dims>& shape) {
     if (code_count(shape ? 1 : 0) == 1) code(reads ? shape.emplace() : *shape);
   }
@@ -122,46 +132,54 @@ bool receive_bytes(int socket, std::string& bytes, size_t& received, size_t leas
 }  // namespace
 
 template <class Message>
-bool send_message(int socket, const Message& message) {
-  std::string bytes(sizeof(uint64_t), '\0');
+std::string encode(const Message& message) {
+  std::string bytes;
   Codec<false>{bytes}(const_cast<Message&>(message));
-  const uint64_t size = bytes.size();
-  std::memcpy(bytes.data(), &size, sizeof size);
-  for (size_t sent = 0; sent < bytes.size();) {
-    const ssize_t count = send(socket, &bytes[sent], bytes.size() - sent, MSG_NOSIGNAL);
-    if (count < 0 && errno != EINTR) return false;
-    sent += std::max<ssize_t>(count, 0);
-  }
-  return true;
+  return bytes;
 }
 
 template <class Message>
-std::optional<Message> receive_message(int socket) {
-  constexpr size_t kUsualSize = 1024;
-  constexpr uint64_t kLargestSize = uint64_t{1} << 30;
-  // The two ends take turns, so whatever has arrived is all one message.
-  std::string bytes(kUsualSize, '\0');
-  size_t received = 0;
-  uint64_t size = 0;
-  if (!receive_bytes(socket, bytes, received, sizeof size)) return std::nullopt;
-  std::memcpy(&size, bytes.data(), sizeof size);
-  if (size < received || size > kLargestSize) return std::nullopt;
-  bytes.resize(size);
-  if (!receive_bytes(socket, bytes, received, size)) return std::nullopt;
+std::optional<Message> decode(std::string bytes) {
   try {
     Message message;
-    Codec<true>{bytes}(size, message);
+    Codec<true>{bytes}(message);
     return message;
   } catch (const Malformed&) {
     return std::nullopt;
   }
 }
 
-template bool send_message(int, const Request&);
-template bool send_message(int, const Reply&);
-template bool send_message(int, const Greeting&);
-template std::optional<Request> receive_message(int);
-template std::optional<Reply> receive_message(int);
-template std::optional<Greeting> receive_message(int);
+template std::string encode(const Request&);
+template std::string encode(const Reply&);
+template std::string encode(const Greeting&);
+template std::optional<Request> decode(std::string);
+template std::optional<Reply> decode(std::string);
+template std::optional<Greeting> decode(std::string);
+
+bool send_frame(int socket, const std::string& bytes) {
+  const uint64_t size = bytes.size();
+  const std::string frame = std::string(reinterpret_cast<const char*>(&size), sizeof size) + bytes;
+  for (size_t sent = 0; sent < frame.size();) {
+    const ssize_t count = send(socket, &frame[sent], frame.size() - sent, MSG_NOSIGNAL);
+    if (count < 0 && errno != EINTR) return false;
+    sent += std::max<ssize_t>(count, 0);
+  }
+  return true;
+}
+
+std::optional<std::string> receive_frame(int socket) {
+  constexpr size_t kUsualSize = 1024;
+  constexpr uint64_t kLargestSize = uint64_t{1} << 30;
+  // The two ends take turns, so whatever has arrived is all one frame.
+  std::string frame(kUsualSize, '\0');
+  size_t received = 0;
+  uint64_t size = 0;
+  if (!receive_bytes(socket, frame, received, sizeof size)) return std::nullopt;
+  std::memcpy(&size, frame.data(), sizeof size);
+  if (size > kLargestSize || sizeof size + size < received) return std::nullopt;
+  frame.resize(sizeof size + size);
+  if (!receive_bytes(socket, frame, received, frame.size())) return std::nullopt;
+  return frame.erase(0, sizeof size);
+}
 
 }  // namespace opjury::harness

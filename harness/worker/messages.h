@@ -26,9 +26,11 @@ struct Request {
   std::vector<TensorSpec> out{};
   Execution execution{};
   int64_t slot_bytes = 0;
+  // The right outputs, dense: where a Python worker copies those that it gets. Not sent to others.
+  std::vector<TensorSpec> returns{};
 };
 
-enum class Status : uint8_t { answered, rejected, unsupported, crashed, timed_out };
+enum class Status : uint8_t { answered, malformed, rejected, unsupported, crashed, timed_out };
 
 struct ReturnedOutput {
   TensorSpec spec{};
@@ -53,13 +55,15 @@ struct Greeting {
 };
 
 // These are defined for Request, Reply and Greeting.
-
-// False if the other end has gone.
 template <class Message>
-bool send_message(int socket, const Message& message);
+std::string encode(const Message& message);
+// Nothing for bytes that are no such message.
+template <class Message>
+std::optional<Message> decode(std::string bytes);
 
+// A frame is its length in 8 bytes, then that many bytes. False if the other end has gone.
+bool send_frame(int socket, const std::string& bytes);
 // Blocks. Nothing if the other end has gone, or sent something else.
-template <class Message>
-std::optional<Message> receive_message(int socket);
+std::optional<std::string> receive_frame(int socket);
 
 }  // namespace opjury::harness

@@ -154,10 +154,12 @@ class Server {
       return {Status::rejected, error.what()};
     } catch (const Unsupported& error) {
       return {Status::unsupported, error.what()};
+    } catch (const MalformedAnswer& error) {
+      return {Status::malformed, error.what()};
     } catch (const std::bad_alloc&) {
       return {Status::crashed, "it ran out of memory"};
     } catch (const std::exception& error) {
-      return {Status::crashed, std::string("it threw: ") + error.what()};
+      return {Status::crashed, error.what()};
     }
   }
 
@@ -189,23 +191,25 @@ class Server {
 
 }  // namespace
 
-int serve(const TargetTable& targets, const std::string& role, const std::string& name) {
+int serve(const std::function<std::unique_ptr<Target>()>& create_target) {
   Arena arena{FileDescriptor(kWorkerArena)};
   prepare_to_be_expendable(arena);
   std::unique_ptr<Target> target;
   Greeting greeting;
   try {
-    const TargetEntry& entry = find_target(targets, name);
-    target = role == "oracle" ? entry.create_oracle() : entry.create();
+    target = create_target();
     greeting.info = target->info();
   } catch (const std::exception& error) {
     greeting.error = error.what();
   }
-  if (!send_message(kWorkerSocket, greeting) || !greeting.error.empty()) return 2;
+  if (!send_frame(kWorkerSocket, encode(greeting)) || !greeting.error.empty()) return 2;
 
   Server server(*target, arena);
-  while (std::optional<Request> request = receive_message<Request>(kWorkerSocket)) {
-    if (!send_message(kWorkerSocket, server.answer(std::move(*request)))) break;
+  while (std::optional<std::string> frame = receive_frame(kWorkerSocket)) {
+    const Reply reply = server.answer(decode<Request>(std::move(*frame)).value());
+    // The harness shows or keeps a target's prints only if they have left its buffers.
+    std::fflush(stdout);
+    if (!send_frame(kWorkerSocket, encode(reply))) break;
   }
   return 0;
 }

@@ -11,7 +11,7 @@ inline constexpr const char* kWorkerCommand = "worker";
 inline constexpr int kWorkerSocket = 3;
 inline constexpr int kWorkerArena = 4;
 
-// The worker's main loop, until the harness closes the socket. `role` is "target" or "oracle".
-int serve(const TargetTable& targets, const std::string& role, const std::string& name);
+// The worker's main loop, until the harness closes the socket. Gives the exit status.
+int serve(const std::function<std::unique_ptr<Target>()>& create_target);
 
 }  // namespace opjury::harness

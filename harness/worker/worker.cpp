@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,7 +12,8 @@
 #include <fstream>
 #include <utility>
 
-#include "harness/worker/serve.h"
+#include "harness/worker/python_messages.h"
+#include "harness/worker/spawn.h"
 
 namespace opjury::harness {
 namespace {
@@ -21,79 +21,35 @@ namespace {
 constexpr Seconds kStartTimeout{120};
 constexpr int64_t kRequestsBetweenLeakChecks = 512;
 
-std::vector<char*> c_strings(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-std::vector<std::string> worker_environment(bool is_timed) {
-  std::vector<std::string> variables;
-  for (char** variable = environ; *variable != nullptr; ++variable)
-    variables.emplace_back(*variable);
-  if (is_timed) return variables;
-  // Every core has a job, so a spinning thread only delays another. Fresh zero pages would hide a
-  // read of memory that was never written: 128 has glibc fill new blocks with 0x7F.
-  for (const auto& [name, value] :
-       {std::pair("OMP_WAIT_POLICY", "passive"), {"MALLOC_PERTURB_", "128"}}) {
-    if (std::getenv(name) == nullptr) variables.push_back(fmt::format("{}={}", name, value));
-  }
-  return variables;
+// A child of the target's may hold its socket open, so the end of that is not sign enough.
+bool has_exited(pid_t pid) {
+  siginfo_t info{};
+  return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0;
 }
 
 }  // namespace
 
-Worker::Worker(std::string target, bool is_oracle, const WorkerOptions& options)
-    : target_(std::move(target)), is_oracle_(is_oracle), options_(options) {
+Worker::Worker(Launch launch, const WorkerOptions& options)
+    : launch_(std::move(launch)), options_(options) {
   check_system_call(fcntl(output_.get(), F_SETFL, O_APPEND) == 0, "capture a worker's output");
   start();
 }
 
 Worker::~Worker() { stop(); }
 
-void Worker::spawn(int socket) {
-  // Copies above the numbers that they will take, so that no dup2 overwrites another's source.
-  const auto raised = [](int fd) {
-    return FileDescriptor(fcntl(fd, F_DUPFD_CLOEXEC, kWorkerArena + 1));
-  };
-  const FileDescriptor output = raised(options_.shows_output ? STDERR_FILENO : output_.get());
-  const FileDescriptor channel = raised(socket);
-  const FileDescriptor arena = raised(arena_.fd());
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&files, output.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&files, output.get(), STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&files, channel.get(), kWorkerSocket);
-  posix_spawn_file_actions_adddup2(&files, arena.get(), kWorkerArena);
-  // In a process group of its own, Ctrl-C does not reach it and look like a crash.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-
-  std::vector<std::string> arguments{"opjury", kWorkerCommand, is_oracle_ ? "oracle" : "target",
-                                     target_};
-  std::vector<std::string> environment = worker_environment(options_.is_timed);
-  const int error = posix_spawn(&pid_, "/proc/self/exe", &files, &attributes,
-                                c_strings(arguments).data(), c_strings(environment).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  errno = error;
-  check_system_call(error == 0, "start a worker");
-}
-
 void Worker::start() {
   int ends[2];
   check_system_call(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0,
                     "connect to a worker");
   socket_ = FileDescriptor(ends[0]);
-  spawn(FileDescriptor(ends[1]).get());
+  const int output = options_.shows_output ? STDERR_FILENO : output_.get();
+  pid_ = spawn_worker(launch_, {output, FileDescriptor(ends[1]).get(), arena_.fd()},
+                      options_.is_timed);
 
-  std::optional<Reply> trouble = wait_for_message(kStartTimeout);
-  const std::optional<Greeting> greeting =
-      trouble ? std::nullopt : receive_message<Greeting>(socket_.get());
+  const std::optional<Reply> trouble = wait_for_message(kStartTimeout);
+  const std::optional<std::string> frame = trouble ? std::nullopt : receive_frame(socket_.get());
+  std::optional<Greeting> greeting;
+  if (frame) greeting = is_python() ? python_greeting(*frame) : decode<Greeting>(*frame);
   if (greeting && greeting->error.empty()) {
     info_ = greeting->info;
     return;
@@ -102,7 +58,7 @@ void Worker::start() {
                              : trouble ? trouble->message
                                        : describe_death().message;
   stop();
-  throw BadInput(fmt::format("the target '{}' cannot start: {}", target_, reason));
+  throw BadInput(fmt::format("the target '{}' cannot start: {}", name(), reason));
 }
 
 int Worker::stop() {
@@ -120,6 +76,7 @@ std::optional<Reply> Worker::wait_for_message(Seconds timeout) {
   constexpr std::chrono::milliseconds kTick{10};
   pollfd readable{socket_.get(), POLLIN, 0};
   for (Seconds waited{0}; poll(&readable, 1, kTick.count()) <= 0;) {
+    if (has_exited(pid_)) return describe_death();
     waited += kTick;
     std::optional<Reply> trouble;
     if (waited >= timeout)
@@ -143,16 +100,20 @@ Reply Worker::ask(const Request& request) {
   if (may_recycle && resident_bytes() > options_.memory_limit / 2) stop();
   if (pid_ == 0) start();
   take_output();
-  if (!send_message(socket_.get(), request)) return describe_death();
+  if (!send_frame(socket_.get(), is_python() ? python_request(request, arena_) : encode(request)))
+    return describe_death();
   if (std::optional<Reply> trouble = wait_for_message(options_.timeout)) return *trouble;
-  std::optional<Reply> reply = receive_message<Reply>(socket_.get());
+  std::optional<std::string> frame = receive_frame(socket_.get());
+  std::optional<Reply> reply;
+  if (frame) reply = is_python() ? python_reply(*frame) : decode<Reply>(std::move(*frame));
   if (!reply) return describe_death();
   if (reply->status == Status::crashed) stop();
   return std::move(*reply);
 }
 
 Reply Worker::describe_death() {
-  // A dying process closes its socket after its status is settled, so the kill changes nothing.
+  // An interpreter closes its socket on the way out, and its own status says more than the kill's.
+  for (int waited = 0; waited < 1000 && !has_exited(pid_); ++waited) usleep(500);
   const int status = stop();
   std::string message =
       WIFSIGNALED(status)

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "harness/targets/launch.h"
 #include "harness/worker/arena.h"
 #include "harness/worker/messages.h"
 
@@ -32,11 +33,11 @@ struct WorkerOptions {
 class Worker {
  public:
   // Throws BadInput if the target cannot start.
-  Worker(std::string target, bool is_oracle, const WorkerOptions& options);
+  Worker(Launch launch, const WorkerOptions& options);
   ~Worker();
 
-  const std::string& name() const { return target_; }
-  bool is_oracle() const { return is_oracle_; }
+  const std::string& name() const { return launch_.name; }
+  bool is_oracle() const { return launch_.is_oracle; }
   const TargetInfo& info() const { return info_; }
   Arena& arena() { return arena_; }
   Seconds timeout() const { return options_.timeout; }
@@ -47,7 +48,7 @@ class Worker {
 
  private:
   void start();
-  void spawn(int socket);
+  bool is_python() const { return !launch_.script.empty(); }
   // Nothing once a message has come; else what went wrong.
   std::optional<Reply> wait_for_message(Seconds timeout);
   // Kills the process, and gives its wait status.
@@ -56,8 +57,7 @@ class Worker {
   int64_t resident_bytes() const;
   std::string take_output();
 
-  std::string target_;
-  bool is_oracle_;
+  Launch launch_;
   WorkerOptions options_;
   TargetInfo info_;
   Arena arena_{FileDescriptor::in_memory("opjury-arena")};

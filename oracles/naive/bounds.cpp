@@ -35,7 +35,7 @@ Bound Arithmetic::exact(double value) const {
 Truth Sum::total(const Arithmetic& arithmetic, bool whole_terms) const {
   // Strictly below, since a product that rounded may have rounded onto the limit.
   if (whole_terms && non_finite_ == 0 && magnitude_ * arithmetic.accumulator().roundoff < 1) {
-    return {value_, arithmetic.exact(value_)};
+    return {value_, {.limit = arithmetic.exact(value_).limit, .magnitude = magnitude_}};
   }
   return scaled(arithmetic, 1, 0);
 }
@@ -55,6 +55,7 @@ Truth Sum::scaled(const Arithmetic& arithmetic, double divisor, double extra_ste
   const double value = value_ / divisor;
   const double underflow = arithmetic.underflow(terms + extra_steps);
   Bound bound = arithmetic.rounded(value, error / divisor + underflow);
+  bound.magnitude = magnitude_ / divisor;
   if (terms * arithmetic.roundoff() <= kLongestUnbiasedSum) {
     const double scaling = arithmetic.gamma(extra_steps) * magnitude_ / divisor;
     bound.floor = bound.limit - error / divisor + scaling;

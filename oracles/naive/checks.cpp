@@ -45,8 +45,9 @@ Checker::Checker(const Call& call, std::initializer_list<std::string_view> attri
     : call_(call) {
   for (const auto& [name, value] : call.attrs) {
     if (std::ranges::count(attribute_names, name) == 0) {
-      throw InvalidCall("attributes are known", fmt::format("{} has no attribute '{}'; {}", call.op,
-                                                            name, suggest(name, attribute_names)));
+      throw MalformedCall("attributes are known",
+                          fmt::format("{} has no attribute '{}'; {}", call.op, name,
+                                      suggest(name, attribute_names)));
     }
   }
 }
@@ -55,9 +56,14 @@ void Checker::reject(std::string_view rule) const {
   throw InvalidCall(rule, "got " + operands_text(call_));
 }
 
+void Checker::reject_form(std::string_view rule) const {
+  throw MalformedCall(rule, "got " + operands_text(call_));
+}
+
 void Checker::inputs(size_t fewest, size_t most, DTypeSet dtypes, size_t alike) const {
   const std::vector<TensorSpec>& given = call_.inputs;
-  require(given.size() >= fewest && given.size() <= most, "an operator gets its number of inputs");
+  if (given.size() < fewest || given.size() > most)
+    reject_form("an operator gets its number of inputs");
   require(dtypes.contains(given[0].dtype), "the operator takes the dtype");
   for (size_t i = 0; i < std::min(given.size(), alike); ++i) {
     require(given[i].dtype == given[0].dtype, "inputs have one dtype");
@@ -81,14 +87,14 @@ int64_t Checker::axis(int64_t given, size_t rank) const {
 template <class T>
 const T& Checker::get(std::string_view name) const {
   const auto found = call_.attrs.find(name);
-  if (found == call_.attrs.end()) reject(fmt::format("{} is given", name));
+  if (found == call_.attrs.end()) reject_form(fmt::format("{} is given", name));
   const T* value = std::get_if<T>(&found->second);
   if (value == nullptr) {
     const char* type = std::is_same_v<T, Dims>          ? "a list of integers"
                        : std::is_same_v<T, std::string> ? "a name"
                        : std::is_same_v<T, double>      ? "a number"
                                                         : "an integer";
-    reject(fmt::format("{} is {}", name, type));
+    reject_form(fmt::format("{} is {}", name, type));
   }
   return *value;
 }
@@ -98,7 +104,7 @@ bool Checker::flag(std::string_view name) const {
   const Attribute& value = call_.attrs.find(name)->second;
   if (value == Attribute(true) || value == Attribute(int64_t{1})) return true;
   if (value == Attribute(false) || value == Attribute(int64_t{0})) return false;
-  reject("a flag is true, false, 1 or 0");
+  reject_form("a flag is true, false, 1 or 0");
 }
 
 int64_t Checker::integer(std::string_view name) const { return get<int64_t>(name); }
@@ -112,7 +118,7 @@ double Checker::number(std::string_view name, double fallback) const {
   if (std::holds_alternative<int64_t>(call_.attrs.find(name)->second)) {
     return static_cast<double>(integer(name));
   }
-  if (!std::isfinite(get<double>(name))) reject(fmt::format("{} is a number", name));
+  if (!std::isfinite(get<double>(name))) reject_form(fmt::format("{} is a number", name));
   return get<double>(name);
 }
 
@@ -120,7 +126,7 @@ Dims Checker::list(std::string_view name) const { return get<Dims>(name); }
 
 Dims Checker::list(std::string_view name, size_t length, int64_t fallback) const {
   Dims values = has(name) ? list(name) : Dims(length, fallback);
-  if (values.size() != length) reject(fmt::format("{} has the right length", name));
+  if (values.size() != length) reject_form(fmt::format("{} has the right length", name));
   return values;
 }
 
@@ -129,8 +135,9 @@ std::string Checker::choice(std::string_view name, std::initializer_list<std::st
   if (!required && !has(name)) return std::string(*choices.begin());
   std::string value = lowercase(get<std::string>(name));
   if (std::ranges::count(choices, value) == 0) {
-    throw InvalidCall(fmt::format("{} has a known value", name),
-                      fmt::format("got '{}'; {}", get<std::string>(name), suggest(value, choices)));
+    throw MalformedCall(
+        fmt::format("{} has a known value", name),
+        fmt::format("got '{}'; {}", get<std::string>(name), suggest(value, choices)));
   }
   return value;
 }

@@ -46,15 +46,24 @@ inline Size fitting(Size size) { return size.dimension(), size; }
 // The number of elements, which is unknown if any size is. Rejects more than 2^63 - 1.
 Size count_elements(const Dims& shape);
 
+// A call so broken that its attributes cannot be read into numbers.
+class MalformedCall : public InvalidCall {
+ public:
+  using InvalidCall::InvalidCall;
+};
+
 // A call under validation. A rejection quotes the rule and the whole call.
 class Checker {
  public:
   Checker(const Call& call, std::initializer_list<std::string_view> attribute_names);
+  // For a call whose attribute names are already checked.
+  explicit Checker(const Call& call) : call_(call) {}
 
   void require(bool holds, std::string_view rule) const {
     if (!holds) reject(rule);
   }
   [[noreturn]] void reject(std::string_view rule) const;
+  [[noreturn]] void reject_form(std::string_view rule) const;
 
   // The number of inputs, the first one's dtype, and that the first `alike` all have that dtype.
   void inputs(size_t fewest, size_t most, DTypeSet dtypes, size_t alike = SIZE_MAX) const;

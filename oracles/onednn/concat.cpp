@@ -23,7 +23,7 @@ void join_on_axis(Translation& translation, bool stacks) {
     inputs.push_back(copies_bytes ? as_bytes(staged) : staged);
   }
   const Tensor y = translation.stage_output(output, dtype);
-  translation.add(concat_step(inputs, copies_bytes ? as_bytes(y) : y, axis));
+  translation.use(Concat{inputs, copies_bytes ? as_bytes(y) : y, axis});
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ void translate_conv(Translation& translation) {
   Convolution convolution = stage_convolution(translation, geometry, false);
   convolution.y =
       translation.stage_output(with_batch(translation.outputs[0], geometry), convolution.x.dtype());
-  translation.add(convolution_step(convolution));
+  translation.use(convolution);
 }
 
 void translate_conv_transpose(Translation& translation) {
@@ -88,13 +88,16 @@ void translate_conv_transpose(Translation& translation) {
   }
   if (pads_suffice) {
     convolution.y = y;
-    translation.add(convolution_step(convolution));
+    translation.use(convolution);
     return;
   }
   std::ranges::fill(convolution.window.pads_begin, 0);
   std::ranges::fill(convolution.window.pads_end, 0);
   convolution.y = translation.scratch(y.dtype(), uncropped_shape);
-  translation.add(convolution_step(convolution));
+  translation.use(convolution);
+  translation.primitive_attrs = {{"strides", geometry.each(&Axis::stride)},
+                                 {"dilations", geometry.each(&Axis::dilation)},
+                                 {"group", geometry.group}};
   translation.add([=] { crop_and_extend(geometry, convolution, y); });
 }
 

@@ -5,25 +5,25 @@
 namespace opjury::onednn {
 namespace {
 
-void apply_eltwise(Translation& translation, Eltwise kind, double alpha, Effect effect) {
+void apply_eltwise(Translation& translation, Eltwise::Kind kind, double alpha, Effect effect) {
   translation.require_comparable_inputs();
   const DType dtype = translation.carrier(effect);
   if (is_complex(dtype)) throw Unsupported("oneDNN has no complex dtype");
   const Tensor x = translation.stage_input(translation.inputs[0], dtype, true);
   const Tensor y = translation.stage_output(translation.outputs[0], dtype, true);
-  translation.add(eltwise_step(kind, static_cast<float>(alpha), reshaped(x, {x.size()}),
-                               reshaped(y, {y.size()})));
+  translation.use(
+      Eltwise{kind, static_cast<float>(alpha), reshaped(x, {x.size()}), reshaped(y, {y.size()})});
 }
 
 }  // namespace
 
 void translate_activation(Translation& translation) {
   const auto [mode, alpha] = naive::read_activation(translation.call);
-  if (mode == "relu") return apply_eltwise(translation, Eltwise::relu, 0, Effect::selects);
-  const Eltwise kind = mode == "leaky_relu" ? Eltwise::relu
-                       : mode == "elu"      ? Eltwise::elu
-                       : mode == "sigmoid"  ? Eltwise::logistic
-                                            : Eltwise::tanh;
+  if (mode == "relu") return apply_eltwise(translation, Eltwise::Kind::relu, 0, Effect::selects);
+  const Eltwise::Kind kind = mode == "leaky_relu" ? Eltwise::Kind::relu
+                             : mode == "elu"      ? Eltwise::Kind::elu
+                             : mode == "sigmoid"  ? Eltwise::Kind::logistic
+                                                  : Eltwise::Kind::tanh;
   apply_eltwise(translation, kind, alpha, Effect::approximates);
 }
 
@@ -31,7 +31,7 @@ void translate_abs(Translation& translation) {
   if (translation.mode != Mode::oracle && is_integer(translation.inputs[0].dtype())) {
     throw Unsupported("oneDNN saturates the lowest integer, where abs wraps it");
   }
-  apply_eltwise(translation, Eltwise::abs, 0, Effect::selects);
+  apply_eltwise(translation, Eltwise::Kind::abs, 0, Effect::selects);
 }
 
 }  // namespace opjury::onednn

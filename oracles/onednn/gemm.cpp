@@ -11,7 +11,7 @@ void multiply(Translation& translation, const Tensor& a, const Tensor& b, const 
   const DType dtype = translation.carrier(Effect::sums_products);
   const Tensor staged_a = translation.stage_input(a, dtype);
   const Tensor staged_b = translation.stage_input(b, dtype);
-  translation.add(matmul_step(staged_a, staged_b, translation.stage_output(y, dtype)));
+  translation.use(Matmul{staged_a, staged_b, translation.stage_output(y, dtype)});
 }
 
 }  // namespace

@@ -28,17 +28,20 @@ std::vector<std::string_view> operator_names() {
   return names;
 }
 
+void translate(Translation& translation) {
+  for (const auto& [name, translate_op] : kTranslations) {
+    if (name == translation.call.op) return translate_op(translation);
+  }
+  throw Unsupported("oneDNN has no primitive for " + translation.call.op);
+}
+
 std::function<void()> prepare(const Call& call, std::span<const Tensor> inputs,
                               std::span<Tensor> outputs, Mode mode) {
-  for (const auto& [name, translate] : kTranslations) {
-    if (name != call.op) continue;
-    // oneDNN's rule for an empty output is to do nothing, whatever the dtype.
-    if (mode == Mode::oracle && outputs[0].size() == 0) return [] {};
-    Translation translation(call, inputs, outputs, mode);
-    translate(translation);
-    return translation.finish();
-  }
-  throw Unsupported("oneDNN has no primitive for " + call.op);
+  // oneDNN's rule for an empty output is to do nothing, whatever the dtype.
+  if (mode == Mode::oracle && outputs[0].size() == 0) return [] {};
+  Translation translation(call, inputs, outputs, mode);
+  translate(translation);
+  return translation.finish();
 }
 
 }  // namespace opjury::onednn

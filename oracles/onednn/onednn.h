@@ -34,4 +34,9 @@ void set_threads(int threads);
 std::function<void()> prepare(const Call& call, std::span<const Tensor> inputs,
                               std::span<Tensor> outputs, Mode mode);
 
+// The source of a C++ program that makes the same oneDNN call, needs nothing else, and fails unless
+// it gets the naive oracle's answer. oneDNN itself is not run. Throws Unsupported as prepare does.
+std::string reproducer(const Call& call, std::span<const Tensor> inputs, std::span<Tensor> outputs,
+                       Mode mode);
+
 }  // namespace opjury::onednn

@@ -20,7 +20,7 @@ Window pooling_window(const PoolGeometry& geometry) {
 }
 
 // The average whose divisor is already ours, if oneDNN has one that takes this window.
-std::optional<Pooling> matching_average(const PoolGeometry& geometry, const Window& window) {
+std::optional<Pooling::Kind> matching_average(const PoolGeometry& geometry, const Window& window) {
   if (geometry.divisor_override) return std::nullopt;
   for (size_t i = 0; i < geometry.axes.size(); ++i) {
     const Axis& axis = geometry.axes[i];
@@ -30,13 +30,15 @@ std::optional<Pooling> matching_average(const PoolGeometry& geometry, const Wind
                                                           axis.dilation <= axis.input;
     if (!matches) return std::nullopt;
   }
-  return geometry.count_include_pad ? Pooling::average_over_kernel : Pooling::average_over_input;
+  return geometry.count_include_pad ? Pooling::Kind::average_over_kernel
+                                    : Pooling::Kind::average_over_input;
 }
 
 void rescale_to_divisor(const PoolGeometry& geometry, const Tensor& y) {
   Values values = read_values(y);
   const int64_t plane = element_count(geometry.each(&Axis::output));
-  const auto kernel = static_cast<double>(element_count(geometry.each(&Axis::kernel)));
+  double kernel = 1;
+  for (const Axis& axis : geometry.axes) kernel *= static_cast<double>(axis.kernel);
   for (int64_t i = 0; i < values.size(); ++i) {
     values.reals[i] *= kernel / geometry.divisor(i % plane);
   }
@@ -59,15 +61,15 @@ void translate_max_pool(Translation& translation) {
   }
   translation.require_comparable_inputs();
   const auto [x, y] = stage_pool(translation, geometry, translation.carrier(Effect::selects));
-  translation.add(pooling_step(Pooling::max, x, y, pooling_window(geometry)));
+  translation.use(Pooling{Pooling::Kind::max, x, y, pooling_window(geometry)});
 }
 
 void translate_avg_pool(Translation& translation) {
   const PoolGeometry geometry = naive::avg_pool_geometry(translation.call);
   const Window window = pooling_window(geometry);
   const auto [x, y] = stage_pool(translation, geometry, translation.carrier(Effect::approximates));
-  if (const std::optional<Pooling> kind = matching_average(geometry, window)) {
-    translation.add(pooling_step(*kind, x, y, window));
+  if (const std::optional<Pooling::Kind> kind = matching_average(geometry, window)) {
+    translation.use(Pooling{*kind, x, y, window});
     return;
   }
   // Any other divisor is a rescaled average over the kernel, if that average lost no bits.
@@ -78,7 +80,12 @@ void translate_avg_pool(Translation& translation) {
       std::ranges::any_of(read_values(translation.inputs[0]).reals, is_near_underflow)) {
     throw Unsupported("oneDNN has no such divisor, and rescaling its average would round twice");
   }
-  translation.add(pooling_step(Pooling::average_over_kernel, x, y, window));
+  translation.use(Pooling{Pooling::Kind::average_over_kernel, x, y, window});
+  translation.primitive_attrs = {{"kernel_shape", window.kernel},
+                                 {"strides", window.strides},
+                                 {"dilations", geometry.each(&Axis::dilation)},
+                                 {"pads", joined_pads(window)},
+                                 {"count_include_pad", true}};
   translation.add([geometry, averages = y] { rescale_to_divisor(geometry, averages); });
 }
 

@@ -26,9 +26,9 @@ const dnnl::engine& cpu_engine() {
 #if DNNL_VERSION_MAJOR >= 3
 using PoolingPrimitive = dnnl::pooling_forward;
 
-template <class Primitive, class... Parameters>
-typename Primitive::primitive_desc describe(const Parameters&... parameters) {
-  return typename Primitive::primitive_desc(cpu_engine(), parameters...);
+template <class Operation, class... Parameters>
+typename Operation::primitive_desc describe(const Parameters&... parameters) {
+  return typename Operation::primitive_desc(cpu_engine(), parameters...);
 }
 auto describe_eltwise(algorithm kind, const memory::desc& data, float alpha) {
   return describe<dnnl::eltwise_forward>(kInference, kind, data, data, alpha, 0.0F);
@@ -39,9 +39,9 @@ auto describe_concat(const memory::desc& y, int axis, const std::vector<memory::
 #else
 using PoolingPrimitive = dnnl::pooling_v2_forward;
 
-template <class Primitive, class... Parameters>
-typename Primitive::primitive_desc describe(const Parameters&... parameters) {
-  return {typename Primitive::desc(parameters...), cpu_engine()};
+template <class Operation, class... Parameters>
+typename Operation::primitive_desc describe(const Parameters&... parameters) {
+  return {typename Operation::desc(parameters...), cpu_engine()};
 }
 auto describe_eltwise(algorithm kind, const memory::desc& data, float alpha) {
   return describe<dnnl::eltwise_forward>(kInference, kind, data, alpha, 0.0F);
@@ -97,10 +97,10 @@ Step reorder_step(const memory& from, const memory& to) {
   return step_of(dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
 }
 
-template <class Primitive>
-Step unary_step(const typename Primitive::primitive_desc& description, const Tensor& x,
+template <class Operation>
+Step unary_step(const typename Operation::primitive_desc& description, const Tensor& x,
                 const Tensor& y) {
-  return step_of(Primitive(description),
+  return step_of(Operation(description),
                  {{DNNL_ARG_SRC, memory_of(x)}, {DNNL_ARG_DST, memory_of(y)}});
 }
 
@@ -109,12 +109,12 @@ memory in_layout(const memory& given, const memory::desc& chosen) {
   return given.get_desc() == chosen ? given : memory(chosen, cpu_engine());
 }
 
-template <class Primitive>
+template <class Operation>
 Step convolve(algorithm direct, const Convolution& call) {
   const auto activations = call.reorders_activations ? any_layout_of : layout_of;
   const Window& window = call.window;
   const auto description =
-      describe<Primitive>(kInference, direct, activations(call.x), any_layout_of(call.weights),
+      describe<Operation>(kInference, direct, activations(call.x), any_layout_of(call.weights),
                           call.bias ? layout_of(*call.bias) : memory::desc(), activations(call.y),
                           window.strides, window.dilations, window.pads_begin, window.pads_end);
 
@@ -130,11 +130,64 @@ Step convolve(algorithm direct, const Convolution& call) {
   if (call.bias) arguments.emplace(DNNL_ARG_BIAS, memory_of(*call.bias));
   std::vector<Step> steps;
   if (x != given_x) steps.push_back(reorder_step(given_x, x));
-  steps.push_back(step_of(Primitive(description), arguments));
+  steps.push_back(step_of(Operation(description), arguments));
   if (y != given_y) steps.push_back(reorder_step(y, given_y));
   return [steps] {
     for (const Step& step : steps) step();
   };
+}
+
+Step create(const Convolution& call) {
+  return call.transposed
+             ? convolve<dnnl::deconvolution_forward>(algorithm::deconvolution_direct, call)
+             : convolve<dnnl::convolution_forward>(algorithm::convolution_direct, call);
+}
+
+Step create(const Pooling& call) {
+  constexpr algorithm kAlgorithms[] = {algorithm::pooling_max,
+                                       algorithm::pooling_avg_include_padding,
+                                       algorithm::pooling_avg_exclude_padding};
+  const Window& window = call.window;
+  return unary_step<PoolingPrimitive>(
+      describe<PoolingPrimitive>(kInference, kAlgorithms[static_cast<int>(call.kind)],
+                                 layout_of(call.x), layout_of(call.y), window.strides,
+                                 window.kernel, window.dilations, window.pads_begin,
+                                 window.pads_end),
+      call.x, call.y);
+}
+
+Step create(const Concat& call) {
+  std::vector<memory::desc> layouts;
+  Arguments arguments{{DNNL_ARG_DST, memory_of(call.y)}};
+  for (const Tensor& input : call.inputs) {
+    arguments.emplace(DNNL_ARG_MULTIPLE_SRC + layouts.size(), memory_of(input));
+    layouts.push_back(layout_of(input));
+  }
+  return step_of(dnnl::concat(describe_concat(layout_of(call.y), call.axis, layouts)), arguments);
+}
+
+Step create(const Matmul& call) {
+  const auto& [a, b, y] = call;
+  return step_of(dnnl::matmul(describe<dnnl::matmul>(layout_of(a), layout_of(b), layout_of(y))),
+                 {{DNNL_ARG_SRC, memory_of(a)},
+                  {DNNL_ARG_WEIGHTS, memory_of(b)},
+                  {DNNL_ARG_DST, memory_of(y)}});
+}
+
+Step create(const Eltwise& call) {
+  constexpr algorithm kAlgorithms[] = {algorithm::eltwise_relu, algorithm::eltwise_elu,
+                                       algorithm::eltwise_logistic, algorithm::eltwise_tanh,
+                                       algorithm::eltwise_abs};
+  return unary_step<dnnl::eltwise_forward>(
+      describe_eltwise(kAlgorithms[static_cast<int>(call.kind)], layout_of(call.x), call.alpha),
+      call.x, call.y);
+}
+
+Step create(const Reduction& call) {
+  const algorithm kind = call.largest ? algorithm::reduction_max : algorithm::reduction_min;
+  return unary_step<dnnl::reduction>(
+      describe<dnnl::reduction>(kind, layout_of(call.x), layout_of(call.y), 0.0F, 0.0F), call.x,
+      call.y);
 }
 
 }  // namespace
@@ -146,64 +199,9 @@ std::string version() {
 
 void set_threads(int threads) { omp_set_num_threads(threads); }
 
-Step convolution_step(const Convolution& convolution) {
-  return or_unsupported([&] {
-    return convolution.transposed
-               ? convolve<dnnl::deconvolution_forward>(algorithm::deconvolution_direct, convolution)
-               : convolve<dnnl::convolution_forward>(algorithm::convolution_direct, convolution);
-  });
-}
-
-Step pooling_step(Pooling kind, const Tensor& x, const Tensor& y, const Window& window) {
-  constexpr algorithm kAlgorithms[] = {algorithm::pooling_max,
-                                       algorithm::pooling_avg_include_padding,
-                                       algorithm::pooling_avg_exclude_padding};
-  return or_unsupported([&] {
-    return unary_step<PoolingPrimitive>(
-        describe<PoolingPrimitive>(kInference, kAlgorithms[static_cast<int>(kind)], layout_of(x),
-                                   layout_of(y), window.strides, window.kernel, window.dilations,
-                                   window.pads_begin, window.pads_end),
-        x, y);
-  });
-}
-
-Step concat_step(std::span<const Tensor> inputs, const Tensor& y, int64_t axis) {
-  return or_unsupported([&] {
-    std::vector<memory::desc> layouts;
-    Arguments arguments{{DNNL_ARG_DST, memory_of(y)}};
-    for (const Tensor& input : inputs) {
-      arguments.emplace(DNNL_ARG_MULTIPLE_SRC + layouts.size(), memory_of(input));
-      layouts.push_back(layout_of(input));
-    }
-    return step_of(dnnl::concat(describe_concat(layout_of(y), axis, layouts)), arguments);
-  });
-}
-
-Step matmul_step(const Tensor& a, const Tensor& b, const Tensor& y) {
-  return or_unsupported([&] {
-    return step_of(dnnl::matmul(describe<dnnl::matmul>(layout_of(a), layout_of(b), layout_of(y))),
-                   {{DNNL_ARG_SRC, memory_of(a)},
-                    {DNNL_ARG_WEIGHTS, memory_of(b)},
-                    {DNNL_ARG_DST, memory_of(y)}});
-  });
-}
-
-Step eltwise_step(Eltwise kind, float alpha, const Tensor& x, const Tensor& y) {
-  constexpr algorithm kAlgorithms[] = {algorithm::eltwise_relu, algorithm::eltwise_elu,
-                                       algorithm::eltwise_logistic, algorithm::eltwise_tanh,
-                                       algorithm::eltwise_abs};
-  return or_unsupported([&] {
-    return unary_step<dnnl::eltwise_forward>(
-        describe_eltwise(kAlgorithms[static_cast<int>(kind)], layout_of(x), alpha), x, y);
-  });
-}
-
-Step reduction_step(bool largest, const Tensor& x, const Tensor& y) {
-  const algorithm kind = largest ? algorithm::reduction_max : algorithm::reduction_min;
-  return or_unsupported([&] {
-    return unary_step<dnnl::reduction>(
-        describe<dnnl::reduction>(kind, layout_of(x), layout_of(y), 0.0F, 0.0F), x, y);
-  });
+Step make_step(const Primitive& primitive) {
+  return or_unsupported(
+      [&] { return std::visit([](const auto& held) { return create(held); }, primitive); });
 }
 
 }  // namespace opjury::onednn

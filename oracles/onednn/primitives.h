@@ -1,12 +1,13 @@
 #pragma once
 
-// oneDNN's primitives on our tensors. Each function binds its tensors and gives the step that runs
-// it. primitives.cpp is the one file that includes oneDNN and knows how 2.x and 3.x differ.
+// oneDNN's primitives, described as data. primitives.cpp is the one file that includes oneDNN and
+// knows how 2.x and 3.x differ.
 
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <span>
+#include <variant>
+#include <vector>
 
 #include "ops/tensor.h"
 
@@ -28,19 +29,37 @@ struct Convolution {
   Window window;
   bool reorders_activations;
 };
-Step convolution_step(const Convolution& convolution);
 
-enum class Pooling : uint8_t { max, average_over_kernel, average_over_input };
-Step pooling_step(Pooling kind, const Tensor& x, const Tensor& y, const Window& window);
+struct Pooling {
+  enum class Kind : uint8_t { max, average_over_kernel, average_over_input } kind;
+  Tensor x, y;
+  Window window;
+};
 
-Step concat_step(std::span<const Tensor> inputs, const Tensor& y, int64_t axis);
+struct Concat {
+  std::vector<Tensor> inputs;
+  Tensor y;
+  int64_t axis;
+};
 
-Step matmul_step(const Tensor& a, const Tensor& b, const Tensor& y);
+struct Matmul {
+  Tensor a, b, y;
+};
 
-enum class Eltwise : uint8_t { relu, elu, logistic, tanh, abs };
-// `x` and `y` have the same strides.
-Step eltwise_step(Eltwise kind, float alpha, const Tensor& x, const Tensor& y);
+struct Eltwise {
+  enum class Kind : uint8_t { relu, elu, logistic, tanh, abs } kind;
+  float alpha;
+  Tensor x, y;  // with the same strides
+};
 
-Step reduction_step(bool largest, const Tensor& x, const Tensor& y);
+struct Reduction {
+  bool largest;
+  Tensor x, y;
+};
+
+using Primitive = std::variant<Convolution, Pooling, Concat, Matmul, Eltwise, Reduction>;
+
+// Creates the primitive, bound to its tensors. Both this and the step throw Unsupported.
+Step make_step(const Primitive& primitive);
 
 }  // namespace opjury::onednn

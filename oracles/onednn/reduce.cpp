@@ -10,7 +10,7 @@ void reduce_all(Translation& translation, bool largest) {
   const DType dtype = translation.carrier(Effect::selects);
   const Tensor x = translation.stage_input(input, dtype);
   const Tensor y = translation.stage_output(translation.outputs[0], dtype);
-  translation.add(reduction_step(largest, x, reshaped(y, Dims(x.rank(), 1))));
+  translation.use(Reduction{largest, x, reshaped(y, Dims(x.rank(), 1))});
 }
 
 }  // namespace

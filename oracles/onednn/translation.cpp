@@ -96,7 +96,7 @@ Tensor Translation::stage_output(const Tensor& tensor, DType dtype, bool needs_r
   Tensor stand_in = scratch(dtype, tensor.shape());
   // Starting from what the caller's buffer holds keeps an unwritten element in plain sight.
   if (tensor.dtype() == dtype) convert(tensor, stand_in);
-  last_steps_.emplace_back([=] { convert(stand_in, tensor); });
+  output_copies_.emplace_back([=] { convert(stand_in, tensor); });
   return stand_in;
 }
 
@@ -105,10 +105,22 @@ Tensor Translation::scratch(DType dtype, const Dims& shape) {
 }
 
 Step Translation::finish() {
+  steps_.push_back(make_step(primitive.value()));
   steps_.insert(steps_.end(), last_steps_.begin(), last_steps_.end());
+  steps_.insert(steps_.end(), output_copies_.begin(), output_copies_.end());
   return [steps = std::move(steps_), kept_alive = std::move(scratch_)] {
     for (const Step& step : steps) step();
   };
+}
+
+void Translation::stage() {
+  for (const Step& step : steps_) step();
+}
+
+Dims joined_pads(const Window& window) {
+  Dims pads = window.pads_begin;
+  pads.insert(pads.end(), window.pads_end.begin(), window.pads_end.end());
+  return pads;
 }
 
 Tensor unsqueeze(const Tensor& tensor, int64_t axis) {

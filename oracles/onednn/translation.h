@@ -34,8 +34,19 @@ class Translation {
   // Memory that lives as long as the steps do.
   Tensor scratch(DType dtype, const Dims& shape);
 
-  void add(Step step) { steps_.push_back(std::move(step)); }
+  // Every translation runs one primitive, between the steps added before it and after it.
+  void add(Step step) { (primitive ? last_steps_ : steps_).push_back(std::move(step)); }
+  void use(Primitive chosen) { primitive = std::move(chosen); }
+
+  // Creates the primitive, and gives the whole run.
   Step finish();
+  // Runs only the steps before the primitive, which leave its inputs in place.
+  void stage();
+
+  std::optional<Primitive> primitive;
+  // The attributes under which this operator gives what the primitive does, where later steps
+  // change its result.
+  std::optional<Attributes> primitive_attrs;
 
   const Call& call;
   const std::span<const Tensor> inputs;
@@ -47,6 +58,7 @@ class Translation {
 
   std::vector<Step> steps_;
   std::vector<Step> last_steps_;
+  std::vector<Step> output_copies_;
   std::vector<Tensor> scratch_;
 };
 
@@ -61,6 +73,12 @@ Tensor with_batch(const Tensor& tensor, const naive::Geometry& geometry);
 
 // The geometry's windows, with the pads as they are.
 Window window_of(const naive::Geometry& geometry);
+
+// `pads` as a case writes them.
+Dims joined_pads(const Window& window);
+
+// Fills in the translation of its call. Throws Unsupported where there is none.
+void translate(Translation& translation);
 
 // Each operator's translation.
 void translate_conv(Translation& translation);

@@ -1,12 +1,12 @@
-#include "harness/cli/suite.h"
+#include "harness/data_folder.h"
 
 #include "harness/version.h"
 
 namespace opjury::harness {
 
-std::filesystem::path suite_folder() {
+std::filesystem::path data_folder() {
   const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
-  return (program.parent_path() / kDataFromProgram / "corpus" / "conformance").lexically_normal();
+  return (program.parent_path() / kDataFromProgram).lexically_normal();
 }
 
 }  // namespace opjury::harness

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <filesystem>
+
+namespace opjury::harness {
+
+// Where `corpus/` and `python/` are: beside the program, in a build or an installation.
+std::filesystem::path data_folder();
+
+}  // namespace opjury::harness

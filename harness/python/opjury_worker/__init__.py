@@ -1,0 +1,1 @@
+"""The worker side of a Python target. It is internal: targets do not import it."""

@@ -1,0 +1,162 @@
+"""Answers the harness's requests with a target's `run` and `infer`."""
+
+from __future__ import annotations
+
+import ctypes
+import faulthandler
+import operator
+import resource
+import signal
+import statistics
+import time
+import traceback
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from .arena import Arena
+from .channel import Channel, Message
+from .declaration import DeclarationError, choice, greeting, load_module
+from .numpy_tensors import numpy_tensors, poison_empty_arrays
+from .tensors import DTYPE_NAMES, MakeTensors, MalformedAnswer
+
+PR_SET_PDEATHSIG = 1
+BURST_SECONDS = 0.008
+SHORT_NAMES = {spelling: name for name, full in DTYPE_NAMES.items() for spelling in (name, full)}
+
+
+def _traceback_text(error: BaseException) -> str:
+    """The traceback from the target's first frame on."""
+    frames = error.__traceback__
+    while frames and (
+        frames.tb_frame.f_globals.get("__package__") == __package__
+        or frames.tb_frame.f_code.co_filename.startswith("<frozen importlib")
+    ):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+
+
+def _as_list(answer: Any) -> list[Any]:
+    return list(answer) if isinstance(answer, (list, tuple)) else [answer]
+
+
+def _size(value: Any) -> int | None:
+    size = None if value is None else operator.index(value)
+    # The harness reads -1 as unknown, and any size as 64 bits.
+    if size is not None and not 0 <= size < 2**63:
+        raise ValueError(size)
+    return size
+
+
+def _inferred(output: Any) -> Message:
+    try:
+        shape, strides = output["shape"], output.get("strides")
+        return {
+            "dtype": SHORT_NAMES[str(output["dtype"]).lower()],
+            "shape": None if shape is None else [_size(size) for size in shape],
+            "strides": None if strides is None else [_size(step) or 0 for step in strides],
+        }
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise MalformedAnswer(f"{output!r:.200}, which is no dtype and shape") from error
+
+
+def _tensor_maker(module: ModuleType) -> MakeTensors:
+    device = choice(module, "DEVICE", ("cpu", "cuda"))
+    if choice(module, "TENSORS", ("numpy", "torch")) == "torch":
+        from .torch_tensors import torch_tensors
+
+        return torch_tensors(device or "cpu")
+    if device != "cpu":
+        raise DeclarationError('DEVICE = "cuda" needs TENSORS = "torch"')
+    return numpy_tensors(choice(module, "BF16", (None, "float32", "uint16", "ml_dtypes")))
+
+
+class Server:
+    def __init__(self, module: ModuleType) -> None:
+        self.greeting = greeting(module)
+        self._module = module
+        self._make_tensors = _tensor_maker(module)
+        self._arena = Arena()
+        self._threads = 0
+        self._prepared: dict[str, Callable[[], Any]] = {}
+
+    def answer(self, request: Message) -> Message:
+        act = {"infer": self._infer, "time": self._time}.get(request["action"], self._run)
+        try:
+            return {"status": "answered", **act(request)}
+        except NotImplementedError as error:
+            return {"status": "unsupported", "message": str(error) or "not implemented"}
+        except MalformedAnswer as error:
+            return {"status": "malformed", "message": str(error)}
+        except MemoryError:
+            return {"status": "crashed", "message": "it ran out of memory"}
+        except Exception as error:
+            return {"status": "rejected", "message": _traceback_text(error)}
+
+    def _infer(self, request: Message) -> Message:
+        keywords = {}
+        if self.greeting["takes_out"]:
+            keywords["out"] = [buffer["strides"] for buffer in request["out"]] or None
+        answer = self._module.infer(request["op"], request["attrs"], request["inputs"], **keywords)
+        return {"outputs": [_inferred(output) for output in _as_list(answer)]}
+
+    def _run(self, request: Message) -> Message:
+        if request["threads"] != self._threads and hasattr(self._module, "set_threads"):
+            self._threads = request["threads"]
+            self._module.set_threads(self._threads)
+        tensors = self._make_tensors(self._arena.memory(request["arena"]), request["variant"])
+        inputs = [tensors.view(place) for place in request["inputs"]]
+        out = [tensors.view(place) for place in request["out"]]
+        keywords: dict[str, Any] = {}
+        if self.greeting["takes_out"]:
+            keywords["out"] = out or None
+        if self.greeting["variants"]:
+            keywords["variant"] = request["variant"]
+
+        def call() -> Any:
+            answer = self._module.run(request["op"], request["attrs"], list(inputs), **keywords)
+            tensors.wait()
+            return answer
+
+        answer = call()
+        tensors.write_back()
+        if request["action"] == "prepare":
+            self._prepared[request["variant"]] = call
+        places, outputs = request["returns"], []
+        for slot, result in enumerate(out if out and answer is None else _as_list(answer)):
+            place = places[slot] if slot < len(places) else None
+            # What is in the caller's buffers stays there, so only its dtype is of interest.
+            if slot < len(out) and result is out[slot]:
+                outputs.append(request["out"][slot])
+            else:
+                outputs.append({**tensors.hand_back(result, place), "slot": slot})
+        return {"outputs": outputs}
+
+    def _time(self, request: Message) -> Message:
+        call = self._prepared[request["variant"]]
+        call()
+        seconds: list[float] = []
+        while sum(seconds) < BURST_SECONDS:
+            start = time.perf_counter()
+            call()
+            seconds.append(time.perf_counter() - start)
+        return {"seconds": statistics.median(seconds)}
+
+
+def serve(channel: Channel, path: str, is_timed: bool) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    faulthandler.enable(all_threads=False)
+    if not is_timed:
+        poison_empty_arrays()
+    try:
+        server = Server(load_module(path))
+    except DeclarationError as error:
+        channel.send({"error": str(error)})
+        return
+    except Exception as error:
+        channel.send({"error": "importing it failed:\n" + _traceback_text(error)})
+        return
+    channel.send(server.greeting)
+    while (request := channel.receive()) is not None:
+        channel.send(server.answer(request))

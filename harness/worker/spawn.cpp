@@ -1,0 +1,122 @@
+#include "harness/worker/spawn.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <map>
+
+#include "harness/data_folder.h"
+#include "harness/worker/posix.h"
+#include "harness/worker/serve.h"
+
+namespace opjury::harness {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+// The number that each file has in the child.
+using FileTable = std::map<int, FileDescriptor>;
+
+// A copy above the numbers that the files will take, so that no dup2 overwrites another's source.
+FileDescriptor raised(int fd) {
+  return FileDescriptor(fcntl(fd, F_DUPFD_CLOEXEC, kWorkerArena + 1));
+}
+
+std::vector<char*> c_strings(Strings& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+Strings environment_for(const Launch& launch, bool is_timed) {
+  // Of two settings of a variable, the first counts.
+  Strings variables{"OPJURY_TARGET_OPTION=" + launch.option};
+  if (launch.option.empty()) variables.clear();
+  for (char** variable = environ; *variable != nullptr; ++variable)
+    variables.emplace_back(*variable);
+  if (is_timed) return variables;
+  // Every core has a job, so a spinning thread only delays another. Fresh zero pages would hide a
+  // read of memory that was never written: 128 has glibc fill new blocks with 0x7F.
+  for (const auto& [name, value] : {std::pair("OMP_WAIT_POLICY", "passive"),
+                                    {"OPENBLAS_NUM_THREADS", "1"},
+                                    {"MALLOC_PERTURB_", "128"}}) {
+    if (std::getenv(name) == nullptr) variables.push_back(fmt::format("{}={}", name, value));
+  }
+  return variables;
+}
+
+pid_t spawn_program(const Launch& launch, Strings arguments, const FileTable& files, bool is_timed,
+                    short flags) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const auto& [number, file] : files)
+    posix_spawn_file_actions_adddup2(&actions, file.get(), number);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, flags);
+  Strings environment = environment_for(launch, is_timed);
+  const bool is_python = !launch.script.empty();
+  pid_t pid = 0;
+  const int error =
+      posix_spawnp(&pid, is_python ? launch.python.c_str() : "/proc/self/exe", &actions,
+                   &attributes, c_strings(arguments).data(), c_strings(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0 && is_python) {
+    throw BadInput(fmt::format("cannot run the interpreter '{}': {}; name one with --python",
+                               launch.python, std::strerror(error)));
+  }
+  errno = error;
+  check_system_call(error == 0, "start a worker");
+  return pid;
+}
+
+pid_t fork_worker(const Launch& launch, const FileTable& files) {
+  std::fflush(nullptr);
+  const pid_t pid = fork();
+  check_system_call(pid >= 0, "start a worker");
+  // Both sides set the group, so that it is there whichever runs first.
+  setpgid(pid, 0);
+  if (pid > 0) return pid;
+  for (const auto& [number, file] : files) dup2(file.get(), number);
+  _exit(serve(launch.in_child));
+}
+
+}  // namespace
+
+pid_t spawn_worker(const Launch& launch, const WorkerFiles& files, bool is_timed) {
+  FileTable table;
+  table[STDIN_FILENO] = raised(FileDescriptor(open("/dev/null", O_RDONLY | O_CLOEXEC)).get());
+  table[STDOUT_FILENO] = raised(files.output);
+  table[STDERR_FILENO] = raised(files.output);
+  table[kWorkerSocket] = raised(files.socket);
+  table[kWorkerArena] = raised(files.arena);
+  if (launch.in_child) return fork_worker(launch, table);
+  const Strings arguments =
+      launch.script.empty()
+          ? Strings{"opjury", kWorkerCommand, launch.is_oracle ? "oracle" : "target", launch.name}
+          : Strings{launch.python, "-u", data_folder() / "python" / "worker.py", launch.script,
+                    is_timed ? "timed" : "judged"};
+  return spawn_program(launch, arguments, table, is_timed, POSIX_SPAWN_SETPGROUP);
+}
+
+int run_python_script(const Launch& launch, const Strings& arguments, const std::string& input) {
+  FileTable table;
+  table[STDIN_FILENO] = raised(FileDescriptor::in_memory("opjury-input").get());
+  check_system_call(
+      pwrite(table[STDIN_FILENO].get(), input.data(), input.size(), 0) == std::ssize(input),
+      "pass input to Python");
+  Strings words{launch.python};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  int status = 0;
+  waitpid(spawn_program(launch, words, table, true, 0), &status, 0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+}
+
+}  // namespace opjury::harness
