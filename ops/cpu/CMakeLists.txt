@@ -14,7 +14,6 @@ opjury_library(opjury_cpu
   loops.cpp
   machine.cpp
   matrices.cpp
-  memory.cpp
   movement.cpp
   pool.cpp
   reduce.cpp

@@ -16,8 +16,9 @@ void move_each(const std::byte* from, std::byte* to, Loop outer, Loop inner) {
       const std::byte* source = from + i * outer.from + first * inner.from;
       std::byte* target = to + i * outer.to + first * inner.to;
 #pragma GCC unroll 4
-      for (int64_t j = 0; j < count; ++j)
+      for (int64_t j = 0; j < count; ++j) {
         std::memcpy(target + j * inner.to, source + j * inner.from, kBytes);
+      }
     }
   }
 }
@@ -47,8 +48,9 @@ bool move_by_vectors(const Primitives& isa, Address from, Address to, Loop plane
     });
     return true;
   }
-  if (!transposes || of_size.transpose == nullptr || std::min(outer.size, inner.size) * size < 16)
+  if (!transposes || of_size.transpose == nullptr || std::min(outer.size, inner.size) * size < 16) {
     return false;
+  }
   of_size.transpose(from.bytes, to.bytes, planes, outer, inner);
   return true;
 }
@@ -110,8 +112,9 @@ void copy_elements(const Primitives& isa, Address from, Address to, LoopNest loo
   const Loop planes = loops.take_innermost();
   for_each_step(loops, {}, [&](Offsets start) {
     const bool converts = from.dtype != to.dtype;
-    if (!converts && move_by_vectors(isa, from + start.from, to + start.to, planes, outer, inner))
+    if (!converts && move_by_vectors(isa, from + start.from, to + start.to, planes, outer, inner)) {
       return;
+    }
     for_each_step({&planes, 1}, start, [&](Offsets at) {
       if (converts) return convert_plane(isa, from + at.from, to + at.to, outer, inner);
       move_plane(from + at.from, to + at.to, outer, inner);

@@ -83,11 +83,11 @@ TEST(Blocks, CoverANestInOrder) {
 }
 
 TEST(Philox, GivesThePublishedAnswers) {
-  constexpr uint64_t kOnes = ~uint64_t{0};
-  EXPECT_THAT(philox(0, {0, 0}), FieldsAre(0xE169C58D'6627E8D5, 0x9B00DBD8'BC57AC4C));
-  EXPECT_THAT(philox(kOnes, {kOnes, kOnes}), FieldsAre(0x41C83B0E'408F276D, 0x6D5451FD'A20BC7C6));
-  EXPECT_THAT(philox(0x299F31D0'A4093822, {0x85A308D3'243F6A88, 0x03707344'13198A2E}),
-              FieldsAre(0x94FDCCEB'D16CFE09, 0x24126EA1'5001E420));
+  EXPECT_THAT(philox(0, 0, {}), FieldsAre(0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8));
+  EXPECT_THAT(philox(~0U, ~0U, {~0U, ~0U, ~0U, ~0U}),
+              FieldsAre(0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD));
+  EXPECT_THAT(philox(0xA4093822, 0x299F31D0, {0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344}),
+              FieldsAre(0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1));
 }
 
 TEST(Bernoulli, DrawIsPinned) {

@@ -2,6 +2,7 @@
 
 // Memory whose element type is known at run time, so that one driver serves every dtype.
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 
@@ -46,13 +47,25 @@ constexpr int64_t spread_pitch(int64_t length, DType dtype) {
 }
 
 // Sets elements of f32 or f64.
-void fill(Address to, int64_t count, double value);
+inline void fill(Address to, int64_t count, double value) {
+  if (to.dtype == DType::f64) {
+    std::fill_n(to.as<double>(), count, value);
+  } else {
+    std::fill_n(to.as<float>(), count, static_cast<float>(value));
+  }
+}
 
 // Uninitialised elements that start on a cache line.
 class Buffer {
  public:
   Buffer() = default;
-  Buffer(DType dtype, int64_t count);
+  // Aligning by hand keeps small buffers on malloc's fast path, which aligned new leaves.
+  Buffer(DType dtype, int64_t count) : bytes_(count * size_of(dtype)) {
+    size_t room = bytes_ + kCacheLineBytes - 1;
+    storage_ = std::make_unique_for_overwrite<std::byte[]>(room);
+    void* start = storage_.get();
+    start_ = {static_cast<std::byte*>(std::align(kCacheLineBytes, bytes_, start, room)), dtype};
+  }
 
   Address start() const { return start_; }
   Address operator+(int64_t elements) const { return start_ + elements; }

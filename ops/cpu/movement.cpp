@@ -87,12 +87,14 @@ Kernel interleave_pieces(const Machine& machine, std::vector<Piece> pieces, cons
 
 // Whether each piece is the same number of contiguous runs, none of them shorter than a cache line.
 bool has_common_rows(std::span<const Piece> pieces, const Tensor& output) {
-  return pieces.size() <= 32 && std::ranges::all_of(pieces, [&](const Piece& piece) {
-           if (piece.loops.size() != 2) return false;
-           const Loop& run = piece.loops[1];
-           return piece.loops[0].size == pieces[0].loops[0].size && run.from == 1 && run.to == 1 &&
-                  run.size * size_of(output.dtype()) >= kCacheLineBytes;
-         });
+  // More inputs than this are too many streams to read at once.
+  if (pieces.size() > 32) return false;
+  return std::ranges::all_of(pieces, [&](const Piece& piece) {
+    if (piece.loops.size() != 2) return false;
+    const Loop& run = piece.loops[1];
+    return piece.loops[0].size == pieces[0].loops[0].size && run.from == 1 && run.to == 1 &&
+           run.size * size_of(output.dtype()) >= kCacheLineBytes;
+  });
 }
 
 // Writes the output in the order of its memory, as a plain copy would.

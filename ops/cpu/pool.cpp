@@ -27,7 +27,7 @@ Kernel prepare_average(const Machine& machine, const SlidingProblem& problem) {
   LoopNest plane;
   bool is_global = true;
   double counted = 1;
-  for (int i = 1; i < kPixelAxes; ++i) {
+  for (int i = kDepth; i < kPixelAxes; ++i) {
     const SlidingAxis& axis = problem.axes[i];
     plane.push({axis.inputs, problem.x.strides[i], 0});
     is_global = is_global && axis.outputs == 1 && axis.window(0).taps == axis.inputs;
@@ -38,7 +38,8 @@ Kernel prepare_average(const Machine& machine, const SlidingProblem& problem) {
       !plane.order_by(&Loop::from).is_dense(&Loop::from)) {
     return slide_fastest(machine, problem);
   }
-  const Loop images{problem.axes[0].outputs, problem.x.strides[0], problem.y.strides[0]};
+  const Loop images{problem.axes[kBatch].outputs, problem.x.strides[kBatch],
+                    problem.y.strides[kBatch]};
   const Loop channels{problem.groups, problem.x.channel_stride, problem.y.channel_stride};
   const int threads =
       machine.threads_for_bytes(images.size * channels.size * count * size_of(problem.accumulator));
@@ -60,11 +61,13 @@ Kernel prepare_max_pool(const Request& request) {
   const Machine machine(request.context);
   if (request.outputs[0].size() == 0) return do_nothing;
   const PoolProblem pool = resolve_max_pool(request.call);
-  const SlidingProblem problem = fixed_pool_problem(request, WindowOp::maximum, pool);
-  if (pool.return_indices)
-    return search_each_window(machine, problem, Image(request.outputs[1], pool.batched));
-  if (problem.x.dtype == DType::i64) return search_each_window(machine, problem, std::nullopt);
-  return slide_fastest(machine, problem);
+  SlidingProblem problem = fixed_pool_problem(request, WindowOp::maximum, pool);
+  if (pool.return_indices) problem.indices = Image(request.outputs[1], pool.batched);
+  // The vector kernel holds indices as floats.
+  const bool indices_fit = !pool.return_indices ||
+                           problem.axes[kDepth].inputs * problem.index_strides()[kDepth] <= 1 << 24;
+  const bool fits = indices_fit && problem.x.dtype != DType::i64;
+  return fits ? slide_fastest(machine, problem) : search_each_window(machine, problem);
 }
 
 Kernel prepare_avg_pool(const Request& request) {

@@ -117,8 +117,9 @@ class VarMean {
       loops.append(lanes_are_outputs_ ? kept : block.loops);
       const double* rows = buffer.read(x + block.start.from, loops).as<double>();
       if (lanes_are_outputs_) {
-        for (int64_t row = 0; row < count; ++row)
+        for (int64_t row = 0; row < count; ++row) {
           isa.add_moments(rows + row * width, width, centres.data(), sums, squares);
+        }
         continue;
       }
       for (int64_t row = 0; row < width; ++row) {

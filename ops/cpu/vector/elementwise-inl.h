@@ -42,8 +42,9 @@ HWY_INLINE Vector<T> split_exponential(Vector<T> x, T lowest, Vector<T>& rounded
   const auto r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
   auto series = splat(kInverseFactorials[kDegree]);
   OPJURY_UNROLL
-  for (int i = kDegree - 1; i >= 2; --i)
+  for (int i = kDegree - 1; i >= 2; --i) {
     series = hn::MulAdd(series, r, splat(kInverseFactorials[i]));
+  }
   return hn::MulAdd(hn::Mul(r, r), series, r);
 }
 

@@ -13,6 +13,20 @@ struct Total {
   HWY_INLINE void add(Vector<T> x) { sum = hn::Add(sum, x); }
 };
 
+// Calls `visit` with each tap's offset in two windows of the same shape.
+template <class Visit>
+HWY_INLINE void for_each_tap(const std::array<Loop, 3>& taps, const std::array<Loop, 3>& other,
+                             const Visit& visit) {
+  for (int64_t layer = 0; layer < taps[0].size; ++layer) {
+    for (int64_t row = 0; row < taps[1].size; ++row) {
+      for (int64_t column = 0; column < taps[2].size; ++column) {
+        visit(layer * taps[0].from + row * taps[1].from + column * taps[2].from,
+              layer * other[0].from + row * other[1].from + column * other[2].from);
+      }
+    }
+  }
+}
+
 template <class T, bool kIsMaximum, int kStride>
 struct PoolRow {
   using State = std::conditional_t<kIsMaximum, Extreme<T, true>, Total<T>>;
@@ -59,16 +73,10 @@ struct PoolRow {
       states[v].start();
       columns[v] = std::min(first + v * kLanes<T>, last);
     }
-    const auto& [depth, height, width] = pooling.taps;
-    for (int64_t layer = 0; layer < depth.size; ++layer) {
-      for (int64_t row = 0; row < height.size; ++row) {
-        int64_t tap = layer * depth.from + row * height.from;
-        for (int64_t left = width.size; left > 0; --left, tap += width.from) {
-          OPJURY_UNROLL
-          for (int v = 0; v < kVectors; ++v) states[v].add(read(columns[v], tap));
-        }
-      }
-    }
+    for_each_tap(pooling.taps, pooling.taps, [&](int64_t tap, int64_t /*same*/) HWY_ATTR {
+      OPJURY_UNROLL
+      for (int v = 0; v < kVectors; ++v) states[v].add(read(columns[v], tap));
+    });
     OPJURY_UNROLL
     for (int v = 0; v < kVectors; ++v) write(columns[v], states[v]);
   }
@@ -86,8 +94,9 @@ void pool_rows(const Pooling& given) {
   for (int64_t left = pooling.rows.size; left > 0; --left) {
     int64_t column = 0;
     if constexpr (kWidth == 0) {
-      for (; column + kLanes<T> < last; column += 4 * kLanes<T>)
+      for (; column + kLanes<T> < last; column += 4 * kLanes<T>) {
         row.template pool_any<4>(column, last);
+      }
       if (column < pooling.length) row.template pool_any<2>(column, last);
     } else {
       for (; column < last; column += kLanes<T>) row.template pool_fixed<kHeight, kWidth>(column);
@@ -119,6 +128,28 @@ void pool(const Pooling& pooling) {
                                            pool_by_window<T, false, 2>};
   static constexpr std::array kMaxima = {pool_by_window<T, true, 1>, pool_by_window<T, true, 2>};
   (pooling.is_maximum ? kMaxima : kAverages)[pooling.stride - 1](pooling);
+}
+
+// A window of only -infinity keeps the index of its first tap.
+template <class T>
+void pool_with_indices(const Pooling& pooling, const MaximumIndices& indices) {
+  for (int64_t row = 0; row < pooling.rows.size; ++row) {
+    const int64_t first_index = indices.first + row * indices.rows.from;
+    for (int64_t next = 0; next < pooling.length; next += kLanes<T>) {
+      const int64_t column = std::min(next, pooling.length - kLanes<T>);
+      const T* input = static_cast<const T*>(pooling.input) + row * pooling.rows.from + column;
+      auto best = splat(-std::numeric_limits<T>::infinity());
+      auto best_index = splat(static_cast<T>(first_index));
+      for_each_tap(pooling.taps, indices.taps, [&](int64_t tap, int64_t index) HWY_ATTR {
+        const auto x = load(input + tap);
+        const auto wins = hn::Or(hn::Gt(x, best), hn::IsNaN(x));
+        best = hn::IfThenElse(wins, x, best);
+        best_index = hn::IfThenElse(wins, splat(static_cast<T>(first_index + index)), best_index);
+      });
+      store(best, static_cast<T*>(pooling.output) + row * pooling.rows.to + column);
+      store(best_index, static_cast<T*>(indices.output) + row * indices.rows.to + column);
+    }
+  }
 }
 
 }  // namespace opjury::ops::cpu::HWY_NAMESPACE

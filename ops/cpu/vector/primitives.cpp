@@ -45,6 +45,7 @@ Arithmetic make_arithmetic() {
           .multiply = multiply<T>,
           .convolve = convolve<T>,
           .pool = pool<T>,
+          .pool_with_indices = pool_with_indices<T>,
           .copy_rows = copy_rows<T>,
           .transpose = transpose<T>,
           .activate = activate<T>,
@@ -67,6 +68,8 @@ void fill_primitives(Primitives& isa) {
   isa.f64 = make_arithmetic<double>();
   add_conversions<float, Half, BFloat16, int8_t, uint8_t>(isa);
   add_conversions<double, Half, BFloat16, float, int32_t>(isa);
+  isa.convert[DType::f32][DType::i64] = convert_each<float, int64_t>;
+  isa.convert[DType::f64][DType::i64] = convert_each<double, int64_t>;
   isa.integer_abs[DType::i8] = absolute<int8_t>;
   isa.integer_abs[DType::i32] = absolute<int32_t>;
   isa.integer_abs[DType::i64] = absolute<int64_t>;
@@ -108,8 +111,9 @@ std::span<const Primitives> available_primitives() {
     std::vector<Primitives> found;
     // Highway's library may have been built with the other of the two portable targets.
     int64_t targets = (hwy::SupportedTargets() | HWY_SCALAR | HWY_EMU128) & HWY_TARGETS;
-    for (; targets != 0; targets &= targets - 1)
+    for (; targets != 0; targets &= targets - 1) {
       found.push_back(primitives_for(targets & -targets));
+    }
     return found;
   }();
   return tables;

@@ -81,6 +81,15 @@ struct Pooling {
   double scale = 1;
 };
 
+// Max pooling's second output, for a stride of 1: where each maximum is, as a float. The loops
+// match those of the Pooling, but step an index where those step the input.
+struct MaximumIndices {
+  void* output;
+  int64_t first;
+  Loop rows;
+  std::array<Loop, 3> taps;
+};
+
 // The sums of (x - centre) and of its square.
 struct Moments {
   double sum;
@@ -98,6 +107,7 @@ struct Arithmetic {
   void (*multiply)(const Product& product, Upcoming& upcoming);
   void (*convolve)(const Stencil& stencil);
   void (*pool)(const Pooling& pooling);
+  void (*pool_with_indices)(const Pooling& pooling, const MaximumIndices& indices);
 
   // Copies to contiguous rows, from rows whose elements are 1 apart and fill a vector, or are 2
   // apart and more than fill one. Like `transpose`, it takes any elements of this size.
@@ -129,7 +139,8 @@ struct Primitives {
   std::string name;
   Arithmetic f32;
   Arithmetic f64;
-  // [from][to], between each dtype and its accumulator, and between each real float and f64.
+  // [from][to], between each dtype and its accumulator, between each real float and f64, and from
+  // the accumulators to i64.
   ByDType<ByDType<MapRow>> convert;
   // For the signed integers.
   ByDType<MapRow> integer_abs;

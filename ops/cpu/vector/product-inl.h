@@ -26,8 +26,9 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
       for (int v = 0; v < kVectors; ++v) sums[r][v] = load(start + v * kLanes<T>);
       // Stores that miss the cache would hold up the next tile.
       OPJURY_UNROLL
-      for (int line = 0; line < kVectors * kLanes<T>; line += 64 / sizeof(T))
+      for (int line = 0; line < kVectors * kLanes<T>; line += 64 / sizeof(T)) {
         prefetch(all_sums + tile[r].to + line);
+      }
     }
 
     const std::byte* ahead = upcoming.row + upcoming.fetched_bytes;
@@ -78,8 +79,9 @@ void multiply_panel(const Product& product, Upcoming& upcoming) {
   const int64_t tiles = divide_up(rows, tile_rows(kVectors));
   const int64_t height = rows / tiles;
   const int64_t in_taller_tiles = rows % tiles * (height + 1);
-  if (in_taller_tiles > 0)
+  if (in_taller_tiles > 0) {
     kByHeight[height](product, product.rows.first(in_taller_tiles), upcoming);
+  }
   kByHeight[height - 1](product, product.rows.subspan(in_taller_tiles), upcoming);
 }
 

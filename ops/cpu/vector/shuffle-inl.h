@@ -13,8 +13,9 @@ void copy_rows(const void* from_rows, void* to_rows, Loop rows, Loop columns) {
       for (int64_t i = 0; i < last; i += kLanes<T>) store(load(from + i), to + i);
       store(load(from + last), to + last);
     } else {
-      for (int64_t i = 0; i < last; i += kLanes<T>)
+      for (int64_t i = 0; i < last; i += kLanes<T>) {
         store(load_alternate<false>(from + 2 * i), to + i);
+      }
       store(load_alternate<true>(from + 2 * last - 1), to + last);
     }
   }
@@ -31,8 +32,9 @@ void interleave_as(const void* const* sources, void* to_row, int64_t count) {
     const auto b = load(from[1] + i);
     if constexpr (kSources == 2) hn::StoreInterleaved2(a, b, Tag<T>(), to);
     if constexpr (kSources == 3) hn::StoreInterleaved3(a, b, load(from[2] + i), Tag<T>(), to);
-    if constexpr (kSources == 4)
+    if constexpr (kSources == 4) {
       hn::StoreInterleaved4(a, b, load(from[2] + i), load(from[3] + i), Tag<T>(), to);
+    }
   }
   for (; i < count; ++i) {
     for (const T* source : from) std::memcpy(to++, source + i, sizeof(T));
@@ -103,8 +105,9 @@ template <class D, class T>
 void transpose_strips(D d, const T* from, T* to, Loop planes, Loop outer, Loop inner) {
   constexpr int64_t kHeight = hn::MaxLanes(D());
   if constexpr (kHeight > kBlockLanes<T>) {
-    if (inner.size < kHeight)
+    if (inner.size < kHeight) {
       return transpose_strips(hn::Half<D>(), from, to, planes, outer, inner);
+    }
   }
   const int64_t last = outer.size - kBlockLanes<T>;
   for (int64_t plane = 0; plane < planes.size; ++plane) {
@@ -114,8 +117,9 @@ void transpose_strips(D d, const T* from, T* to, Loop planes, Loop outer, Loop i
       const T* source = from + start.from;
       const T* const last_source = source + last;
       T* target = to + start.to;
-      for (; source < last_source; source += kBlockLanes<T>)
+      for (; source < last_source; source += kBlockLanes<T>) {
         target = transpose_strip(d, pinned(source), inner.from, target, outer.to);
+      }
       transpose_strip(d, last_source, inner.from, to + start.to + last * outer.to, outer.to);
     }
   }

@@ -31,8 +31,9 @@ HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T>& columns,
     const T* weight = pinned(columns.weights + tap.to);
     Vector<T> weights[kTaps];
     OPJURY_UNROLL
-    for (int t = 0; t < kTaps; ++t)
+    for (int t = 0; t < kTaps; ++t) {
       weights[t] = load_weight(stencil, weight + t * stencil.chain.to);
+    }
     const T* input = columns.input + tap.from;
     OPJURY_UNROLL
     for (int i = 0; i < kRows + kTaps - 1; ++i) {

@@ -23,9 +23,9 @@ class AcrossColumns {
       : isa_(machine.isa()),
         arithmetic_(isa_.arithmetic(problem.accumulator)),
         problem_(problem),
-        depth_(problem.regular_axis(1)),
-        height_(problem.regular_axis(2)),
-        width_(problem.regular_axis(3)),
+        depth_(problem.regular_axis(kDepth)),
+        height_(problem.regular_axis(kHeight)),
+        width_(problem.regular_axis(kWidth)),
         threads_(machine.threads_for(cycles_across_columns(machine, problem))) {
     choose_tile(machine);
     list_taps();
@@ -62,7 +62,7 @@ class AcrossColumns {
     std::vector<Block> copies;
   };
 
-  int64_t planes() const { return problem_.axes[0].outputs * problem_.groups; }
+  int64_t planes() const { return problem_.axes[kBatch].outputs * problem_.groups; }
   int64_t row_tiles() const { return divide_up(height_.output, tile_rows_); }
   int64_t column_tiles() const { return divide_up(width_.output, tile_columns_); }
   int64_t tiles() const { return depth_.output * row_tiles() * column_tiles(); }
@@ -140,17 +140,17 @@ class AcrossColumns {
       const Range columns = inside_input(first_column, width_.stride,
                                          tile.columns.size() + column_halo(), width_.input);
       if (layers.size() == 0 || rows.size() == 0 || columns.size() == 0) continue;
-      const Offsets start{(first_layer + layers.begin * depth_.dilation) * x.strides[1] +
-                              (first_row + rows.begin) * x.strides[2] +
-                              (first_column + columns.begin * width_.stride) * x.strides[3],
+      const Offsets start{(first_layer + layers.begin * depth_.dilation) * x.strides[kDepth] +
+                              (first_row + rows.begin) * x.strides[kHeight] +
+                              (first_column + columns.begin * width_.stride) * x.strides[kWidth],
                           layers.begin * layer_pitch_ + rows.begin * row_pitch_ +
                               phase * phase_pitch_ + columns.begin};
       tile.copies.push_back({start,
                              0,
                              {{problem_.channels, x.channel_stride, channel_pitch_},
-                              {layers.size(), depth_.dilation * x.strides[1], layer_pitch_},
-                              {rows.size(), x.strides[2], row_pitch_},
-                              {columns.size(), width_.stride * x.strides[3], 1}}});
+                              {layers.size(), depth_.dilation * x.strides[kDepth], layer_pitch_},
+                              {rows.size(), x.strides[kHeight], row_pitch_},
+                              {columns.size(), width_.stride * x.strides[kWidth], 1}}});
     }
     scratch.input.clear();
   }
@@ -162,12 +162,14 @@ class AcrossColumns {
     const int64_t image = plane / problem_.groups;
     const int64_t group = plane % problem_.groups;
     input = input + x.offset(image, group * problem_.channels);
-    output = output + (y.offset(image, group * problem_.filters) + tile.layer * y.strides[1] +
-                       tile.rows.begin * y.strides[2] + tile.columns.begin * y.strides[3]);
-    for (const Block& copy : tile.copies)
+    output =
+        output + (y.offset(image, group * problem_.filters) + tile.layer * y.strides[kDepth] +
+                  tile.rows.begin * y.strides[kHeight] + tile.columns.begin * y.strides[kWidth]);
+    for (const Block& copy : tile.copies) {
       copy_elements(isa_, input + copy.start.from, scratch.input + copy.start.to, copy.loops);
+    }
 
-    const bool is_in_place = y.dtype == problem_.accumulator && y.strides[3] == 1 &&
+    const bool is_in_place = y.dtype == problem_.accumulator && y.strides[kWidth] == 1 &&
                              tile.columns.size() >= arithmetic_.lanes;
 
     const Offsets only_strip{};
@@ -176,7 +178,7 @@ class AcrossColumns {
                           .output = (is_in_place ? output : scratch.output.start()).bytes,
                           .strips = {&only_strip, 1},
                           .rows = {tile.rows.size(), height_.stride * row_pitch_,
-                                   is_in_place ? y.strides[2] : output_pitch()},
+                                   is_in_place ? y.strides[kHeight] : output_pitch()},
                           .length = std::max(tile.columns.size(), arithmetic_.lanes),
                           .taps = taps_,
                           .chain = chain_,
@@ -187,8 +189,8 @@ class AcrossColumns {
     if (is_in_place) return;
     copy_elements(isa_, scratch.output.start(), output,
                   {{problem_.filters, tile_rows_ * output_pitch(), y.channel_stride},
-                   {tile.rows.size(), output_pitch(), y.strides[2]},
-                   {tile.columns.size(), 1, y.strides[3]}});
+                   {tile.rows.size(), output_pitch(), y.strides[kHeight]},
+                   {tile.columns.size(), 1, y.strides[kWidth]}});
   }
 
   const Primitives& isa_;

@@ -31,8 +31,9 @@ class AcrossFilters {
     if (x_.image.dtype != accumulator_ || x_.image.channel_stride > 1) {
       x_.pitch = spread_pitch(groups_ * channels_, accumulator_);
     }
-    if (y_.image.dtype != accumulator_ || y_.image.channel_stride != 1 || panels_.is_ragged())
+    if (y_.image.dtype != accumulator_ || y_.image.channel_stride != 1 || panels_.is_ragged()) {
       y_.pitch = panels_.width();
+    }
     choose_tiles(machine, problem);
   }
 
@@ -45,8 +46,9 @@ class AcrossFilters {
                                             {{groups_ * channels_, x_.image.channel_stride, 1}});
         const Range share =
             share_of(groups_ * panels_.count(), task / tiling_.size(), panel_shares_);
-        for (int64_t panel = share.begin; panel < share.end; ++panel)
+        for (int64_t panel = share.begin; panel < share.end; ++panel) {
           convolve_panel(x, address_of(outputs[0]), panel, scratch);
+        }
       }
     });
   }
@@ -111,8 +113,9 @@ class AcrossFilters {
     // Threads split whichever is larger, the weights or the input, and each reads all of the other.
     int64_t input_elements = channels_;
     for (const SlidingAxis& axis : problem.axes) input_elements *= axis.inputs;
-    if (panels_.elements() > input_elements)
+    if (panels_.elements() > input_elements) {
       panel_shares_ = std::gcd<int64_t>(threads_, groups_ * panels_.count());
+    }
     tiling_ = Tiling(machine, problem.axes,
                      {.bytes = Machine::l2_bytes() / 2,
                       .input_pixel_bytes = groups_ * channels_ * size,
@@ -192,7 +195,7 @@ class AcrossFilters {
   int threads_;
   Buffer weights_;
   Buffer bias_;
-
+  // A task is one tile, with one of this many shares of the panels.
   int64_t panel_shares_ = 1;
   Tiling tiling_;
 };

@@ -11,10 +11,11 @@ namespace {
 // Each column whose window is clipped is a region of its own, and shares few loads. Where those
 // are many, or the input is buffered anyway, it is faster to buffer the rows with their padding.
 bool gains_by_padding(const SlidingProblem& problem) {
-  const WindowAxis width = problem.regular_axis(3);
-  if (problem.op != WindowOp::convolve || !can_pad(problem.axes[3]) ||
-      width.stride != width.dilation)
+  const WindowAxis width = problem.regular_axis(kWidth);
+  if (problem.op != WindowOp::convolve || !can_pad(problem.axes[kWidth]) ||
+      width.stride != width.dilation) {
     return false;
+  }
   return problem.channels > 1 || (width.kernel > 3 && width.pad_begin > width.output / 12);
 }
 
@@ -28,7 +29,7 @@ class AcrossGroups {
         y_{problem.y},
         threads_(machine.threads_for(cycles_across_groups(machine, problem))) {
     const bool pads = gains_by_padding(problem);
-    if (pads) problem_.axes[3] = padded_conv_axis(problem.regular_axis(3));
+    if (pads) problem_.axes[kWidth] = padded_conv_axis(problem.regular_axis(kWidth));
     choose_blocks(machine, pads);
     if (problem.op == WindowOp::convolve) pack(problem.operands);
   }
@@ -36,9 +37,16 @@ class AcrossGroups {
   void run(Tensors inputs, Tensors outputs) const {
     parallel_for(threads_, tiling_.size() * blocks_, [&](Range tasks) {
       Scratch scratch{{isa_, tiling_, problem_.accumulator, x_, y_}};
+      if (problem_.indices) {
+        ImageAccess positions{x_.image};
+        positions.image.strides = problem_.index_strides();
+        scratch.indices.emplace(isa_, tiling_, problem_.accumulator, positions,
+                                ImageAccess{*problem_.indices, block_pitch_});
+      }
       for (int64_t task = tasks.begin; task < tasks.end; ++task) {
         scratch.tile.move_to(task / blocks_);
-        slide_block(address_of(inputs[0]), address_of(outputs[0]), task % blocks_, scratch);
+        if (scratch.indices) scratch.indices->move_to(task / blocks_);
+        slide_block(address_of(inputs[0]), outputs, groups_of(task % blocks_), scratch);
       }
     });
   }
@@ -46,6 +54,8 @@ class AcrossGroups {
  private:
   struct Scratch {
     Tile tile;
+    // The same tile, from indices into a plane to max pooling's second output.
+    std::optional<Tile> indices{};
     StepList strips{};
     StepList taps{};
   };
@@ -64,38 +74,47 @@ class AcrossGroups {
             block == blocks_ - 1 ? problem_.groups : (block + 1) * block_groups_};
   }
 
+  // How many of a group's channels or filters pass through a buffer: all of them, or none.
+  int64_t buffered(const Image& image, int64_t per_group) const {
+    const bool is_in_place = image.dtype == problem_.accumulator && image.channel_stride == 1 &&
+                             per_group == 1 && problem_.groups >= arithmetic_.lanes;
+    return is_in_place ? 0 : per_group;
+  }
+
+  // As many vectors of groups as fit the buffers with whole planes. Groups of several channels
+  // reuse their input for each filter, so one vector's worth is kept in the L1 cache instead.
+  int64_t block_vectors(int64_t inputs, int64_t outputs, bool pads) const {
+    if (problem_.channels > 1) return 1;
+    for (int axis = kDepth; axis <= kWidth; ++axis) {
+      inputs *= problem_.axes[axis].inputs;
+      outputs *= problem_.axes[axis].outputs;
+    }
+    const int64_t bytes =
+        (inputs + outputs + 1) * arithmetic_.lanes * size_of(problem_.accumulator);
+    // Channels that lie together and only need converting are best taken in long runs.
+    const int64_t least = x_.image.channel_stride == 1 && !pads ? 8 : 1;
+    return std::clamp<int64_t>(tile_bytes() / bytes, least, 64);
+  }
+
+  static int64_t tile_bytes() { return Machine::l2_bytes() / 5; }
+
   void choose_blocks(const Machine& machine, bool pads) {
     const int64_t lanes = arithmetic_.lanes;
     const int64_t size = size_of(problem_.accumulator);
-    const auto buffered = [&](const Image& image, int64_t per_group) {
-      const bool is_in_place = image.dtype == problem_.accumulator && image.channel_stride == 1 &&
-                               per_group == 1 && problem_.groups >= lanes;
-      return is_in_place ? 0 : per_group;
-    };
     const int64_t inputs_buffered =
         pads ? problem_.channels : buffered(x_.image, problem_.channels);
     const int64_t outputs_buffered = buffered(y_.image, problem_.filters);
-    // A block has as many groups as fit the buffers with whole planes, and at least a vector.
-    int64_t input_bytes = inputs_buffered * lanes * size;
-    int64_t output_bytes = outputs_buffered * lanes * size;
-    for (int axis = 1; axis < kPixelAxes; ++axis) {
-      input_bytes *= problem_.axes[axis].inputs;
-      output_bytes *= problem_.axes[axis].outputs;
-    }
-    const int64_t tile_bytes = Machine::l2_bytes() / 5;
-    const int64_t vectors = std::min<int64_t>(64, tile_bytes / (input_bytes + output_bytes + 1));
-    block_groups_ =
-        machine.block_size(divide_up(problem_.groups, lanes), problem_.channels > 1 ? 1 : vectors) *
-        lanes;
+    const int64_t vectors = block_vectors(inputs_buffered, outputs_buffered, pads);
+    block_groups_ = machine.block_size(divide_up(problem_.groups, lanes), vectors) * lanes;
     blocks_ = std::max<int64_t>(1, (problem_.groups - lanes) / block_groups_ + 1);
     block_pitch_ = std::max(block_groups_, round_up(groups_of(blocks_ - 1).size(), lanes));
     x_.pitch = inputs_buffered * block_pitch_;
     y_.pitch = outputs_buffered * block_pitch_;
     tiling_ = Tiling(
         machine, problem_.axes,
-        {.bytes = tile_bytes,
+        {.bytes = tile_bytes(),
          .input_pixel_bytes = x_.pitch * size,
-         .output_pixel_bytes = y_.pitch * size,
+         .output_pixel_bytes = (y_.pitch + (problem_.indices ? block_pitch_ : 0)) * size,
          .threads = blocks_ >= 8 * threads_ ? 1 : threads_ / std::gcd<int64_t>(threads_, blocks_)});
   }
 
@@ -115,14 +134,13 @@ class AcrossGroups {
                            .bias = filter_pitch_ - channel_pitch_});
   }
 
-  void slide_block(Address x, Address y, int64_t block, Scratch& scratch) const {
-    const Range groups = groups_of(block);
+  void slide_block(Address x, Tensors outputs, Range groups, Scratch& scratch) const {
     const int64_t x_stride = x_.image.channel_stride;
     const int64_t y_stride = y_.image.channel_stride;
     x = scratch.tile.read(x + groups.begin * problem_.channels * x_stride,
                           {{problem_.channels, x_stride, block_pitch_},
                            {groups.size(), problem_.channels * x_stride, 1}});
-    y = y + groups.begin * problem_.filters * y_stride;
+    const Address y = address_of(outputs[0]) + groups.begin * problem_.filters * y_stride;
 
     const int64_t length = std::max(groups.size(), arithmetic_.lanes);
     for (const Region& region : scratch.tile.regions()) {
@@ -130,11 +148,15 @@ class AcrossGroups {
       if (problem_.op == WindowOp::convolve) {
         convolve(part, region, scratch);
       } else {
-        pool(part, region, scratch.tile);
+        pool(part, region, scratch);
       }
     }
     scratch.tile.write_back(y, {{problem_.filters, block_pitch_, y_stride},
                                 {groups.size(), 1, problem_.filters * y_stride}});
+    if (!scratch.indices || !problem_.indices) return;
+    const int64_t stride = problem_.indices->channel_stride;
+    scratch.indices->write_back(address_of(outputs[1]) + groups.begin * stride,
+                                {{groups.size(), 1, stride}});
   }
 
   // Strips run along the innermost axis that is long enough, and the taps on it are the chain.
@@ -163,18 +185,40 @@ class AcrossGroups {
          .is_uniform = false});
   }
 
-  void pool(const Part& part, const Region& region, const Tile& tile) const {
-    LoopNest strips(region.pixels);
+  static std::array<Loop, 3> window_of(const Region& region, const Tile& tile) {
     LoopNest taps = tile.tap_loops(region, {});
+    std::array<Loop, 3> window{};
+    for (int axis = 2; axis >= 0; --axis) window[axis] = taps.take_innermost();
+    return window;
+  }
+
+  void pool(const Part& part, const Region& region, Scratch& scratch) const {
+    LoopNest pixels(region.pixels);
     Pooling pooling{.is_maximum = problem_.op == WindowOp::maximum,
-                    .rows = strips.merge().take_innermost(),
+                    .rows = pixels.take_innermost(),
                     .length = part.length,
+                    .taps = window_of(region, scratch.tile),
                     .scale = problem_.average_scale(region.divisor())};
-    for (int axis = 2; axis >= 0; --axis) pooling.taps[axis] = taps.take_innermost();
-    for_each_step(strips, region.start, [&](Offsets strip) {
+    const auto strips = scratch.strips.list(pixels, region.start);
+    const auto aim = [&](Offsets strip) -> const Pooling& {
       pooling.input = (part.x + strip.from).bytes;
       pooling.output = (part.y + strip.to).bytes;
-      arithmetic_.pool(pooling);
+      return pooling;
+    };
+    if (!scratch.indices) {
+      for (Offsets strip : strips) arithmetic_.pool(aim(strip));
+      return;
+    }
+    // Both tiles have the same regions and strips, in the same order.
+    const Tile& tile = *scratch.indices;
+    const Region& twin = tile.regions()[&region - scratch.tile.regions().data()];
+    LoopNest twin_pixels(twin.pixels);
+    MaximumIndices indices{.rows = twin_pixels.take_innermost(), .taps = window_of(twin, tile)};
+    auto strip = strips.begin();
+    for_each_step(twin_pixels, twin.start, [&](Offsets twin_strip) {
+      indices.first = tile.input_start() + twin_strip.from;
+      indices.output = (tile.place({}) + twin_strip.to).bytes;
+      arithmetic_.pool_with_indices(aim(*strip++), indices);
     });
   }
 

@@ -1,4 +1,4 @@
-// Max pooling one output at a time, for what vectors of floats cannot hold: indices, and i64.
+// Max pooling one output at a time, for what floats cannot hold: i64, and indices into huge planes.
 
 #include <cmath>
 #include <vector>
@@ -19,21 +19,20 @@ auto comparable(T value) {
 
 class ArgmaxPool {
  public:
-  ArgmaxPool(const Machine& machine, const SlidingProblem& problem,
-             const std::optional<Image>& indices)
+  ArgmaxPool(const Machine& machine, const SlidingProblem& problem)
       : x_(problem.x),
         y_(problem.y),
-        indices_(indices),
+        indices_(problem.indices),
+        plane_strides_(problem.index_strides()),
         channels_(problem.groups),
         threads_(machine.threads_for(8 * cycles_across_groups(machine, problem))) {
-    int64_t plane_stride = 1;
     for (int i = kPixelAxes - 1; i >= 0; --i) {
       const SlidingAxis& axis = problem.axes[i];
-      for (int64_t output = 0; output < axis.outputs; ++output)
+      for (int64_t output = 0; output < axis.outputs; ++output) {
         windows_[i].push_back(axis.window(output));
+      }
       input_steps_[i] = axis.input_step;
-      plane_strides_[i] = i == 0 ? 0 : plane_stride;
-      plane_stride *= axis.inputs;
+
       pixels_ *= axis.outputs;
     }
   }
@@ -96,27 +95,27 @@ class ArgmaxPool {
         maximum = value > maximum ? value : maximum;
       }
       outputs[0].data<T>()[output.from + channel * y_.channel_stride] = x[best->from];
-      if (indices_)
+      if (indices_) {
         outputs[1].data<int64_t>()[output.to + channel * indices_->channel_stride] = best->to;
+      }
     }
   }
 
   Image x_;
   Image y_;
   std::optional<Image> indices_;
+  PixelDims plane_strides_;
   int64_t channels_;
   int threads_;
   int64_t pixels_ = 1;
   std::array<std::vector<Window>, kPixelAxes> windows_;
   PixelDims input_steps_{};
-  PixelDims plane_strides_{};
 };
 
 }  // namespace
 
-Kernel search_each_window(const Machine& machine, const SlidingProblem& problem,
-                          const std::optional<Image>& indices) {
-  return make_kernel<ArgmaxPool>(machine, problem, indices);
+Kernel search_each_window(const Machine& machine, const SlidingProblem& problem) {
+  return make_kernel<ArgmaxPool>(machine, problem);
 }
 
 }  // namespace opjury::ops::cpu

@@ -19,8 +19,9 @@ Window forward_window(const WindowAxis& axis, int64_t output) {
 bool extend_run(Run& run, const Window& window) {
   const Window& first = run.window;
   if (window.taps != first.taps || window.first_tap != first.first_tap ||
-      window.counted != first.counted)
+      window.counted != first.counted) {
     return false;
+  }
   if (run.outputs == 1) run.shift = window.first_input - first.first_input;
   if (window.first_input != first.first_input + run.outputs * run.shift) return false;
   ++run.outputs;
@@ -130,8 +131,9 @@ Range append_runs(const SlidingAxis& axis, Range outputs, std::vector<Run>& runs
        ++first) {
     for (int64_t output = first; output < outputs.end; output += axis.period) {
       const Window window = axis.window(output);
-      if (output == first || !extend_run(runs.back(), window))
+      if (output == first || !extend_run(runs.back(), window)) {
         runs.push_back({output, 1, window, 0});
+      }
       if (window.taps == 0) continue;
       const int64_t last_input = window.first_input + (window.taps - 1) * axis.input_step;
       inputs = {std::min({inputs.begin, window.first_input, last_input}),
@@ -150,7 +152,7 @@ SlidingAxes sliding_axes(const SpatialProblem& problem,
 
 Image::Image(const Tensor& tensor, bool batched)
     : dtype(tensor.dtype()), channel_stride(stride_of(tensor, batched ? 1 : 0)) {
-  if (batched) strides[0] = stride_of(tensor, 0);
+  if (batched) strides[kBatch] = stride_of(tensor, 0);
   for (int64_t axis = batched ? 2 : 1; axis < tensor.rank(); ++axis) {
     strides[kPixelAxes - tensor.rank() + axis] = stride_of(tensor, axis);
   }

@@ -73,7 +73,8 @@ bool can_pad(const SlidingAxis& axis);
 // Covers `outputs` with runs, and gives the range of inputs that they read.
 Range append_runs(const SlidingAxis& axis, Range outputs, std::vector<Run>& runs);
 
-// A pixel's coordinates: batch, depth, height, width. A problem's spatial axes are the last ones.
+// A pixel's coordinates. A problem's spatial axes are the last ones.
+enum PixelAxis : uint8_t { kBatch, kDepth, kHeight, kWidth };
 inline constexpr int kPixelAxes = 4;
 using PixelDims = std::array<int64_t, kPixelAxes>;
 using SlidingAxes = std::array<SlidingAxis, kPixelAxes>;
@@ -86,7 +87,7 @@ struct Image {
   Image(const Tensor& tensor, bool batched);
 
   int64_t offset(int64_t image, int64_t channel) const {
-    return image * strides[0] + channel * channel_stride;
+    return image * strides[kBatch] + channel * channel_stride;
   }
 
   DType dtype;

@@ -78,42 +78,45 @@ double cycles_across_groups(const Machine& machine, const SlidingProblem& proble
 
 double cycles_across_columns(const Machine& machine, const SlidingProblem& problem) {
   if (problem.op != WindowOp::convolve ||
-      !std::all_of(problem.axes.begin() + 1, problem.axes.end(), can_pad))
+      !std::all_of(problem.axes.begin() + kDepth, problem.axes.end(), can_pad)) {
     return kImpossible;
+  }
   const Extents size(machine, problem);
-  const WindowAxis depth = problem.regular_axis(1);
-  const WindowAxis height = problem.regular_axis(2);
-  const WindowAxis width = problem.regular_axis(3);
+  const WindowAxis depth = problem.regular_axis(kDepth);
+  const WindowAxis height = problem.regular_axis(kHeight);
+  const WindowAxis width = problem.regular_axis(kWidth);
   const double buffered = real(depth.output) * real(depth.kernel) *
                           real(height.output * height.stride + kernel_reach(height)) *
                           real(width.stride) *
                           size.vectors(real(width.output + kernel_reach(width) / width.stride));
-  const double per_input = column_buffer_cycles(size, problem.x.strides[3] * width.stride, 2);
+  const double per_input = column_buffer_cycles(size, problem.x.strides[kWidth] * width.stride, 2);
   // Unaligned loads are the limit, unless chains of taps share them.
   const double per_tap =
       height.stride == height.dilation && height.kernel >= 3 && height.output >= 3 ? 1.2 : 1.7;
   const double per_output = per_tap * real(problem.operands.taps()) * size.channels +
-                            column_buffer_cycles(size, problem.y.strides[3], 1);
+                            column_buffer_cycles(size, problem.y.strides[kWidth], 1);
   const double outputs = real(depth.output * height.output) * size.vectors(real(width.output));
-  return real(problem.axes[0].outputs) * size.groups *
+  return real(problem.axes[kBatch].outputs) * size.groups *
          (plane_cycles(machine) + buffered * size.channels * per_input +
           outputs * size.filters * per_output);
 }
 
 double cycles_separably(const Machine& machine, const SlidingProblem& problem) {
   const Extents size(machine, problem);
-  const WindowAxis width = problem.regular_axis(3);
-  if (problem.op == WindowOp::convolve || !can_pad(problem.axes[3]) || width.stride > 2 ||
-      real(width.input) < size.lanes)
+  const WindowAxis width = problem.regular_axis(kWidth);
+  if (problem.op == WindowOp::convolve || problem.indices || !can_pad(problem.axes[kWidth]) ||
+      width.stride > 2 || real(width.input) < size.lanes) {
     return kImpossible;
-  const double per_input = problem.x.strides[3] == 1 ? 1.5 : 2 * size.lanes;
+  }
+  const double per_input = problem.x.strides[kWidth] == 1 ? 1.5 : 2 * size.lanes;
   const double down =
-      (real(problem.axes[1].most_taps * problem.axes[2].most_taps) * per_input + kCopyCycles) *
+      (real(problem.axes[kDepth].most_taps * problem.axes[kHeight].most_taps) * per_input +
+       kCopyCycles) *
       size.vectors(real(width.input));
   const double across = (1.5 * real(width.kernel * width.stride) +
-                         column_buffer_cycles(size, problem.y.strides[3], 1)) *
+                         column_buffer_cycles(size, problem.y.strides[kWidth], 1)) *
                         size.vectors(real(width.output));
-  return size.groups * (real(problem.axes[0].outputs) * plane_cycles(machine) +
+  return size.groups * (real(problem.axes[kBatch].outputs) * plane_cycles(machine) +
                         size.output_pixels / real(width.output) * (down + across));
 }
 
@@ -123,7 +126,6 @@ Kernel slide_fastest(const Machine& machine, const SlidingProblem& problem) {
                               Choice{cycles_across_groups(machine, problem), slide_across_groups},
                               Choice{cycles_across_columns(machine, problem), slide_across_columns},
                               Choice{cycles_separably(machine, problem), slide_separably}};
-
   return std::ranges::min(choices, {}, &Choice::first).second(machine, problem);
 }
 

@@ -19,7 +19,7 @@ Kernel slide_across_groups(const Machine& machine, const SlidingProblem& problem
 // takes forward convolutions whose strides and dilations are moderate.
 Kernel slide_across_columns(const Machine& machine, const SlidingProblem& problem);
 
-// The same for pools, with a stride of 1 or 2 along a width of at least a vector.
+// The same for pools without indices, with a stride of 1 or 2 along a width of at least a vector.
 Kernel slide_separably(const Machine& machine, const SlidingProblem& problem);
 
 // Estimates of each driver's processor cycles: infinity for a problem that it does not take.
@@ -29,8 +29,7 @@ double cycles_across_columns(const Machine& machine, const SlidingProblem& probl
 
 double cycles_separably(const Machine& machine, const SlidingProblem& problem);
 
-// Max pooling without vectors, for any dtype. With `indices`, it writes a second output.
-Kernel search_each_window(const Machine& machine, const SlidingProblem& problem,
-                          const std::optional<Image>& indices);
+// Max pooling without vectors, for values or indices that the accumulator cannot hold.
+Kernel search_each_window(const Machine& machine, const SlidingProblem& problem);
 
 }  // namespace opjury::ops::cpu

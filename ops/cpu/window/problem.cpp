@@ -5,14 +5,15 @@
 namespace opjury::ops::cpu {
 
 PixelDims Filters::packed_strides(int64_t pitch) const {
-  return {0, kernel[2] * kernel[3] * pitch, kernel[3] * pitch, pitch};
+  return {0, kernel[kHeight] * kernel[kWidth] * pitch, kernel[kWidth] * pitch, pitch};
 }
 
 LoopNest Filters::packing_loops(int64_t pitch) const {
   const PixelDims packed = packed_strides(pitch);
   LoopNest loops;
-  for (int axis = 0; axis < kPixelAxes; ++axis)
+  for (int axis = 0; axis < kPixelAxes; ++axis) {
     loops.push({kernel[axis], tap_strides[axis], packed[axis]});
+  }
   return loops;
 }
 

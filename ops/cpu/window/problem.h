@@ -31,7 +31,7 @@ struct Filters {
   std::optional<Address> bias;
   int64_t bias_stride = 0;
 
-  int64_t taps() const { return kernel[1] * kernel[2] * kernel[3]; }
+  int64_t taps() const { return kernel[kDepth] * kernel[kHeight] * kernel[kWidth]; }
 
   // For a packed form with the taps in row-major order, `pitch` apart: their strides in it, and
   // the loops that copy them there.
@@ -52,9 +52,16 @@ struct SlidingProblem {
   int64_t filters = 1;
   Filters operands{};
   std::optional<int64_t> divisor_override{};
+  // Max pooling's second output.
+  std::optional<Image> indices{};
 
   // For an axis that a driver's estimate has found to be regular.
   WindowAxis regular_axis(int axis) const { return axes[axis].regular.value_or(WindowAxis{}); }
+
+  // The strides of an index into one channel of X.
+  PixelDims index_strides() const {
+    return {0, axes[kHeight].inputs * axes[kWidth].inputs, axes[kWidth].inputs, 1};
+  }
 
   // What an average multiplies its sum by. A window with no input gives 0.
   double average_scale(double counted) const {

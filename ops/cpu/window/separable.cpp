@@ -17,17 +17,17 @@ class SeparablePool {
       : isa_(machine.isa()),
         arithmetic_(isa_.arithmetic(problem.accumulator)),
         problem_(problem),
-        width_(problem.regular_axis(3)),
+        width_(problem.regular_axis(kWidth)),
         length_(std::max(width_.output, arithmetic_.lanes)),
         margin_(round_up(width_.pad_begin, arithmetic_.lanes)),
         padded_pitch_(round_up(
             margin_ + std::max(width_.input, length_ * width_.stride + kernel_reach(width_)),
             arithmetic_.lanes)),
         band_rows_(machine.block_size(
-            problem.axes[2].outputs,
+            problem.axes[kHeight].outputs,
             Machine::l1_bytes() / 3 / size_of(problem.accumulator) / padded_pitch_)),
-        reads_in_place_(problem.x.dtype == problem.accumulator && problem.x.strides[3] == 1),
-        writes_in_place_(problem.y.dtype == problem.accumulator && problem.y.strides[3] == 1 &&
+        reads_in_place_(problem.x.dtype == problem.accumulator && problem.x.strides[kWidth] == 1),
+        writes_in_place_(problem.y.dtype == problem.accumulator && problem.y.strides[kWidth] == 1 &&
                          width_.output == length_),
         threads_(machine.threads_for(cycles_separably(machine, problem))) {
     list_bands();
@@ -35,18 +35,20 @@ class SeparablePool {
 
   void run(Tensors inputs, Tensors outputs) const {
     const int64_t bands = std::ssize(bands_);
-    parallel_for(threads_, problem_.axes[0].outputs * problem_.groups * bands, [&](Range tasks) {
-      const Scratch scratch = make_scratch();
-      for (int64_t plane = tasks.begin / bands; plane * bands < tasks.end; ++plane) {
-        const int64_t image = plane / problem_.groups;
-        const int64_t channel = plane % problem_.groups;
-        const Address x = address_of(inputs[0]) + problem_.x.offset(image, channel);
-        const Address y = address_of(outputs[0]) + problem_.y.offset(image, channel);
-        const int64_t end = std::min(bands, tasks.end - plane * bands);
-        for (int64_t i = std::max<int64_t>(0, tasks.begin - plane * bands); i < end; ++i)
-          pool_band(bands_[i], x, y, scratch);
-      }
-    });
+    parallel_for(
+        threads_, problem_.axes[kBatch].outputs * problem_.groups * bands, [&](Range tasks) {
+          const Scratch scratch = make_scratch();
+          for (int64_t plane = tasks.begin / bands; plane * bands < tasks.end; ++plane) {
+            const int64_t image = plane / problem_.groups;
+            const int64_t channel = plane % problem_.groups;
+            const Address x = address_of(inputs[0]) + problem_.x.offset(image, channel);
+            const Address y = address_of(outputs[0]) + problem_.y.offset(image, channel);
+            const int64_t end = std::min(bands, tasks.end - plane * bands);
+            for (int64_t i = std::max<int64_t>(0, tasks.begin - plane * bands); i < end; ++i) {
+              pool_band(bands_[i], x, y, scratch);
+            }
+          }
+        });
   }
 
  private:
@@ -71,20 +73,21 @@ class SeparablePool {
     const int64_t last_start = (rows.outputs - 1) * rows.shift;
     return {std::min<int64_t>(last_start, 0),
             std::max<int64_t>(last_start, 0) +
-                (rows.window.taps - 1) * problem_.axes[2].input_step + 1};
+                (rows.window.taps - 1) * problem_.axes[kHeight].input_step + 1};
   }
 
   void list_bands() {
-    const SlidingAxis& height = problem_.axes[2];
+    const SlidingAxis& height = problem_.axes[kHeight];
     const int64_t parts = divide_up(height.outputs, band_rows_);
     std::vector<Run> runs;
-    for (int64_t part = 0; part < parts; ++part)
+    for (int64_t part = 0; part < parts; ++part) {
       append_runs(height, share_of(height.outputs, part, parts), runs);
+    }
 
     // Bands that count as many taps share their divisors.
     std::map<double, int64_t> scales_by_count;
-    for (int64_t layer = 0; layer < problem_.axes[1].outputs; ++layer) {
-      const Window layers = problem_.axes[1].window(layer);
+    for (int64_t layer = 0; layer < problem_.axes[kDepth].outputs; ++layer) {
+      const Window layers = problem_.axes[kDepth].window(layer);
       for (const Run& rows : runs) {
         const double counted =
             static_cast<double>(layers.counted) * static_cast<double>(rows.window.counted);
@@ -99,9 +102,10 @@ class SeparablePool {
     scales_ = Buffer(problem_.accumulator, std::ssize(scales_by_count) * length_);
     scales_.clear();
     for (int64_t column = 0; column < width_.output; ++column) {
-      const auto across = static_cast<double>(problem_.axes[3].window(column).counted);
-      for (const auto& [counted, start] : scales_by_count)
+      const auto across = static_cast<double>(problem_.axes[kWidth].window(column).counted);
+      for (const auto& [counted, start] : scales_by_count) {
         fill(scales_ + (start + column), 1, problem_.average_scale(counted * across));
+      }
     }
   }
 
@@ -119,15 +123,15 @@ class SeparablePool {
     const Run& rows = band.rows;
     const PixelDims& from = problem_.x.strides;
     const PixelDims& to = problem_.y.strides;
-    x = x + (band.layers.first_input * from[1] + rows.window.first_input * from[2]);
-    y = y + (band.layer * to[1] + rows.first_output * to[2]);
-    int64_t layer_stride = problem_.axes[1].input_step * from[1];
-    int64_t row_stride = from[2];
+    x = x + (band.layers.first_input * from[kDepth] + rows.window.first_input * from[kHeight]);
+    y = y + (band.layer * to[kDepth] + rows.first_output * to[kHeight]);
+    int64_t layer_stride = problem_.axes[kDepth].input_step * from[kDepth];
+    int64_t row_stride = from[kHeight];
     if (!reads_in_place_ && band.layers.taps * rows.window.taps > 0) {
       const Range read = input_rows(rows);
       LoopNest box{{band.layers.taps, layer_stride, 0},
                    {read.size(), row_stride, 0},
-                   {width_.input, from[3], 0}};
+                   {width_.input, from[kWidth], 0}};
       copy_elements(isa_, x + read.begin * row_stride, scratch.input.start(),
                     box.make_dense(&Loop::to));
       row_stride = width_.input;
@@ -137,25 +141,27 @@ class SeparablePool {
 
     const bool is_maximum = problem_.op == WindowOp::maximum;
     const Loop once{1, 0, 0};
-    arithmetic_.pool({.is_maximum = is_maximum,
-                      .input = x.bytes,
-                      .output = (scratch.padded + margin_).bytes,
-                      .rows = {rows.outputs, rows.shift * row_stride, padded_pitch_},
-                      .length = width_.input,
-                      .taps = {once,
-                               {band.layers.taps, layer_stride, 0},
-                               {rows.window.taps, problem_.axes[2].input_step * row_stride, 0}}});
-    arithmetic_.pool({.is_maximum = is_maximum,
-                      .input = (scratch.padded + (margin_ - width_.pad_begin)).bytes,
-                      .output = (writes_in_place_ ? y : scratch.output.start()).bytes,
-                      .rows = {rows.outputs, padded_pitch_, writes_in_place_ ? to[2] : length_},
-                      .length = length_,
-                      .stride = width_.stride,
-                      .taps = {once, once, {width_.kernel, width_.dilation, 0}},
-                      .scales = is_maximum ? nullptr : (scales_ + band.scales).bytes});
+    arithmetic_.pool(
+        {.is_maximum = is_maximum,
+         .input = x.bytes,
+         .output = (scratch.padded + margin_).bytes,
+         .rows = {rows.outputs, rows.shift * row_stride, padded_pitch_},
+         .length = width_.input,
+         .taps = {once,
+                  {band.layers.taps, layer_stride, 0},
+                  {rows.window.taps, problem_.axes[kHeight].input_step * row_stride, 0}}});
+    arithmetic_.pool(
+        {.is_maximum = is_maximum,
+         .input = (scratch.padded + (margin_ - width_.pad_begin)).bytes,
+         .output = (writes_in_place_ ? y : scratch.output.start()).bytes,
+         .rows = {rows.outputs, padded_pitch_, writes_in_place_ ? to[kHeight] : length_},
+         .length = length_,
+         .stride = width_.stride,
+         .taps = {once, once, {width_.kernel, width_.dilation, 0}},
+         .scales = is_maximum ? nullptr : (scales_ + band.scales).bytes});
     if (writes_in_place_) return;
     copy_elements(isa_, scratch.output.start(), y,
-                  {{rows.outputs, length_, to[2]}, {width_.output, 1, to[3]}});
+                  {{rows.outputs, length_, to[kHeight]}, {width_.output, 1, to[kWidth]}});
   }
 
   const Primitives& isa_;

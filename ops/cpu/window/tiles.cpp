@@ -33,8 +33,9 @@ class TileGrid {
 
   double bytes(const TileLimits& limits) const {
     auto input_bytes = static_cast<double>(limits.input_pixel_bytes);
-    for (int axis = 0; axis < kPixelAxes; ++axis)
+    for (int axis = 0; axis < kPixelAxes; ++axis) {
       input_bytes *= within_input(axis, span(axis) + axes_[axis].halo);
+    }
     // A driver may also list each output pixel's offsets.
     return input_bytes +
            static_cast<double>(pixels() * (limits.output_pixel_bytes + sizeof(Offsets)));
@@ -171,8 +172,9 @@ Range Tile::output_span() const {
 Address Tile::read(Address x, LoopNest channels) const {
   if (input_.access.pitch == 0) return x + input_.start.from;
   channels.append(input_.pixels);
-  if (channels.steps() > 0)
+  if (channels.steps() > 0) {
     copy_elements(isa_, x + input_.start.from, input_.buffer + input_.start.to, channels);
+  }
   return input_.buffer.start();
 }
 

@@ -85,6 +85,8 @@ class Tile {
   void move_to(int64_t index);
   const std::vector<Region>& regions() const { return regions_; }
 
+  // Where the regions' offsets count from in an input that is read in place.
+  int64_t input_start() const { return input_.start.from; }
   // From the first to the last of the tile's pixels in the output's memory.
   Range output_span() const;
 
@@ -100,7 +102,7 @@ class Tile {
  private:
   // The tile's box of pixels in one image. An input's may reach past the image, into zeros.
   struct Box {
-    const ImageAccess& access;
+    ImageAccess access;
     Buffer buffer;
     // What the regions' offsets step by: in the buffer, if there is one.
     PixelDims strides{};
