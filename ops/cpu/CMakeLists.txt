@@ -21,9 +21,9 @@ opjury_library(opjury_cpu
   window/across_columns.cpp
   window/across_filters.cpp
   window/across_groups.cpp
-  window/argmax.cpp
   window/axis.cpp
   window/drivers.cpp
+  window/max_i64.cpp
   window/problem.cpp
   window/separable.cpp
   window/tiles.cpp)

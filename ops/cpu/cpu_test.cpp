@@ -142,6 +142,21 @@ TEST(Windows, HugeAttributesCostNothing) {
       ElementsAre(0, 4, 4));
 }
 
+TEST(Windows, IndicesPastWhatAFloatCountsAreExact) {
+  constexpr int64_t kLast = (1 << 24) + 1;
+  const Tensor x = Tensor::empty(DType::i8, {1, kLast + 1});
+  x.at<int8_t>({0, 0}) = -128;
+  x.at<int8_t>({0, kLast}) = 127;
+  for (const std::string& name : instruction_sets()) {
+    const std::vector<Tensor> outputs =
+        max_pool(x, {.kernel_shape = {1}, .strides = {kLast}, .return_indices = true})
+            .run_all({.instruction_set = name});
+    EXPECT_EQ(outputs[0].at<int8_t>({0, 0}), -128) << name;
+    EXPECT_EQ(outputs[0].at<int8_t>({0, 1}), 127) << name;
+    EXPECT_EQ(outputs[1].at<int64_t>({0, 1}), kLast) << name;
+  }
+}
+
 // Steps through every float's exponent and many mantissas, which random cases only sample.
 TEST(Activation, StaysWithinThreeUlps) {
   constexpr int64_t kStep = 104'729;

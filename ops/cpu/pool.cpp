@@ -63,11 +63,11 @@ Kernel prepare_max_pool(const Request& request) {
   const PoolProblem pool = resolve_max_pool(request.call);
   SlidingProblem problem = fixed_pool_problem(request, WindowOp::maximum, pool);
   if (pool.return_indices) problem.indices = Image(request.outputs[1], pool.batched);
-  // The vector kernel holds indices as floats.
-  const bool indices_fit = !pool.return_indices ||
-                           problem.axes[kDepth].inputs * problem.index_strides()[kDepth] <= 1 << 24;
-  const bool fits = indices_fit && problem.x.dtype != DType::i64;
-  return fits ? slide_fastest(machine, problem) : search_each_window(machine, problem);
+  if (problem.x.dtype == DType::i64) return max_pool_of_i64(machine, problem);
+  // Indices are held as floats too.
+  const int64_t plane = problem.axes[kDepth].inputs * problem.index_strides()[kDepth];
+  if (pool.return_indices && plane > 1 << 24) problem.accumulator = DType::f64;
+  return slide_fastest(machine, problem);
 }
 
 Kernel prepare_avg_pool(const Request& request) {

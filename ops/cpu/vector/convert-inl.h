@@ -5,13 +5,10 @@ namespace opjury::ops::cpu::HWY_NAMESPACE {
 // Highway's emulation of f16 mishandles infinities and rounding, so only hardware will do.
 constexpr bool kConvertsHalf = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2;
 
-template <class Narrow>
-constexpr bool kIsSixteenBit = std::is_same_v<Narrow, Half> || std::is_same_v<Narrow, BFloat16>;
-
 template <class D, class Narrow>
 HWY_INLINE hn::Vec<D> load_widened(D d, const Narrow* from) {
   const hn::Rebind<uint16_t, D> d16;
-  if constexpr (sizeof(hn::TFromD<D>) == 8 && kIsSixteenBit<Narrow>) {
+  if constexpr (sizeof(hn::TFromD<D>) == 8 && sizeof(Narrow) < 4) {
     return hn::PromoteTo(d, load_widened(hn::Rebind<float, D>(), from));
   } else if constexpr (std::is_same_v<Narrow, Half>) {
     const hn::Rebind<hwy::float16_t, D> half;
@@ -47,6 +44,17 @@ HWY_INLINE void store_narrowed(Vector<float> x, Narrow* to) {
   }
 }
 
+template <class Integer>
+HWY_INLINE void store_narrowed(Vector<double> x, Integer* to) {
+  const hn::Rebind<Integer, Tag<double>> narrow;
+  const auto words = hn::DemoteTo(hn::Rebind<int32_t, Tag<double>>(), x);
+  if constexpr (sizeof(Integer) == 4) {
+    hn::StoreU(words, narrow, to);
+  } else {
+    hn::StoreU(hn::DemoteTo(narrow, words), narrow, to);
+  }
+}
+
 template <class From, class To>
 void convert_each(const void* from, void* to, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
@@ -73,15 +81,9 @@ void narrow_row(const void* from_row, void* to_row, int64_t count) {
                 (std::is_same_v<Narrow, Half> && !kConvertsHalf)) {
     convert_each<Wide, Narrow>(from_row, to_row, count);
   } else {
-    map_row<kLanes<Wide>, Wide, Narrow>(
-        from_row, to_row, count, [](const Wide* from, Narrow* to) HWY_ATTR {
-          if constexpr (sizeof(Wide) == 8) {
-            const hn::Rebind<Narrow, Tag<Wide>> narrow;
-            hn::StoreU(hn::DemoteTo(narrow, load(from)), narrow, to);
-          } else {
-            store_narrowed(load(from), to);
-          }
-        });
+    map_row<kLanes<Wide>, Wide, Narrow>(from_row, to_row, count,
+                                        [](const Wide* from, Narrow* to)
+                                            HWY_ATTR { store_narrowed(load(from), to); });
   }
 }
 

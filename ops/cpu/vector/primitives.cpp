@@ -67,7 +67,7 @@ void fill_primitives(Primitives& isa) {
   isa.f32 = make_arithmetic<float>();
   isa.f64 = make_arithmetic<double>();
   add_conversions<float, Half, BFloat16, int8_t, uint8_t>(isa);
-  add_conversions<double, Half, BFloat16, float, int32_t>(isa);
+  add_conversions<double, Half, BFloat16, int8_t, uint8_t, float, int32_t>(isa);
   isa.convert[DType::f32][DType::i64] = convert_each<float, int64_t>;
   isa.convert[DType::f64][DType::i64] = convert_each<double, int64_t>;
   isa.integer_abs[DType::i8] = absolute<int8_t>;

@@ -139,8 +139,7 @@ struct Primitives {
   std::string name;
   Arithmetic f32;
   Arithmetic f64;
-  // [from][to], between each dtype and its accumulator, between each real float and f64, and from
-  // the accumulators to i64.
+  // [from][to]: between an accumulator and each real dtype that it holds, and from it to i64.
   ByDType<ByDType<MapRow>> convert;
   // For the signed integers.
   ByDType<MapRow> integer_abs;

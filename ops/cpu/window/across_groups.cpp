@@ -108,7 +108,9 @@ class AcrossGroups {
     block_groups_ = machine.block_size(divide_up(problem_.groups, lanes), vectors) * lanes;
     blocks_ = std::max<int64_t>(1, (problem_.groups - lanes) / block_groups_ + 1);
     block_pitch_ = std::max(block_groups_, round_up(groups_of(blocks_ - 1).size(), lanes));
-    x_.pitch = inputs_buffered * block_pitch_;
+    // Spare lanes read on into the next pixel, so that few groups do not inflate the buffer.
+    input_pitch_ = problem_.groups < lanes ? problem_.groups : block_pitch_;
+    x_.pitch = inputs_buffered * input_pitch_;
     y_.pitch = outputs_buffered * block_pitch_;
     tiling_ = Tiling(
         machine, problem_.axes,
@@ -138,7 +140,7 @@ class AcrossGroups {
     const int64_t x_stride = x_.image.channel_stride;
     const int64_t y_stride = y_.image.channel_stride;
     x = scratch.tile.read(x + groups.begin * problem_.channels * x_stride,
-                          {{problem_.channels, x_stride, block_pitch_},
+                          {{problem_.channels, x_stride, input_pitch_},
                            {groups.size(), problem_.channels * x_stride, 1}});
     const Address y = address_of(outputs[0]) + groups.begin * problem_.filters * y_stride;
 
@@ -170,7 +172,7 @@ class AcrossGroups {
     LoopNest taps = scratch.tile.tap_loops(region, weight_strides_);
     Loop* in_step = std::ranges::find(taps, rows.from, &Loop::from);
     const Loop chain = in_step == taps.end() ? Loop{1, 0, 0} : taps.take(in_step);
-    taps.push({problem_.channels, block_pitch_, channel_pitch_});
+    taps.push({problem_.channels, input_pitch_, channel_pitch_});
     arithmetic_.convolve(
         {.input = part.x.bytes,
          .weights = (weights_ + part.first_group).bytes,
@@ -228,9 +230,11 @@ class AcrossGroups {
   ImageAccess x_;
   ImageAccess y_;
   int threads_;
-  // A task takes one block of groups. A buffered pixel is [channel or filter][block_pitch_].
+  // A task takes one block of groups. A buffered pixel is [channel][input_pitch_] in the input and
+  // [filter][block_pitch_] in the output.
   int64_t blocks_ = 1;
   int64_t block_groups_ = 1;
+  int64_t input_pitch_ = 1;
   int64_t block_pitch_ = 1;
   Tiling tiling_;
   // Strides in the packed weights.

@@ -29,7 +29,7 @@ double cycles_across_columns(const Machine& machine, const SlidingProblem& probl
 
 double cycles_separably(const Machine& machine, const SlidingProblem& problem);
 
-// Max pooling without vectors, for values or indices that the accumulator cannot hold.
-Kernel search_each_window(const Machine& machine, const SlidingProblem& problem);
+// Without vectors, since the others compute in floats.
+Kernel max_pool_of_i64(const Machine& machine, const SlidingProblem& problem);
 
 }  // namespace opjury::ops::cpu

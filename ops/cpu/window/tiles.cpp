@@ -105,7 +105,7 @@ Tile::Tile(const Primitives& isa, const Tiling& tiling, DType accumulator, const
            const ImageAccess& y)
     : isa_(isa),
       tiling_(tiling),
-      input_{x, {accumulator, tiling.most_inputs() * x.pitch}},
+      input_{x, {accumulator, tiling.most_inputs() * x.pitch + isa.arithmetic(accumulator).lanes}},
       output_{y, {accumulator, tiling.most_outputs() * y.pitch}} {
   regions_.reserve(16);
 }

@@ -59,7 +59,8 @@ class Tiling {
 };
 
 // How a micro-kernel reaches an image: in place, or through a buffer that holds the tile's pixels
-// in row-major order, each `pitch` elements of the accumulator type.
+// in row-major order, each `pitch` elements of the accumulator type. An input's buffer has a
+// vector to spare at its end.
 struct ImageAccess {
   Image image;
   // 0 for in place.

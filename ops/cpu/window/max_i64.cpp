@@ -1,6 +1,5 @@
-// Max pooling one output at a time, for what floats cannot hold: i64, and indices into huge planes.
+// Max pooling of i64, which no float type holds exactly, one output at a time.
 
-#include <cmath>
 #include <vector>
 
 #include "ops/cpu/window/drivers.h"
@@ -8,18 +7,9 @@
 namespace opjury::ops::cpu {
 namespace {
 
-template <class T>
-auto comparable(T value) {
-  if constexpr (std::is_arithmetic_v<T>) {
-    return value;
-  } else {
-    return static_cast<float>(value);
-  }
-}
-
-class ArgmaxPool {
+class MaxPoolOfI64 {
  public:
-  ArgmaxPool(const Machine& machine, const SlidingProblem& problem)
+  MaxPoolOfI64(const Machine& machine, const SlidingProblem& problem)
       : x_(problem.x),
         y_(problem.y),
         indices_(problem.indices),
@@ -45,12 +35,7 @@ class ArgmaxPool {
       for (int64_t task = tasks.begin; task < tasks.end; ++task) {
         const Offsets output = list_taps(task % pixels_, taps);
         const int64_t first = task / pixels_ * block;
-        visit_dtype(x_.dtype, [&]<class T>(T) {
-          if constexpr (!is_complex(kDTypeOf<T>)) {
-            search<T>(inputs[0], outputs, taps, output,
-                      {first, std::min(channels_, first + block)});
-          }
-        });
+        search(inputs[0], outputs, taps, output, {first, std::min(channels_, first + block)});
       }
     });
   }
@@ -78,23 +63,13 @@ class ArgmaxPool {
     return output;
   }
 
-  template <class T>
   void search(const Tensor& input, Tensors outputs, std::span<const Offsets> taps, Offsets output,
               Range channels) const {
     for (int64_t channel = channels.begin; channel < channels.end; ++channel) {
-      const T* x = input.data<T>() + channel * x_.channel_stride;
-      const Offsets* best = taps.data();
-      auto maximum = comparable(x[best->from]);
-      for (const Offsets& tap : taps.subspan(1)) {
-        const auto value = comparable(x[tap.from]);
-        if (std::isnan(value)) {
-          best = &tap;
-          break;
-        }
-        best = value > maximum ? &tap : best;
-        maximum = value > maximum ? value : maximum;
-      }
-      outputs[0].data<T>()[output.from + channel * y_.channel_stride] = x[best->from];
+      const int64_t* x = input.data<int64_t>() + channel * x_.channel_stride;
+      const auto best =
+          std::ranges::max_element(taps, {}, [&](Offsets tap) { return x[tap.from]; });
+      outputs[0].data<int64_t>()[output.from + channel * y_.channel_stride] = x[best->from];
       if (indices_) {
         outputs[1].data<int64_t>()[output.to + channel * indices_->channel_stride] = best->to;
       }
@@ -114,8 +89,8 @@ class ArgmaxPool {
 
 }  // namespace
 
-Kernel search_each_window(const Machine& machine, const SlidingProblem& problem) {
-  return make_kernel<ArgmaxPool>(machine, problem);
+Kernel max_pool_of_i64(const Machine& machine, const SlidingProblem& problem) {
+  return make_kernel<MaxPoolOfI64>(machine, problem);
 }
 
 }  // namespace opjury::ops::cpu
