@@ -16,7 +16,9 @@ bool gains_by_padding(const SlidingProblem& problem) {
       width.stride != width.dilation) {
     return false;
   }
-  return problem.channels > 1 || (width.kernel > 3 && width.pad_begin > width.output / 12);
+  if (problem.channels > 1) return true;
+  const int64_t columns_per_pad = problem.x.channel_stride == 1 ? 4 : 12;
+  return width.kernel > 3 && width.pad_begin > width.output / columns_per_pad;
 }
 
 class AcrossGroups {
