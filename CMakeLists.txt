@@ -18,6 +18,7 @@ endif()
 
 add_subdirectory(ops)
 if(OPJURY_BUILD_HARNESS)
+  find_package(dnnl CONFIG REQUIRED)
   add_subdirectory(oracles)
   add_subdirectory(reports)
   add_subdirectory(harness)

@@ -72,6 +72,7 @@ opjury_library(opjury_harness
   shrink/passes.cpp
   shrink/shrinker.cpp
   shrink/simplify.cpp
+  suite/coverage.cpp
   targets/cpu.cpp
   targets/launch.cpp
   targets/naive.cpp
@@ -105,3 +106,17 @@ opjury_export(opjury_fuzz fuzz)
 install(DIRECTORY include/opjury TYPE INCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/corpus python DESTINATION ${CMAKE_INSTALL_DATADIR}/opjury
   PATTERN __pycache__ EXCLUDE PATTERN "test_*.py" EXCLUDE PATTERN conftest.py EXCLUDE)
+
+if(OPJURY_BUILD_TESTS)
+  add_executable(select_suite suite/select_suite.cpp)
+  opjury_configure(select_suite)
+  target_link_libraries(select_suite PRIVATE opjury_harness)
+endif()
+
+opjury_test(harness_test
+  SOURCES case/case_test.cpp generate/generator_test.cpp judge/compare_test.cpp
+          shrink/shrinker_test.cpp suite/suite_test.cpp
+  LIBRARIES opjury_harness)
+if(OPJURY_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()

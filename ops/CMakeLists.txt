@@ -34,3 +34,5 @@ opjury_export(opjury_ops_shared ops)
 install(
   FILES call.h context.h dtype.h enums.h error.h float16.h layout.h ops.h run.h tensor.h
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/opjury/ops)
+
+opjury_test(ops_test SOURCES ops_test.cpp types_test.cpp LIBRARIES opjury_ops)

@@ -20,7 +20,6 @@ opjury_library(opjury_naive
   naive/windows.cpp)
 target_link_libraries(opjury_naive PUBLIC opjury_types fmt::fmt)
 
-find_package(dnnl CONFIG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 opjury_library(opjury_onednn
   onednn/concat.cpp

@@ -74,17 +74,14 @@ reports::Benchmark fastest_medians(const Case& test, Jury& jury,
 void run_benchmark(const Entry& entry, const BenchmarkOptions& options, Jury& jury,
                    reports::Report& report, Ledger& ledger) {
   std::vector<Contender> contenders;
-  const Outcome outcome =
-      judge_entry(entry, jury.size(), false, [&](size_t seat, const Problem& problem) {
-        if (!problem.reference)
-          return Verdict{.unsupported = "only valid calls that run are timed"};
-        std::vector<std::string> ready;
-        Verdict verdict =
-            judge_for_timing(jury.seat(seat), problem, output_buffers(problem), ready);
-        for (size_t i = 0; verdict.passed() && i < ready.size(); ++i)
-          contenders.push_back({seat, ready[i]});
-        return verdict;
-      });
+  const Outcome outcome = judge_entry(entry, jury, false, [&](size_t seat, const Problem& problem) {
+    if (!problem.reference) return Verdict{.unsupported = "only valid calls that run are timed"};
+    std::vector<std::string> ready;
+    Verdict verdict = judge_for_timing(jury.seat(seat), problem, output_buffers(problem), ready);
+    for (size_t i = 0; verdict.passed() && i < ready.size(); ++i)
+      contenders.push_back({seat, ready[i]});
+    return verdict;
+  });
   for (const std::string& error : take_turns(jury, contenders, options.time)) {
     report.errors.push_back(source_text(entry) + ": " + error);
   }

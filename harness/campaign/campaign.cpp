@@ -77,7 +77,7 @@ void run_job(const Campaign& campaign, Docket& docket, const std::atomic<bool>& 
     };
     while (const std::optional<int64_t> number = docket.claim()) {
       Outcome outcome =
-          judge_entry(campaign.entry_at(*number), jury.size(), campaign.keeps_matrix, judge_seat);
+          judge_entry(campaign.entry_at(*number), jury, campaign.keeps_matrix, judge_seat);
       const bool is_late =
           campaign.time && std::chrono::steady_clock::now() - start >= *campaign.time;
       if (is_late || (campaign.fail_fast && fails_a_target(outcome, campaign))) docket.close();

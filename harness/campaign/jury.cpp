@@ -1,10 +1,21 @@
 #include "harness/campaign/jury.h"
 
+#include <algorithm>
+
 namespace opjury::harness {
 
+namespace {
+
+// A second opinion is not worth a long wait, and oneDNN is quadratic in some very long kernels.
+constexpr Seconds kOracleTimeout{2};
+
+}  // namespace
+
 Jury::Jury(const JuryOptions& options) {
-  for (const Launch& launch : options.seats)
-    workers_.push_back(std::make_unique<Worker>(launch, options.worker));
+  for (const Launch& launch : options.seats) {
+    Worker& worker = *workers_.emplace_back(std::make_unique<Worker>(launch, options.worker));
+    if (launch.is_oracle) worker.set_timeout(std::min(worker.timeout(), kOracleTimeout));
+  }
 }
 
 std::optional<Verdict> Jury::judge_seat(size_t index, const Problem& problem) {
@@ -12,6 +23,8 @@ std::optional<Verdict> Jury::judge_seat(size_t index, const Problem& problem) {
   if (!worker.is_oracle()) return judge(worker, problem);
   if (!problem.reference || problem.expected_validity() != Validity::valid) return std::nullopt;
   Verdict verdict = judge(worker, problem);
+  if (verdict.failure && verdict.failure->kind == Kind::timeout)
+    return Verdict{.unsupported = "it took too long"};
   // An oracle is compared with the naive loops. Where both differ from `expect`, neither is at
   // fault.
   if (verdict.failure && verdict.failure->only_against_expect) return Verdict{};

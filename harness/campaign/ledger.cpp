@@ -29,7 +29,7 @@ void count_for(reports::Participant& participant, const Verdict& verdict, const 
 }  // namespace
 
 Outcome judge_entry(
-    const Entry& entry, size_t seats, bool keeps_matrix,
+    const Entry& entry, Jury& jury, bool keeps_matrix,
     const std::function<std::optional<Verdict>(size_t, const Problem&)>& judge_seat) {
   std::optional<Problem> problem;
   try {
@@ -40,9 +40,11 @@ Outcome judge_entry(
   }
   Outcome outcome{.is_weak = problem->is_weak(), .op = entry.test.op};
   if (keeps_matrix) outcome.features = matrix_features(*problem);
-  for (size_t seat = 0; seat < seats; ++seat) {
+  bool is_judged = false;
+  for (size_t seat = 0; seat < jury.size() && (is_judged || !jury.seat(seat).is_oracle()); ++seat) {
     const std::optional<Verdict>& verdict =
         outcome.verdicts.emplace_back(judge_seat(seat, *problem));
+    is_judged = is_judged || (verdict && !verdict->unsupported);
     if (!verdict || !verdict->failure) continue;
     outcome.incidents.push_back(
         {entry, seat, *verdict->failure, Signature(*problem, verdict->failure->in_inference)});

@@ -24,9 +24,10 @@ struct Outcome {
   Features features{};
 };
 
-// Poses an entry's case, and asks each seat through `judge_seat`.
+// Poses an entry's case, and asks each seat through `judge_seat`: an oracle only if a target judged
+// it.
 Outcome judge_entry(
-    const Entry& entry, size_t seats, bool keeps_matrix,
+    const Entry& entry, Jury& jury, bool keeps_matrix,
     const std::function<std::optional<Verdict>(size_t seat, const Problem&)>& judge_seat);
 
 // Where the report goes, and how the commands in it are spelled.

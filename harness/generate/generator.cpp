@@ -54,12 +54,13 @@ bool stretch_extent(Choices& choices, int64_t size, double budget, Case& test) {
   if (extents.empty()) return false;
   const size_t chosen = choices.below(extents.size());
   Case stretched = test;
-  if (!set_extent(stretched, extents[chosen], size)) return false;
+  // A size of 0 stays, since other parts of the call may depend on it.
+  if (extents[chosen].value == 0 || !set_extent(stretched, extents[chosen], size)) return false;
 
   for (size_t i = 0; i < extents.size() && !outputs_if_valid(stretched); ++i) {
     Case widened = stretched;
     const Extent other = extents_of(stretched).at(std::min(i, extents_of(stretched).size() - 1));
-    if (other.role.cost == 0 && other.value <= INT64_MAX - size &&
+    if (other.role.cost == 0 && other.value > 0 && other.value <= INT64_MAX - size &&
         set_extent(widened, other, other.value + size) && outputs_if_valid(widened)) {
       stretched = widened;
     }
@@ -67,8 +68,8 @@ bool stretch_extent(Choices& choices, int64_t size, double budget, Case& test) {
   for (size_t i = 0; i < extents.size() && !is_affordable(stretched, budget); ++i) {
     Case narrowed = stretched;
     const std::vector<Extent> others = extents_of(stretched);
-    if (i != chosen && i < others.size() && set_extent(narrowed, others[i], 1) &&
-        outputs_if_valid(narrowed)) {
+    if (i != chosen && i < others.size() && others[i].value > 1 &&
+        set_extent(narrowed, others[i], 1) && outputs_if_valid(narrowed)) {
       stretched = narrowed;
     }
   }

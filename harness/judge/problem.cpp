@@ -100,7 +100,8 @@ void Problem::check_limits() const {
 }
 
 void Problem::refuse_unexpected_error() const {
-  if (validity == Validity::valid || expected_validity() != Validity::valid) return;
+  if (validity == Validity::valid || (test.expect && test.expect->validity != Validity::valid))
+    return;
   throw BadInput(fmt::format(
       "the call breaks the rule that {} (if it is meant to, give it \"expect\": {{\"error\": {}}})",
       reason, validity == Validity::invalid ? "true" : "\"run\""));

@@ -85,6 +85,24 @@ bool break_dilated_kernel_size(Choices& choices, Case& test) {
   return true;
 }
 
+Case with_explicit_pads(Case test, const naive::Geometry& geometry) {
+  const bool may_overhang = test.attrs.erase("ceil_mode") > 0;
+  test.attrs.erase("auto_pad");
+  test.attrs.erase("output_shape");
+  Dims pads = geometry.each(&Axis::begin);
+  for (size_t i = 0; i < geometry.axes.size(); ++i) {
+    const Axis& axis = geometry.axes[i];
+    if (axis.end < 0)
+      list_attribute(test, "output_padding", geometry.axes.size(), 0)[i] -= axis.end;
+    const naive::Size last_end =
+        naive::Size(axis.output - 1) * axis.stride + axis.extent() - axis.begin - axis.input;
+    pads.push_back(may_overhang && axis.end < last_end ? last_end.dimension()
+                                                       : std::max<int64_t>(axis.end, 0));
+  }
+  test.attrs["pads"] = pads;
+  return test;
+}
+
 }  // namespace
 
 Window draw_window(Choices& choices, Sliding sliding, Case& test) {
@@ -160,18 +178,17 @@ Breaker window_too_long() {
 
 std::vector<Case> simpler_window_forms(const Case& test) {
   std::vector<Case> forms = simpler_spatial_forms(test);
-  Case form = test;
-  if (form.attrs.erase("auto_pad") + form.attrs.erase("output_shape") == 0) return forms;
   try {
     const naive::Geometry geometry = profile_of(test.op).geometry(test.actual_call());
-    Dims pads = geometry.each(&Axis::begin);
+    forms.push_back(with_explicit_pads(test, geometry));
+    if (!test.attrs.contains("ceil_mode")) return forms;
+    // A last window hangs over the input by way of a stride, or of an end pad.
+    Case& form = forms.emplace_back(test);
+    form.attrs.erase("strides");
     for (size_t i = 0; i < geometry.axes.size(); ++i) {
-      const int64_t end = geometry.axes[i].end;
-      if (end < 0) list_attribute(form, "output_padding", geometry.axes.size(), 0)[i] -= end;
-      pads.push_back(std::max<int64_t>(end, 0));
+      if (geometry.axes[i].stride > 1)
+        ++list_attribute(form, "pads", 2 * geometry.axes.size(), 0)[geometry.axes.size() + i];
     }
-    form.attrs["pads"] = pads;
-    forms.push_back(std::move(form));
   } catch (const InvalidCall&) {
     // A broken call has no pads to write out.
   }

@@ -13,7 +13,7 @@ def main() -> None:
         channel.send(
             {
                 "error": f"{sys.executable} cannot import NumPy ({error}); install it with "
-                f"`{sys.executable} -m pip install numpy`, or name another interpreter with --python"
+                f"`{sys.executable} -m pip install numpy`, or name another one with --python"
             }
         )
         return

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/case/scope.h"
 #include "harness/operators/profile.h"
 #include "ops/text.h"
 #include "oracles/float_format.h"
@@ -144,21 +145,28 @@ Signature::Signature(const Problem& problem, bool in_inference) {
   if (std::ranges::any_of(problem.out_buffers, is_strided)) features_.insert("strided out");
   if (!in_inference) add_value_features(problem.inputs, features_);
 
-  sizes_["inputs"] = std::ssize(test.inputs);
+  sizes_["inputs"] = static_cast<double>(test.inputs.size());
   if (!std::ranges::all_of(test.inputs, is_known, &Input::spec)) return;
   for (const Extent& extent : profile_of(test.op).extents(test)) {
-    sizes_[extent.role.name] = std::max(sizes_[extent.role.name], extent.value);
+    sizes_.try_emplace(extent.role.name, 1).first->second *=
+        static_cast<double>(std::max<int64_t>(extent.value, 1));
     const std::string name(extent.role.name);
     if (extent.role.cost > 0 && extent.value > 1 && !features_.contains(name))
       large_roles_.insert(name + " > 1");
   }
+  // An odd layout shows on whichever axes are longer than 1, so those are no needs of their own.
+  const Scope dense{.layouts = {Layout::row_major, Layout::channels_last}};
+  if (!dense.layout_of(problem.call.inputs, problem.out_buffers)) large_roles_.clear();
 }
 
 bool Signature::covers(const Signature& other) const {
   return std::ranges::includes(other.features_, features_) &&
          std::ranges::all_of(sizes_, [&](const auto& role) {
            const auto found = other.sizes_.find(role.first);
-           return role.second <= 1 || (found != other.sizes_.end() && found->second >= role.second);
+           // A few elements are only the room that the features take.
+           const double room = role.first == kPlainSize.name && !features_.empty() ? 4 : 1;
+           return role.second <= room ||
+                  (found != other.sizes_.end() && found->second >= role.second);
          });
 }
 

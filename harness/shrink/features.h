@@ -44,7 +44,7 @@ class Signature {
  private:
   Features features_;
   Features large_roles_;
-  std::map<std::string_view, int64_t> sizes_;  // the largest in each role
+  std::map<std::string_view, double> sizes_;  // the product of the extents in each role
 };
 
 }  // namespace opjury::harness

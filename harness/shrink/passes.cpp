@@ -295,14 +295,22 @@ bool reset_extents(const Case& test, const Offer& offer) {
 }
 
 // A failure that needs some tensor to be strided needs it of no axis in particular: this moves a
-// size from a costly role to a cheap one, and makes every strided tensor a simple stepped one.
+// size from a costly role to a cheap one, and then lays the strided tensors out afresh.
 bool move_strided_size(const Case& test, const Offer& offer) {
-  return with_growth<reset_extents>(test, [&](Case candidate) {
-    for (Input& input : candidate.inputs) {
-      if (!input.spec.strides.empty())
-        set_strides(input, simpler_strides(*input.spec.shape, input.spec.strides)[1]);
+  return with_growth<reset_extents>(test, [&](const Case& moved) {
+    for (size_t i = 0; i < std::min(moved.inputs.size(), kMostPaired); ++i) {
+      if (test.inputs[i].spec.strides.empty()) continue;
+      const Dims& shape = moved.shape(i);
+      Dims reversed = axis_order(Dims(shape.size(), 0));
+      std::ranges::reverse(reversed);
+      std::vector<Dims> layouts = simpler_strides(shape, row_major_strides(shape));
+      layouts.push_back(strides_in_order(shape, reversed));
+      for (const Dims& strides : layouts) {
+        if (offer_edit(moved, offer, [&](Case& c) { set_strides(c.inputs[i], strides); }))
+          return true;
+      }
     }
-    return offer(std::move(candidate));
+    return false;
   });
 }
 

@@ -28,6 +28,13 @@ Dims refit_strides(Dims shape, Dims strides, const Dims& new_shape) {
   return restride(shape, strides, new_shape);
 }
 
+// Attributes that say in a second way what pads can are heavier, so that one fault has one form.
+long double weight_of(const std::string& feature) {
+  if (feature.starts_with("auto_pad") || feature == "output_shape" || feature == "ceil_mode")
+    return 2.5L;
+  return feature == "strides" ? 1.25L : 1;
+}
+
 long double total(const Dims& values) {
   long double sum = 0;
   // A negative number is one step less simple than its magnitude.
@@ -55,7 +62,12 @@ Simplifier::Standing Simplifier::standing_of(const Case& test) {
   const Call call = test.actual_call();
   try {
     standing.outputs = naive::infer(call);
-    if (!test.infer_only) standing.work = naive::work(call, standing.outputs);
+    if (test.infer_only) return standing;
+    standing.work = naive::work(call, standing.outputs);
+    for (const TensorSpec& input : call.inputs) {
+      standing.input_elements += element_count(*input.shape);
+      standing.has_empty_input |= element_count(*input.shape) == 0;
+    }
   } catch (const InvalidCall& error) {
     standing.broken_rule = error.rule();
   }
@@ -65,12 +77,8 @@ Simplifier::Standing Simplifier::standing_of(const Case& test) {
 // Compared from the first entry on: features, then structure, then sizes, then the rest.
 std::vector<long double> Simplifier::complexity_of(const Case& test, const Standing& standing) {
   long double features = 0;
-  // An enum such as auto_pad says in a second way what plain attributes can.
-  for (const std::string& feature : call_features(test, standing.broken_rule.empty())) {
-    features += feature.find('=') != std::string::npos ? 2.5L
-                : feature == "output_shape"            ? 2.5L
-                                                       : 1;
-  }
+  for (const std::string& feature : call_features(test, standing.broken_rule.empty()))
+    features += weight_of(feature);
   long double axes = 0;
   long double sizes = 0;
   long double layout = 0;
@@ -115,6 +123,13 @@ bool Simplifier::admit(Case& candidate) const {
   const Standing standing = standing_of(candidate);
   if (standing.broken_rule != standing_.broken_rule) return false;
   if (standing.work > std::max(2 * standing_.work, kCheapWork)) return false;
+  // Inputs may grow to make up for what is taken away, and no further: more would let a case slip
+  // from its own fault into another that needs only size.
+  const double arithmetic = standing_.work - standing_.input_elements;
+  if (standing.input_elements > standing_.input_elements && !standing_.has_empty_input &&
+      standing.work - standing.input_elements > arithmetic) {
+    return false;
+  }
   if (candidate.out && candidate.out == out_ && standing.broken_rule.empty()) {
     candidate.out->resize(std::min(out_->size(), standing.outputs.size()));
     for (size_t i = 0; i < candidate.out->size(); ++i) {

@@ -45,6 +45,8 @@ class Simplifier {
     std::string broken_rule;
     std::vector<TensorSpec> outputs;
     double work = 0;
+    double input_elements = 0;  // a part of the work
+    bool has_empty_input = false;
   };
   static Standing standing_of(const Case& test);
   static std::vector<long double> complexity_of(const Case& test, const Standing& standing);

@@ -49,7 +49,8 @@ def span(place: Message) -> int:
     """How many elements lie from the first to the last."""
     if 0 in place["shape"]:
         return 0
-    return 1 + sum((size - 1) * step for size, step in zip(place["shape"], place["strides"]))
+    reach: int = sum((size - 1) * step for size, step in zip(place["shape"], place["strides"]))
+    return reach + 1
 
 
 def matches(description: Message, place: Message) -> bool:

@@ -1,0 +1,44 @@
+#include "harness/suite/coverage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/operators/profile.h"
+#include "harness/shrink/features.h"
+
+namespace opjury::harness {
+
+std::set<std::string> coverage_of(const Problem& problem) {
+  const Case& test = problem.test;
+  if (problem.validity != Validity::valid)
+    return {fmt::format("{}: {}", test.op, problem.broken_rule)};
+  Features features = matrix_features(problem);
+  // A case whose output is empty or zero shows nothing of its other features.
+  if (problem.is_weak()) {
+    std::erase_if(features, [](const std::string& name) {
+      return name != "empty input" && name != "out" && !parse_dtype(name);
+    });
+  }
+  std::set<std::string> covered;
+  const bool shows_sizes =
+      !problem.is_weak() && std::ranges::all_of(test.inputs, is_known, &Input::spec);
+  for (const Extent& extent :
+       shows_sizes ? profile_of(test.op).extents(test) : std::vector<Extent>{}) {
+    const std::string role(extent.role.name);
+    if (extent.value > 1 && extent.role.cost > 0) features.insert(role + " > 1");
+    if (extent.value > 16 && extent.value % 8 != 0) features.insert(role + " with a tail");
+    for (int64_t bits : {6, 8, 11, 16, 31, 53}) {
+      if (extent.value <= int64_t{1} << bits) continue;
+      covered.insert(fmt::format("{}: {} > 2^{}, {}", test.op, role, bits,
+                                 problem.runs ? name_of(test.dtype()) : "shapes only"));
+    }
+  }
+  for (auto first = features.begin(); first != features.end(); ++first) {
+    for (auto second = first; second != features.end(); ++second)
+      covered.insert(fmt::format("{}: {} with {}", test.op, *first, *second));
+  }
+  return covered;
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,40 @@
+# Tests of the whole program, in pytest.
+
+# Debian's NumPy and pytest belong to its own interpreter, which may not be the first on PATH.
+find_program(OPJURY_TEST_PYTHON python3 HINTS /usr/bin REQUIRED
+  DOC "A Python with NumPy, pytest and jsonschema")
+get_target_property(dnnl_includes DNNL::dnnl INTERFACE_INCLUDE_DIRECTORIES)
+list(GET dnnl_includes 0 dnnl_include)
+
+function(add_pytest name path)
+  add_test(NAME ${name} COMMAND ${OPJURY_TEST_PYTHON} -B -m pytest -q ${path})
+  set(environment
+    OPJURY=$<TARGET_FILE:opjury> CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER}
+    DNNL_INCLUDE=${dnnl_include} DNNL_LIBRARY=$<TARGET_FILE:DNNL::dnnl> ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${environment}" SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in " TIMEOUT 900)
+endfunction()
+
+foreach(name campaigns commands faults onednn plugins python_targets tutorial)
+  add_pytest(program.${name} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+endforeach()
+
+set(frameworks_python ${PROJECT_SOURCE_DIR}/build/frameworks-env/bin/python)
+if(NOT EXISTS ${frameworks_python})
+  set(frameworks_python ${OPJURY_TEST_PYTHON})
+endif()
+add_pytest(program.frameworks ${PROJECT_SOURCE_DIR}/harness/python/targets
+  OPJURY_PYTHON=${frameworks_python})
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples/consumer ${PROJECT_BINARY_DIR}/examples)
+foreach(example library_example avg_pool_plugin kernel_test)
+  opjury_configure(${example})
+endforeach()
+
+foreach(name echo_plugin gemm_plugin host_cuda_driver)
+  add_library(${name} MODULE targets/${name}.c)
+  opjury_configure(${name})
+  target_link_libraries(${name} PRIVATE opjury::plugin)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins)
+endforeach()
+set_target_properties(host_cuda_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
