@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Collection, Sequence
 
 import onnx
-
 from case_call import Call, Spec, supported_if
 from framework_program import Code, invocation, literal
 

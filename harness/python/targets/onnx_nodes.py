@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-
 from case_call import Call, Spec, known, supported_if
 from onnx_graph import Graph
 from sliding_window import Axis, Window, check_spatial_form, reflection_pads

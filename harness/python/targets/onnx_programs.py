@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-
 from case_call import DTYPES_BY_NAME, Call, Spec, supported_if
 from framework_program import Program
 from onnx_graph import Graph

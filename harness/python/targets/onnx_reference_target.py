@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-
 from case_call import EVERY_DTYPE, Call, Spec, supported_if
 from framework_program import Program, adapter_work, execute, framework_work
 from onnx_graph import ELEMENT_TYPES, chosen_opset
@@ -91,6 +90,9 @@ def infer(
         program = inference_program(graph)
     outputs = _evaluate(program, {})
     check_not_empty(graph, inferred_shape(outputs[0]))
+    for shape in (*(x.shape for x in call.inputs), *map(inferred_shape, outputs)):
+        count = math.prod(1 if size is None else size for size in shape or [])
+        supported_if(count < 2**63, "ONNX sets no limit on the number of elements")
     with adapter_work():
         return [
             {

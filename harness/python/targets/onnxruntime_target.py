@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-
 from case_call import FLOATS, INTEGERS, supported_if
 from framework_program import adapter_work, execute, framework_work
 from onnx_graph import chosen_opset
@@ -30,7 +29,9 @@ VERSION = f"ONNX Runtime {onnxruntime.__version__}, opset {OPSET}"
 VARIANTS = ["inputs", CONSTANT_WEIGHTS]
 BF16 = "ml_dtypes"
 
-_DECLARED_LIMITS = re.compile("NOT_IMPLEMENTED")
+_DECLARED_LIMITS = re.compile(
+    "NOT_IMPLEMENTED|Dilation not supported for AutoPadType|Pad should be smaller than kernel"
+)
 _ONLY_FATAL_ERRORS = 4
 
 

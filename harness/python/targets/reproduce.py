@@ -94,6 +94,14 @@ def _unchanged_checks(watched: dict[str, str]) -> list[str]:
     ]
 
 
+def _buffer_views(framework: Framework) -> list[str]:
+    views = [
+        f"{result} = {framework.arrays.view(f'{name}_storage', spec, 0)}"
+        for result, (name, spec) in zip(framework.program.results, framework.buffers.items())
+    ]
+    return views and ["# The answer belongs where the caller's strides put it.", *views]
+
+
 def _result_checks(statements: str, framework: Framework) -> list[str]:
     finding, arrays = framework.finding, framework.arrays
     outputs = {
@@ -104,7 +112,8 @@ def _result_checks(statements: str, framework: Framework) -> list[str]:
         checks = textwrap.indent(_lines([statements, *_unchanged_checks(outputs)]), "    ")
         return [_snapshot(outputs), f"for _ in range({_REPEATS}):\n{checks}"]
     if finding.kind in ("wrong_value", "unwritten_output"):
-        return value_checks(finding, arrays.to_numpy("x", finding.call.x.dtype), outputs)
+        x = arrays.to_numpy("x", finding.call.x.dtype)
+        return [*_buffer_views(framework), *value_checks(finding, x, outputs)]
     return framework.shape_checks()
 
 

@@ -86,7 +86,9 @@ class ArrayLibrary(ABC):
         if held:
             elements = self.array(list(held.values()), dtype)
             lines.append(f"{storage}[{list_source(list(held))}] = {elements}")
-        return "\n".join([*lines, f"{name} = {self.view(storage, spec, place.margin)}"])
+        # An empty tensor has its place too, right at the guard page.
+        start = length if not offsets and place.guard == "end" else place.margin
+        return "\n".join([*lines, f"{name} = {self.view(storage, spec, start)}"])
 
 
 class NumPyArrays(ArrayLibrary):
@@ -105,8 +107,6 @@ class NumPyArrays(ArrayLibrary):
     def view(self, storage: str, spec: Spec, start: int) -> str:
         size = element_bytes(spec.dtype)
         strides = [stride * size for stride in strides_of(spec)]
-        if 0 in spec.sizes:
-            return f"{storage}[:0].reshape({spec.sizes})"
         return f"np.ndarray({spec.sizes}, {storage}.dtype, {storage}, {start * size}, {strides})"
 
     def to_numpy(self, tensor: str, dtype: str) -> str:

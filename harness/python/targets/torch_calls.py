@@ -12,6 +12,8 @@ from sliding_window import Window, check_spatial_form, reflection_pads
 
 WITHOUT_ONEDNN = "cpu-no-onednn"
 _ONEDNN_OPS = ("conv", "conv_transpose", "gemm", "dot")
+# NNPACK would step in for oneDNN, and its Winograd and FFT kernels are of a weaker precision class.
+_NO_LIBRARIES = "torch.backends.mkldnn.flags(False, allow_tf32=None), torch.backends.nnpack.flags()"
 _X = Code("x")
 _OUT = Code("out")
 # F.pad allocates the padding, which the operator itself never would.
@@ -284,8 +286,7 @@ def torch_program(call: Call, variant: str, uses_out: bool) -> Program:
     statement = f"{', '.join(expression.results)} = {source}"
     if variant == WITHOUT_ONEDNN:
         supported_if(call.op in _ONEDNN_OPS, "oneDNN plays no part in this operator")
-        flags = "torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)"
-        statement = f"with {flags}:\n{indent(statement, '    ')}"
+        statement = f"with {_NO_LIBRARIES}:\n{indent(statement, '    ')}"
     elif variant == "cuda":
         statement = (
             f"torch.backends.cudnn.allow_tf32 = False\n{statement}\ntorch.cuda.synchronize()"

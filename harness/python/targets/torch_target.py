@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-
 from case_call import DTYPE_NAMES, DTYPES_BY_NAME, EVERY_DTYPE, Call, Spec, supported_if
 from framework_program import adapter_work, execute, framework_work
 from torch_calls import TRANSLATORS, WITHOUT_ONEDNN, has_out_form, promises_strides, torch_program
@@ -22,8 +21,8 @@ TAKES_OUT = True
 
 _DECLARED_LIMITS = re.compile(
     "not implemented for"  # a dtype
-    "|integer out of range"  # pools take 32-bit attributes
-    "|Storage size calculation overflowed"  # a tensor's bytes, not just its elements, fit 63 bits
+    "|integer out of range|cannot be converted to type int without"  # pools take 32-bit attributes
+    "|(Storage size|Stride) calculation overflowed"  # bytes and strides must fit 63 bits too
 )
 
 
@@ -73,7 +72,8 @@ def _takes_buffers(call: Call, out: Sequence[torch.Tensor]) -> bool:
     with adapter_work():
         takes_them = has_out_form(call)
         for buffer in out:
-            _check_overlap(buffer, takes_them)
+            # A meta tensor has no memory in which to overlap.
+            _check_overlap(buffer, takes_them and not buffer.is_meta)
     return takes_them
 
 
