@@ -38,6 +38,7 @@ _DTYPES_BY_ELEMENT_TYPE = {
 # The evaluator pads and dilates in memory, and loops in Python for all but Conv. These limits keep
 # a call to about a second, so that being slow is not reported as a hang.
 _MOST_TAPS = {"conv": 3e7, "conv_transpose": 1e5, "max_pool": 3e5, "avg_pool": 3e5}
+_MOST_PLANES = 5000
 
 
 def _check_affordable(call: Call) -> None:
@@ -57,7 +58,9 @@ def _check_affordable(call: Call) -> None:
         )
     stored = math.prod(axis.padded_size + axis.extent for axis in axes)
     supported_if(
-        planes * taps <= _MOST_TAPS[call.op] and planes * stored <= _MOST_TAPS["conv"],
+        max(planes, call.integer("group", 1)) <= _MOST_PLANES
+        and planes * taps <= _MOST_TAPS[call.op]
+        and planes * stored <= _MOST_TAPS["conv"],
         "the evaluator is too slow for a call of this size",
     )
 

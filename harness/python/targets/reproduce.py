@@ -23,6 +23,10 @@ from script_values import value_checks
 
 _TIMEOUT_SECONDS = 10
 _REPEATS = 10
+# Workers run with glibc's MALLOC_PERTURB_, without which memory that is never written may be 0.
+_POISON_THE_HEAP = """\
+if sys.platform == "linux":  # M_PERTURB, so that uninitialised memory shows
+    ctypes.CDLL(None).mallopt(-6, 128)"""
 
 
 def _lines(parts: Iterable[str]) -> str:
@@ -125,6 +129,8 @@ def _body(framework: Framework) -> list[str]:
     before = [_snapshot(watched)]
     if finding.kind == "timeout":
         before.append(f"faulthandler.dump_traceback_later({_TIMEOUT_SECONDS}, exit=True)")
+    if finding.kind in ("wrong_value", "unwritten_output"):
+        before.append(_POISON_THE_HEAP)
     if finding.must_be_rejected:
         action = ["ok = True", *before, _expect_rejection(statements, framework)]
         checks = []
