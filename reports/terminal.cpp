@@ -65,7 +65,8 @@ std::string finding_block(const Finding& finding) {
   if (finding.mismatch) text += field_text("first", mismatch_text(*finding.mismatch));
   text += field_text("needs", join(finding.needs, ", "));
   std::vector<std::string> opinions;
-  for (const auto& [oracle, opinion] : finding.oracles) opinions.push_back(oracle + " " + opinion);
+  for (const auto& [oracle, opinion] : finding.oracles)
+    opinions.push_back(fmt::format("{} {}", oracle, opinion));
   if (!finding.stands_alone.empty()) opinions.push_back(finding.stands_alone + " stands alone");
   text += field_text("oracles", join(opinions, "; "));
   return text + field_text("replay", finding.replay) + "\n";

@@ -220,7 +220,7 @@ std::optional<Failure> compare_runs(std::span<const Values> first, std::span<con
 
 std::string element_text(const Values& values, int64_t element) {
   if (is_integer(values.dtype)) return std::to_string(values.integers[element]);
-  const std::string real = real_text(values.reals[element * values.parts()], values.dtype);
+  std::string real = real_text(values.reals[element * values.parts()], values.dtype);
   if (!is_complex(values.dtype)) return real;
   const std::string imaginary = real_text(values.reals[2 * element + 1], values.dtype);
   return fmt::format("{}{}{}i", real, imaginary.starts_with('-') ? "" : "+", imaginary);

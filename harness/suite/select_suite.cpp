@@ -17,6 +17,7 @@ namespace {
 
 constexpr uint64_t kSeed = 0;
 constexpr int64_t kDrawsPerWeight = 15'000;
+constexpr int64_t kDenseDrawsPerWeight = 300;
 
 struct Candidate {
   int64_t index;
@@ -30,13 +31,26 @@ double cost_of(const Problem& problem) {
   return 1 + work / 20'000 + static_cast<double>(problem.call.inputs.size()) / 8;
 }
 
-std::vector<int64_t> choose_indices(const Generator& generator, int64_t draws) {
+// For a kernel that declares one dtype, rank and layout: each feature on its own, at each rank.
+std::set<std::string> coverage_by_rank(const Problem& problem) {
+  const int64_t rank = std::ssize(problem.test.shape(0));
+  if (problem.is_weak() || rank > 5 || !Scope{.ranks = {rank}}.has_rank(problem.test)) return {};
+  std::set<std::string> covered;
+  for (const std::string& feature : features_and_sizes(problem))
+    covered.insert(fmt::format("{} at {}", feature, rank));
+  return covered;
+}
+
+using CoverageOf = std::set<std::string> (*)(const Problem&);
+
+std::vector<int64_t> choose_indices(const Generator& generator, int64_t draws,
+                                    CoverageOf coverage) {
   std::map<std::string, size_t> numbers;
   std::vector<Candidate> candidates;
   for (int64_t index = 0; index < draws; ++index) {
     const Problem problem(generator.at(kSeed, index));
     Candidate& candidate = candidates.emplace_back(Candidate{index, cost_of(problem)});
-    for (const std::string& entry : coverage_of(problem)) {
+    for (const std::string& entry : coverage(problem)) {
       candidate.entries.push_back(numbers.try_emplace(entry, numbers.size()).first->second);
     }
   }
@@ -57,15 +71,27 @@ std::vector<int64_t> choose_indices(const Generator& generator, int64_t draws) {
   }
 }
 
+void write_cases(const Scope& scope, int64_t draws, CoverageOf coverage, std::ostream& file) {
+  const Generator generator(scope);
+  for (int64_t index : choose_indices(generator, draws, coverage)) {
+    Case test = generator.at(kSeed, index);
+    test.expect = Problem(test).expectation();
+    for (ExpectedOutput& output : test.expect->outputs) output.data.reset();
+    file << case_text(test) << '\n';
+  }
+}
+
 bool write_suite(const std::string& folder) {
   for (const Profile& profile : profiles()) {
-    const Generator generator({.ops = {std::string(profile.name)}});
+    const std::set<std::string> ops{std::string(profile.name)};
     std::ofstream file(fmt::format("{}/{}.jsonl", folder, profile.name));
-    for (int64_t index : choose_indices(generator, kDrawsPerWeight * profile.weight)) {
-      Case test = generator.at(kSeed, index);
-      test.expect = Problem(test).expectation();
-      for (ExpectedOutput& output : test.expect->outputs) output.data.reset();
-      file << case_text(test) << '\n';
+    write_cases({ops}, kDrawsPerWeight * profile.weight, coverage_of, file);
+    for (DType dtype : {DType::f32, DType::f16, DType::bf16}) {
+      for (Layout layout : {Layout::row_major, Layout::channels_last}) {
+        if (!profile.dtypes.contains(dtype)) continue;
+        write_cases({ops, {dtype}, {}, {layout}, false, false, false, false},
+                    kDenseDrawsPerWeight * profile.weight, coverage_by_rank, file);
+      }
     }
     if (!file.flush()) return false;
   }

@@ -1,6 +1,6 @@
 """The C plugin ABI, and the faults that only native code can have."""
 
-import ctypes.util
+import ctypes
 from pathlib import Path
 
 import pytest
@@ -23,7 +23,7 @@ def test_a_correct_plugin_passes_and_is_described(opjury):
 @pytest.mark.parametrize(
     "fault, kind, call, said",
     [
-        ("missing_check", "accepted_invalid", "gemm f32[1,1] f32[0,1]", "A and B share K"),
+        ("missing_check", "accepted_invalid", "gemm f32[1,1] f32[2,1]", "A and B share K"),
         ("narrow_size", "wrong_shape", "gemm f32[2147483648,1] f32[1,1]", "got f32[-2147483648"),
         ("abort", "crash", DEEP, "signal 6"),
         ("overrun", "crash", DEEP, "past the end of output 0"),
@@ -97,7 +97,14 @@ def test_cuda_tensors_go_through_the_driver_and_come_back(opjury):
     assert "outside a tensor" in opjury.finding(GEMM, FAULT="overrun", **driver)["message"]
 
 
-@pytest.mark.skipif(ctypes.util.find_library("cuda") is not None, reason="there is a CUDA driver")
+def has_cuda_driver():
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1"))
+    except OSError:
+        return False
+
+
+@pytest.mark.skipif(has_cuda_driver(), reason="there is a CUDA driver")
 def test_a_cuda_plugin_without_a_driver_cannot_start(opjury):
     assert "no CUDA driver" in opjury("fuzz", "--target", GEMM, status=2, ON_CUDA="1").stderr
 

@@ -111,7 +111,7 @@ class Codec {
       code(name);
       const size_t type = code_count(reads ? 0 : next->second.index()) % std::size(blanks);
       Attribute& value = reads ? attrs[name] = blanks[type] : (next++)->second;
-      std::visit([this](auto& held) { code(held); }, value);
+      std::visit([this](auto& held) { this->code(held); }, value);
     }
   }
 
