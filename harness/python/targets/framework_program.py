@@ -75,7 +75,7 @@ def _compiled(source: str) -> CodeType:
 
 
 def execute(source: str, names: dict[str, Any]) -> None:
-    exec(_compiled(source), names)  # noqa: S102 (values reach the source as literals alone)
+    exec(_compiled(source), names)
 
 
 @contextmanager
