@@ -26,7 +26,7 @@ def check_sound(what: str, expected: list[int | None], actual: list[int | None] 
 def check_unchanged(what: str, before: np.ndarray, after: np.ndarray) -> bool:
     if before.tobytes() != after.tobytes():
         print(f"{what}: expected {before}, got {after}")
-    return before.tobytes() == after.tobytes()
+    return bool(before.tobytes() == after.tobytes())
 
 
 def check_values(
