@@ -15,7 +15,7 @@ int main() try {
   std::iota(pixels.begin(), pixels.end(), 0.0F);
   const Tensor image = Tensor::view(pixels.data(), {1, 3, 8, 8}, {192, 1, 24, 3});
 
-  std::vector<float> taps(3 * 3 * 3, 1.0F);
+  const std::vector<float> taps(3 * 3 * 3, 1.0F);
   const Tensor box = Tensor::view(taps.data(), {3, 1, 3, 3});
   const Tensor blurred = ops::conv(image, box, {.pads = {1, 1, 1, 1}, .group = 3}).run();
 

@@ -24,9 +24,11 @@ class Tensor {
 
   // A view of the caller's memory, which must outlive it.
   static Tensor view(DType dtype, void* data, Dims shape, Dims strides = {});
+  // Operators never write to their inputs, so those may be const.
   template <class T>
   static Tensor view(T* data, Dims shape, Dims strides = {}) {
-    return view(kDTypeOf<T>, data, std::move(shape), std::move(strides));
+    return view(kDTypeOf<T>, const_cast<std::remove_const_t<T>*>(data), std::move(shape),
+                std::move(strides));
   }
 
   // A view of this tensor's memory, from `offset` elements on, that keeps the memory alive.

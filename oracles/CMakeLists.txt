@@ -33,3 +33,5 @@ opjury_library(opjury_onednn
   onednn/reproducer.cpp
   onednn/translation.cpp)
 target_link_libraries(opjury_onednn PUBLIC opjury_naive PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
+# conda-forge's build needs the newer libstdc++ that lies beside it.
+target_link_options(opjury_onednn INTERFACE -L$<TARGET_FILE_DIR:DNNL::dnnl>)

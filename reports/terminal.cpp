@@ -51,6 +51,18 @@ std::string mismatch_text(const Mismatch& mismatch) {
   return text;
 }
 
+// The end of a traceback says what went wrong, and the report has the rest.
+std::string fault_text(const Finding& finding) {
+  constexpr int kMostLines = 5;
+  std::string message = finding.message;
+  size_t start = message.size();
+  for (int line = 0; line < kMostLines && start != std::string::npos && start > 0; ++line)
+    start = message.rfind('\n', start - 1);
+  if (finding.kind == Kind::rejected_valid && start != std::string::npos)
+    message.replace(0, start, "...");
+  return (finding.in_inference ? "in shape inference: " : "") + message;
+}
+
 std::string finding_block(const Finding& finding) {
   std::string text =
       fmt::format("{} {} in {} on {}{}, {}{}\n", finding.id, name_of(finding.kind), finding.op,
@@ -60,8 +72,7 @@ std::string finding_block(const Finding& finding) {
                   finding.against_oracle ? "; an oracle's fault, which does not fail the run" : "");
   text += field_text("case", finding.case_line);
   text += field_text("from", finding.source);
-  text +=
-      field_text("fault", (finding.in_inference ? "in shape inference: " : "") + finding.message);
+  text += field_text("fault", fault_text(finding));
   if (finding.mismatch) text += field_text("first", mismatch_text(*finding.mismatch));
   text += field_text("needs", join(finding.needs, ", "));
   std::vector<std::string> opinions;

@@ -1,6 +1,7 @@
 #include "harness/campaign/benchmark.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "ops/run.h"
 
@@ -8,6 +9,8 @@ namespace opjury::harness {
 namespace {
 
 constexpr size_t kFewestRounds = 5;
+// OpenMP's threads spin for some milliseconds after their work, and would slow the next target's.
+constexpr std::chrono::milliseconds kSettling{15};
 
 struct Contender {
   size_t seat;
@@ -45,6 +48,7 @@ std::vector<std::string> take_turns(Jury& jury, std::vector<Contender>& contende
        ++round) {
     for (Contender& contender : contenders) {
       Worker& worker = jury.seat(contender.seat);
+      std::this_thread::sleep_for(kSettling);
       const Reply reply = worker.ask({.action = Action::time, .execution = {contender.variant}});
       contender.seconds.push_back(reply.seconds);
       if (reply.status == Status::answered) continue;

@@ -11,6 +11,7 @@ namespace {
 // How far the jobs may run ahead of the ledger, which bounds memory while it shrinks.
 constexpr int64_t kMostPending = 8192;
 constexpr std::chrono::milliseconds kLedgerTick{20};
+constexpr Seconds kShrinkingGrace{10};
 
 // Hands out case numbers to the jobs, and their outcomes to the ledger in the same order.
 class Docket {
@@ -128,6 +129,9 @@ void run_campaign(const Campaign& campaign, Jury& lead, reports::Report& report,
     }
     ledger.record(*outcome);
     if (campaign.fail_fast && fails_a_target(*outcome, campaign)) break;
+    // Shrinking can fall far behind the jobs. Cases that it never reaches are not counted.
+    const bool is_overdue = campaign.time && ledger.elapsed() > *campaign.time + kShrinkingGrace;
+    if (is_overdue && report.summary.failed > 0) break;
   }
   report.complete = docket.is_done() && !is_interrupted();
   ledger.save();

@@ -18,7 +18,10 @@ namespace {
 // nothing new, only one in this many is.
 constexpr int64_t kPatience = 32;
 constexpr int kRepeatAttempts = 3;
-constexpr Seconds kShrinkingTimeout{0.2};
+constexpr int64_t kMostCostlyAttempts = 24;
+// For the candidates of a case that hangs, and of any other.
+constexpr Seconds kHangingTimeout{0.2};
+constexpr Seconds kShrinkingTimeout{1};
 
 // A stray write crashes where it meets a guard page and is seen in a margin elsewhere: one fault.
 Kind family_of(Kind kind) { return kind == Kind::out_of_bounds ? Kind::crash : kind; }
@@ -51,27 +54,47 @@ class Inquiry {
     // The oracle cannot say what a smaller case's `expect` would be.
     if (failure.only_against_expect) return;
     test.expect.reset();
-    repeats = fails_again(test);
-    if (!repeats) return;
-    test.name = test.source = "";
     Worker& worker = jury_.seat(incident_.seat);
     const Seconds timeout = worker.timeout();
-    if (failure.kind == Kind::timeout) worker.set_timeout(std::min(timeout, kShrinkingTimeout));
-    shrink(test, [&](const Problem& problem) { return fails(problem); });
+    const bool hangs = failure.kind == Kind::timeout;
+    if (hangs) worker.set_timeout(std::min(timeout, kHangingTimeout));
+    repeats = fails_again(test);
+    worker.set_timeout(std::min(timeout, hangs ? kHangingTimeout : kShrinkingTimeout));
+    if (repeats) shrink_while_affordable();
     worker.set_timeout(timeout);
-    // The case must fail as a replay will run it: every time, and with the whole timeout.
-    if (fails_again(test)) return;
+    // The case must fail as a replay will run it: again, and with the whole timeout.
+    if (!repeats || fails_again(test)) return;
     test = incident_.entry.test;
+    test.expect.reset();
     failure = incident_.failure;
+    repeats = fails_again(test);
   }
 
   Case test;
   Failure failure;
   bool repeats = true;
+  // Candidates that hung, or killed a worker that is slow to start.
+  int64_t costly_attempts = 0;
 
  private:
+  void shrink_while_affordable() {
+    struct TooCostly {};
+    test.name = test.source = "";
+    try {
+      shrink(test, [&](const Problem& problem) {
+        if (costly_attempts >= kMostCostlyAttempts) throw TooCostly{};
+        return fails(problem);
+      });
+    } catch (const TooCostly&) {
+      // `test` is the simplest case so far.
+    }
+  }
+
   bool fails(const Problem& problem) {
     const std::optional<Verdict> verdict = jury_.judge_seat(incident_.seat, problem);
+    const Kind kind = verdict && verdict->failure ? verdict->failure->kind : Kind::wrong_value;
+    if (kind == Kind::timeout || (kind == Kind::crash && jury_.seat(incident_.seat).is_python()))
+      ++costly_attempts;
     if (!verdict || !verdict->failure ||
         family_of(verdict->failure->kind) != family_of(failure.kind) ||
         verdict->failure->in_inference != failure.in_inference) {
@@ -134,7 +157,10 @@ bool Triage::add(const Incident& incident) {
     ++nearest->finding.count;
     return false;
   }
-  const bool is_new = file(investigate(incident));
+  Group group = investigate(incident);
+  // An inquiry that kept restarting its worker uses up more of the patience.
+  fruitless += group.costly_attempts;
+  const bool is_new = file(std::move(group));
   if (is_new) fruitless = 0;
   return is_new;
 }
@@ -153,7 +179,7 @@ Triage::Group Triage::investigate(const Incident& incident) {
 
   const Failure& failure = inquiry.failure;
   const Problem problem(inquiry.test);
-  Group group{.seat = incident.seat};
+  Group group{.seat = incident.seat, .costly_attempts = inquiry.costly_attempts};
   if (failure.only_against_expect) {
     // Each case that the oracle and its `expect` disagree on is a matter of its own.
     finding.id = identity_hash(identity_of(jury_, incident.seat) + case_text(inquiry.test));

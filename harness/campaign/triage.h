@@ -47,6 +47,7 @@ class Triage {
     reports::Finding finding;
     size_t seat;
     std::vector<Signature> signatures;  // of each shrunk case that led here
+    int64_t costly_attempts;
   };
 
   Group investigate(const Incident& incident);

@@ -40,7 +40,7 @@ TEST(CaseJson, EveryGeneratedCaseSurvivesBeingSaved) {
 
 TEST(CaseJson, ReadsWhatPeopleType) {
   const Case test = parse_case(R"({"Op": "CONV", "attrs": {"Strides": [2.0], "group": 1.0},
-      "inputs": [{"dtype": "Float32", "shape": [1, 1, 2.0], "data": ["NaN", "-Infinity"]}]})");
+      "inputs": [{"dtype": "Float32", "shape": [1, 1, 2.0], "data": ["NaN", "-Infinity"], "strides": null}]})");
   EXPECT_EQ(case_line(test), "conv[group=1 strides=2] f32[1,1,2]");
   EXPECT_THAT(test.inputs[0].data->reals, ElementsAre(testing::IsNan(), -INFINITY));
 }

@@ -52,15 +52,16 @@ void Field::allow_only(std::initializer_list<std::string_view> names) const {
 
 std::optional<Field> Field::find(std::string_view name) const {
   for (const auto& [key, field] : members()) {
-    if (key == name) return field;
+    if (key == name && !field.is_null()) return field;
   }
   return std::nullopt;
 }
 
 Field Field::at(std::string_view name) const {
-  const std::optional<Field> field = find(name);
-  if (!field) fail(fmt::format("the field '{}' is missing", name));
-  return *field;
+  for (const auto& [key, field] : members()) {
+    if (key == name) return field;
+  }
+  fail(fmt::format("the field '{}' is missing", name));
 }
 
 std::vector<Field> Field::items() const {

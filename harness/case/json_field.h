@@ -24,7 +24,7 @@ class Field {
   [[noreturn]] void fail(std::string_view cause) const;
   [[noreturn]] void fail_expecting(std::string_view wanted) const;
 
-  // Names match in any letter case.
+  // Names match in any letter case. To find(), a null is as good as absent.
   void allow_only(std::initializer_list<std::string_view> names) const;
   std::optional<Field> find(std::string_view name) const;
   Field at(std::string_view name) const;

@@ -164,8 +164,9 @@ class Trial {
 
 std::vector<std::string> variants_to_run(const TargetInfo& info, const Problem& problem) {
   std::vector<std::string> variants = info.variants;
-  std::ranges::stable_partition(
-      variants, [&](const std::string& name) { return name == problem.test.execution.variant; });
+  std::stable_partition(variants.begin(), variants.end(), [&](const std::string& name) {
+    return name == problem.test.execution.variant;
+  });
   if (problem.reference && problem.reference->must_repeat) variants.push_back(variants.front());
   return variants;
 }

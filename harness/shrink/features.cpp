@@ -111,6 +111,10 @@ Features call_features(const Case& test, bool is_valid) {
   return features;
 }
 
+bool has_scalar_input(const Case& test) {
+  return !test.inputs.empty() && test.inputs[0].spec.shape == Dims{};
+}
+
 bool is_plain_value(double value) {
   return std::abs(value) <= 8192 && std::trunc(value * 8) == value * 8;
 }
@@ -141,6 +145,7 @@ Signature::Signature(const Problem& problem, bool in_inference) {
     return;
   }
   features_.merge(call_features(test, true));
+  if (has_scalar_input(test)) features_.insert("scalar");
   if (test.dtype() != DType::f32) features_.emplace(name_of(test.dtype()));
   if (std::ranges::any_of(problem.out_buffers, is_strided)) features_.insert("strided out");
   if (!in_inference) add_value_features(problem.inputs, features_);

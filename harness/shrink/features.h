@@ -23,6 +23,9 @@ std::optional<std::string> usual_spelling(const Case& test, const Attribute& val
 // that one fault has one set of them.
 Features call_features(const Case& test, bool is_valid);
 
+// Rank 0 is a special case with faults of its own, and no simpler than a single element.
+bool has_scalar_input(const Case& test);
+
 // Small whole numbers and eighths, as an exact fill gives.
 bool is_plain_value(double value);
 

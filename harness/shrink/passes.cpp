@@ -177,6 +177,12 @@ bool drop_attributes(const Case& test, const Offer& offer) {
 }
 
 bool simplify_form(const Case& test, const Offer& offer) {
+  const auto give_scalars_an_axis = [](Case& c) {
+    for (Input& input : c.inputs) {
+      if (input.spec.shape->empty()) insert_axis(input, 0);
+    }
+  };
+  if (has_scalar_input(test) && offer_edit(test, offer, give_scalars_an_axis)) return true;
   const auto simpler_forms = profile_of(test.op).simpler_forms;
   return simpler_forms != nullptr && std::ranges::any_of(simpler_forms(test), offer);
 }

@@ -57,7 +57,7 @@ TEST(Shrinker, KeepsTheValueThatMatters) {
     return std::ranges::any_of(problem.inputs[0].reals,
                                [](double value) { return std::isnan(value); });
   };
-  EXPECT_THAT(shrunk_lines("reduce_max", has_nan), testing::ElementsAre("reduce_max f32[]"));
+  EXPECT_THAT(shrunk_lines("reduce_max", has_nan), testing::ElementsAre("reduce_max f32[1]"));
 }
 
 TEST(Shrinker, TakesEveryKindOfCaseToTheEndWithoutChangingItsRule) {

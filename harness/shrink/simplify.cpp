@@ -76,7 +76,7 @@ Simplifier::Standing Simplifier::standing_of(const Case& test) {
 
 // Compared from the first entry on: features, then structure, then sizes, then the rest.
 std::vector<long double> Simplifier::complexity_of(const Case& test, const Standing& standing) {
-  long double features = 0;
+  long double features = has_scalar_input(test) ? 1 : 0;
   for (const std::string& feature : call_features(test, standing.broken_rule.empty()))
     features += weight_of(feature);
   long double axes = 0;

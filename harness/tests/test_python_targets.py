@@ -79,7 +79,7 @@ def run(op, attrs, inputs):
         ("return 1 / 0", "rejected_valid", 'é.py", line 6, in run'),
         ("return None", "wrong_shape", "NoneType"),
         ("return [inputs[0] > 0]", "wrong_shape", "dtype bool"),
-        ("return [inputs[0], inputs[0]]", "wrong_shape", "expected f32[], got f32[] f32[]"),
+        ("return [inputs[0], inputs[0]]", "wrong_shape", "expected f32[1], got f32[1] f32[1]"),
         ("raise SystemExit(3)", "crash", "exited with status 3"),
         ("raise ValueError('\\x1b[2J\\udc80')", "rejected_valid", "\x1b[2J"),
     ],
@@ -141,3 +141,13 @@ def test_a_missing_interpreter_or_numpy_says_what_to_do(opjury):
         words = [OPJURY, "fuzz", "--target", target(opjury, ""), "--python", python]
         result = subprocess.run(words, cwd=opjury.folder, capture_output=True, text=True)
         assert result.returncode == 2 and said in result.stderr
+
+
+def test_a_fault_on_scalars_hides_no_other(opjury):
+    source = """
+def run(op, attrs, inputs):
+    (x,) = inputs
+    return [x if x.ndim == 0 or x.size > 40 else np.abs(x)]
+"""
+    findings = opjury.fuzz(target(opjury, source))["findings"]
+    assert {finding["call"] for finding in findings} == {"abs f32[]", "abs f32[41]"}

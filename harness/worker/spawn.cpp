@@ -40,13 +40,18 @@ Strings environment_for(const Launch& launch, bool is_timed) {
   if (launch.option.empty()) variables.clear();
   for (char** variable = environ; *variable != nullptr; ++variable)
     variables.emplace_back(*variable);
-  if (is_timed) return variables;
-  // Every core has a job, so a spinning thread only delays another. Fresh zero pages would hide a
-  // read of memory that was never written: 128 has glibc fill new blocks with 0x7F.
-  for (const auto& [name, value] : {std::pair("OMP_WAIT_POLICY", "passive"),
-                                    {"OPENBLAS_NUM_THREADS", "1"},
-                                    {"MALLOC_PERTURB_", "128"}}) {
+  const auto set_default = [&](const char* name, const char* value) {
     if (std::getenv(name) == nullptr) variables.push_back(fmt::format("{}={}", name, value));
+  };
+  if (is_timed) {
+    // Unbound threads often wake on one core, and spin there in turns.
+    set_default("OMP_PROC_BIND", "true");
+  } else {
+    // Every core has a job, so a spinning thread only delays another.
+    set_default("OMP_WAIT_POLICY", "passive");
+    set_default("OPENBLAS_NUM_THREADS", "1");
+    // Fresh zero pages would hide a read of unwritten memory. This has glibc fill them with 0x7F.
+    set_default("MALLOC_PERTURB_", "128");
   }
   return variables;
 }

@@ -38,6 +38,7 @@ class Worker {
 
   const std::string& name() const { return launch_.name; }
   bool is_oracle() const { return launch_.is_oracle; }
+  bool is_python() const { return !launch_.script.empty(); }
   const TargetInfo& info() const { return info_; }
   Arena& arena() { return arena_; }
   Seconds timeout() const { return options_.timeout; }
@@ -48,7 +49,6 @@ class Worker {
 
  private:
   void start();
-  bool is_python() const { return !launch_.script.empty(); }
   // Nothing once a message has come; else what went wrong.
   std::optional<Reply> wait_for_message(Seconds timeout);
   // Kills the process, and gives its wait status.
