@@ -144,10 +144,9 @@ TEST(Generator, CasesAreValidOrBreakTheRuleThatTheyNameAndEveryRuleIsBroken) {
     for (const Breaker& breaker : all_breakers(profile, {})) unbroken.insert(breaker.rule);
     for (const Case& test : sample({.ops = {std::string(profile.name)}}, 600 * profile.weight)) {
       const Problem problem(test);
-      // Overlapping strides repeat values, and may repeat a zero along a matrix's row.
+      // The values are the fill's, which may happen to give a matrix a row of zeros.
       if (test.name.empty() && test.op == "inverse" &&
-          problem.validity == Validity::invalid_values &&
-          overlaps_itself(test.shape(0), strides_of(test.inputs[0].spec))) {
+          problem.validity == Validity::invalid_values) {
         continue;
       }
       ASSERT_EQ(problem.broken_rule.empty() ? "" : "invalid: " + problem.broken_rule, test.name)

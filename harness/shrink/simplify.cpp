@@ -79,6 +79,9 @@ std::vector<long double> Simplifier::complexity_of(const Case& test, const Stand
   long double features = has_scalar_input(test) ? 1 : 0;
   for (const std::string& feature : call_features(test, standing.broken_rule.empty()))
     features += weight_of(feature);
+  for (size_t i = 0; test.out && i < std::min(test.out->size(), standing.outputs.size()); ++i) {
+    features += test.out->at(i) == strides_of(standing.outputs[i]) ? 0 : 0.25L;
+  }
   long double axes = 0;
   long double sizes = 0;
   long double layout = 0;

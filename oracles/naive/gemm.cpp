@@ -62,9 +62,9 @@ Reference dot(const Call&, Inputs inputs, const Specs& outputs) {
   const Arithmetic arithmetic(y.values.dtype);
   store(y, 0, real.total(arithmetic, are_whole(inputs)));
   if (complex) store(y, 1, imaginary.total(arithmetic, are_whole(inputs)));
-  // Where the textbook product is NaN in both parts, C's complex product recovers an infinity.
-  for (size_t part = 0; has_infinity && part < 2; ++part) {
-    if (std::isnan(y.values.reals[part])) y.bounds[part] = kNotJudged;
+  // In complex arithmetic an infinite part may turn the other into NaN, or a NaN into an infinity.
+  if (complex && (has_infinity || !y.bounds[0].is_judged() || !y.bounds[1].is_judged())) {
+    y.bounds.assign(2, kNotJudged);
   }
   return {{std::move(y)}};
 }

@@ -109,8 +109,11 @@ Truth variance_of(const Arithmetic& arithmetic, std::span<const Moments> parts, 
   if (may_overflow || 4 * (deviations + error) >= arithmetic.accumulator().largest) {
     return {value, kNotJudged};
   }
-  // Whether the division by 0 gives infinity or NaN turns on whether the deviations round to 0.
-  if (divisor == 0) return {value, count <= 1 || deviations > error ? Bound{} : kNotJudged};
+  // Whether the division by 0 gives infinity or NaN turns on whether the deviations round to 0,
+  // in either part, since each may be divided on its own.
+  const auto has_spread = [&](const Moments& part) { return part.deviations > error; };
+  if (divisor == 0)
+    return {value, count <= 1 || std::ranges::all_of(parts, has_spread) ? Bound{} : kNotJudged};
   // Nothing has no mean to deviate from, so its variance is 0 or NaN.
   if (count == 0 || std::isinf(value)) return {value, kNotJudged};
   const double divisor_error = arithmetic.gamma(4) * (count + std::abs(correction)) / divisor;
