@@ -25,6 +25,7 @@ def run_reproducer(opjury, *arguments):
         "-std=c++17",
         f"-I{os.environ['DNNL_INCLUDE']}",
         library,
+        f"-L{library.parent}",  # for the libstdc++ beside it
         f"-Wl,-rpath,{library.parent}",
     ]
     subprocess.run([os.environ["CXX"], source, *flags], cwd=opjury.folder, check=True)
