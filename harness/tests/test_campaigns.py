@@ -106,3 +106,13 @@ def test_progress_goes_only_to_a_terminal(opjury):
     reader, terminal = pty.openpty()
     subprocess.run(opjury.words("fuzz", "--time", "1s"), cwd=opjury.folder, stderr=terminal)
     assert b" cases " in os.read(reader, 4096)
+
+
+def test_what_a_release_saved_still_opens(opjury):
+    saved = ROOT / "harness/tests/saved/format-1"
+    for path in (saved / "report.json", saved / "findings"):
+        replay = ["replay", path, "--target", TARGETS / "planted.py", "--out", "out"]
+        opjury(*replay, status=1, FAULTS="dilation,nan")
+        ids = {finding["id"] for finding in opjury.report("out")["findings"]}
+        assert ids == {finding.stem for finding in (saved / "findings").iterdir()}
+        opjury(*replay)
