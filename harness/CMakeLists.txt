@@ -1,4 +1,3 @@
-find_package(CLI11 REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(Threads REQUIRED)
 
@@ -16,28 +15,20 @@ target_include_directories(opjury_plugin INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 opjury_export(opjury_plugin plugin)
 
+# A folder with a sources.cmake lists its own files there, with the libraries that only they need.
+set(sources)
+set(private_libraries)
+foreach(folder bench case cli import targets)
+  include(${folder}/sources.cmake)
+endforeach()
+
 opjury_library(opjury_harness
-  campaign/benchmark.cpp
+  ${sources}
   campaign/campaign.cpp
   campaign/jury.cpp
   campaign/ledger.cpp
   campaign/opinions.cpp
   campaign/triage.cpp
-  case/aliasing.cpp
-  case/case.cpp
-  case/case_files.cpp
-  case/case_reader.cpp
-  case/case_writer.cpp
-  case/edit.cpp
-  case/fill.cpp
-  case/json_field.cpp
-  case/scope.cpp
-  cli/cli.cpp
-  cli/commands.cpp
-  cli/export.cpp
-  cli/generated.cpp
-  cli/quantities.cpp
-  cli/session.cpp
   generate/breakers.cpp
   generate/choices.cpp
   generate/generator.cpp
@@ -73,11 +64,6 @@ opjury_library(opjury_harness
   shrink/shrinker.cpp
   shrink/simplify.cpp
   suite/coverage.cpp
-  targets/cpu.cpp
-  targets/launch.cpp
-  targets/naive.cpp
-  targets/onednn.cpp
-  targets/target.cpp
   worker/arena.cpp
   worker/messages.cpp
   worker/posix.cpp
@@ -89,7 +75,7 @@ opjury_library(opjury_harness
 target_include_directories(opjury_harness PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(opjury_harness
   PUBLIC opjury_ops opjury_naive opjury_reports opjury_plugin rapidcheck
-  PRIVATE opjury_onednn CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE ${private_libraries} Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(opjury cli/main.cpp)
 opjury_configure(opjury)
@@ -120,3 +106,4 @@ opjury_test(harness_test
 if(OPJURY_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
+add_subdirectory(libfuzzer)

@@ -49,12 +49,33 @@ struct Mismatch {
   int64_t elements = 1;
 };
 
+// A box of one output around its first wrong element, for a heat map. The lists are row-major.
+struct Excerpt {
+  Dims shape;  // of the whole output
+  Dims origin;
+  Dims extent;
+  std::vector<std::string> expected;
+  std::vector<std::string> actual;
+  // 0 for an element that is right. Else its error over the largest expected magnitude, at most 1.
+  std::vector<double> heat;
+};
+
+// Each part is empty where there is nothing to say.
+struct Diagnosis {
+  std::string where;      // "the last channel"
+  std::string only_with;  // "group > 1 and dilation > 1"
+  std::string precision;  // "tf32 inputs": the arithmetic that the errors fit
+  std::optional<Excerpt> excerpt;
+};
+
 struct Finding {
   std::string id;
   Kind kind = Kind::crash;
   std::string op;
   std::string target;
   std::string variant;
+  // Of the target's process, such as an instruction-set cap.
+  std::string setup;
   // The target was only consulted as an oracle, so the finding does not fail the run.
   bool against_oracle = false;
   int64_t count = 1;
@@ -62,6 +83,7 @@ struct Finding {
   bool in_inference = false;
   std::vector<std::string> needs;
   std::optional<Mismatch> mismatch;
+  Diagnosis diagnosis;
   // What each oracle said, and which party the others outvote. Empty where none is outvoted.
   std::map<std::string, std::string> oracles;
   std::string stands_alone;
@@ -98,6 +120,8 @@ struct Participant {
   bool is_oracle = false;
   // An oracle counts only valid cases that run, since it is asked about no others.
   Tally tally;
+  // Spent waiting for its answers, summed over the jobs.
+  double seconds = 0;
   std::map<std::string, int64_t> unsupported_reasons;
   // By operator, then by dtype or feature.
   std::map<std::string, std::map<std::string, Tally>> matrix;
@@ -115,6 +139,21 @@ struct GeneratorRun {
   bool shape_only_calls = true;
   bool unknown_sizes = true;
   bool out_buffers = true;
+  // The tier whose offsets pass 2^31.
+  bool huge = false;
+  // Of `--around`: the paths as they were given, and a hash of the cases in them.
+  std::vector<std::string> around;
+  std::string around_hash;
+};
+
+// How many judged cases of one operator had each pair of features.
+struct FeaturePairs {
+  // For two features that no call can have at once.
+  static constexpr int64_t kExclusive = -1;
+
+  std::vector<std::string> features;
+  // Row i counts the pairs of feature i with features 0 to i, so it ends with that feature alone.
+  std::vector<Dims> counts;
 };
 
 struct Benchmark {
@@ -123,6 +162,11 @@ struct Benchmark {
   // By target: the median time, and the variant that took it.
   std::map<std::string, double> seconds;
   std::map<std::string, std::string> variants;
+  // By target: the first call on this shape, its preparation included.
+  std::map<std::string, double> first_call_seconds;
+  // What limits the case on this machine, "fma" or "copy", and its time at that measured peak.
+  std::string peak;
+  std::optional<double> peak_seconds;
 };
 
 struct Hardware {
@@ -146,6 +190,10 @@ struct Report {
   std::vector<Participant> participants;
   std::vector<Finding> findings;
   std::vector<Benchmark> benchmarks;
+  // By operator.
+  std::map<std::string, FeaturePairs> coverage;
+  // The harness's own time by stage, summed over the jobs. The targets' is in `participants`.
+  std::map<std::string, double> stage_seconds;
   // Input that could not be judged.
   std::vector<std::string> errors;
 };

@@ -21,7 +21,4 @@ std::string closing_summary(const Report& report);
 // Each target's conformance: operator by dtype, then each operator's features.
 std::string matrix_table(const Report& report);
 
-// Median times and, against the first target, ratios with their geometric mean by operator.
-std::string benchmark_table(const Report& report);
-
 }  // namespace opjury::reports

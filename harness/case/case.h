@@ -53,6 +53,8 @@ struct Execution {
   bool split_finely = false;
   Guard guard = Guard::end;
   int64_t offset = 0;  // elements between each buffer and its guard page
+  // Which of the target's process-wide set-ups runs the case. Without one, the case picks its own.
+  std::string setup{};
 
   bool operator==(const Execution&) const = default;
 };
@@ -78,6 +80,8 @@ struct Case {
   std::optional<std::vector<Dims>> out{};
   std::optional<Expectation> expect{};
   Execution execution{};
+  // Calls that the target gets first, in a fresh process, and is not judged on.
+  std::vector<Case> history{};
   bool infer_only = false;
   std::string name{};
   std::string source{};

@@ -62,6 +62,8 @@ reports::Finding read_finding(const Field& entry) {
 
 class Loader {
  public:
+  explicit Loader(const Limits& limits) : limits_(limits) {}
+
   void load_path(const fs::path& path) {
     attempt(path.string(), [&] { fs::is_directory(path) ? load_folder(path) : load_file(path); });
   }
@@ -126,14 +128,21 @@ class Loader {
 
   void load_entry(const Field& entry, const std::string& place) {
     const std::optional<Field> shrunk = entry.find("case");
-    if (!shrunk) return saved_.cases.push_back({read_case(entry), place});
+    if (!shrunk) return saved_.cases.push_back({read_within_limits(entry), place});
     check_report_format(entry);
-    SavedCase finding{read_case(*shrunk), place, read_finding(entry)};
+    SavedCase finding{read_within_limits(*shrunk), place, read_finding(entry)};
     // A run's folder holds each finding twice: as a file, and in the report.
     if (seen_findings_.insert(case_text(finding.test)).second)
       saved_.cases.push_back(std::move(finding));
   }
 
+  Case read_within_limits(const Field& field) const {
+    Case test = read_case(field);
+    check_limits(test, limits_);
+    return test;
+  }
+
+  Limits limits_;
   SavedCases saved_;
   std::set<std::string> seen_findings_;
 };
@@ -146,8 +155,8 @@ std::vector<std::string> read_texts(const Field& list) {
 
 }  // namespace
 
-SavedCases load_cases(std::span<const std::string> paths) {
-  Loader loader;
+SavedCases load_cases(std::span<const std::string> paths, const Limits& limits) {
+  Loader loader(limits);
   for (const std::string& path : paths) loader.load_path(path);
   return loader.take();
 }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/case/case.h"
+#include "harness/case/limits.h"
 #include "reports/report.h"
 
 namespace opjury::harness {
@@ -25,7 +25,7 @@ struct SavedCases {
   std::vector<std::string> errors;
 };
 
-SavedCases load_cases(std::span<const std::string> paths);
+SavedCases load_cases(std::span<const std::string> paths, const Limits& limits = {});
 
 // The generator's version and options that a fuzz run recorded. Throws BadInput.
 reports::GeneratorRun load_generator_run(const std::filesystem::path& report);

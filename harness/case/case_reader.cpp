@@ -143,7 +143,7 @@ Fill read_fill(const Field& field) {
 Execution read_execution(const Field& field) {
   constexpr int64_t kMostThreads = 1024;
   constexpr int64_t kLargestOffset = 4096;
-  field.allow_only({"variant", "threads", "split_finely", "guard", "offset"});
+  field.allow_only({"variant", "threads", "split_finely", "guard", "offset", "setup", "history"});
   Execution execution;
   if (const auto variant = field.find("variant")) execution.variant = variant->text();
   if (const auto threads = field.find("threads"))
@@ -153,6 +153,7 @@ Execution read_execution(const Field& field) {
     execution.guard = static_cast<Guard>(guard->choice(kGuardNames));
   if (const auto offset = field.find("offset"))
     execution.offset = offset->integer(0, kLargestOffset);
+  if (const auto setup = field.find("setup")) execution.setup = setup->text();
   return execution;
 }
 
@@ -214,7 +215,16 @@ Case read_case(const Field& root) {
   }
   if (const auto fill = root.find("fill")) test.fill = read_fill(*fill);
   if (const auto expect = root.find("expect")) test.expect = read_expectation(*expect);
-  if (const auto execution = root.find("execution")) test.execution = read_execution(*execution);
+  if (const auto execution = root.find("execution")) {
+    test.execution = read_execution(*execution);
+    if (const auto history = execution->find("history")) {
+      for (const Field& earlier : history->items()) {
+        test.history.push_back(read_case(earlier));
+        if (!test.history.back().history.empty())
+          earlier.fail("an earlier call has no history of its own");
+      }
+    }
+  }
   if (const auto infer_only = root.find("infer_only")) test.infer_only = infer_only->flag();
   if (const auto name = root.find("name")) test.name = name->text();
   if (const auto source = root.find("source")) test.source = source->text();

@@ -52,6 +52,7 @@ Json execution_json(const Execution& execution) {
   if (execution.guard != usual.guard)
     json["guard"] = kGuardNames.at(static_cast<size_t>(execution.guard));
   if (execution.offset != usual.offset) json["offset"] = execution.offset;
+  if (!execution.setup.empty()) json["setup"] = execution.setup;
   return json;
 }
 
@@ -85,6 +86,8 @@ std::string case_text(const Case& test) {
     for (const Dims& strides : *test.out) json["out"].push_back({{"strides", strides}});
   }
   if (test.execution != Execution{}) json["execution"] = execution_json(test.execution);
+  for (const Case& earlier : test.history)
+    json["execution"]["history"].push_back(Json::parse(case_text(earlier)));
   if (test.infer_only) json["infer_only"] = true;
   if (test.expect) json["expect"] = expectation_json(*test.expect);
   return reports::compact_text(json);

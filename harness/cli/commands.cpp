@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
-#include "harness/campaign/benchmark.h"
 #include "harness/case/case_files.h"
 #include "harness/case/case_json.h"
 #include "harness/cli/generated.h"
+#include "harness/cli/saved.h"
 #include "harness/data_folder.h"
 #include "ops/run.h"
 #include "ops/text.h"
@@ -20,32 +19,6 @@ namespace {
 constexpr Seconds kDefaultFuzzTime{60};
 // Goes up whenever the cases in corpus/conformance change.
 constexpr int kSuiteVersion = 1;
-
-std::vector<Entry> entries_of(SavedCases saved, Session& session) {
-  session.report().errors = std::move(saved.errors);
-  const std::vector<reports::Participant> participants = session.jury().participants();
-  std::set<std::string> absent_targets;
-  std::vector<Entry> entries;
-  for (auto& [test, place, finding] : saved.cases) {
-    const std::string target = finding ? finding->target : "";
-    const bool is_here =
-        target.empty() || std::ranges::count(participants, target, &reports::Participant::name) > 0;
-    if (!is_here && absent_targets.insert(target).second) {
-      print_message(fmt::format("{} is a finding against another target; to judge that one, add {}",
-                                place, shell_line({"--target", target})));
-    }
-    entries.push_back({std::move(test), std::move(place)});
-  }
-  return entries;
-}
-
-// With nothing to judge, a summary of zeros would only bury the errors.
-bool refuse_if_empty(const SavedCases& saved) {
-  if (!saved.cases.empty()) return false;
-  for (const std::string& error : saved.errors) print_message(error);
-  if (saved.errors.empty()) print_message("there is no case to judge");
-  return true;
-}
 
 void judge_saved(SavedCases saved, Session& session, bool keeps_matrix) {
   const std::vector<Entry> entries = entries_of(std::move(saved), session);
@@ -106,7 +79,7 @@ int fuzz_command(const Program& program, const JudgingArguments& judging,
 int replay_command(const Program& program, const JudgingArguments& judging,
                    const ReplayArguments& arguments) {
   if (!arguments.paths.empty()) {
-    SavedCases saved = load_cases(arguments.paths);
+    SavedCases saved = load_saved(arguments.paths, judging);
     if (refuse_if_empty(saved)) return kCouldNotRun;
     Session session(program, judging);
     judge_saved(std::move(saved), session, false);
@@ -129,7 +102,7 @@ int conform_command(const Program& program, const JudgingArguments& judging,
                     const GeneratorArguments& filter) {
   const Scope named = scope_named({filter.ops, filter.dtypes});
   const std::filesystem::path corpus = data_folder() / "corpus";
-  SavedCases saved = load_cases(std::vector{(corpus / "conformance").string()});
+  SavedCases saved = load_cases(std::vector{(corpus / "conformance").string()}, judging.limits);
   std::erase_if(saved.cases, [&](const SavedCase& entry) {
     return !named.dtypes.contains(entry.test.dtype()) || !named.has_op(entry.test.op);
   });
@@ -140,20 +113,6 @@ int conform_command(const Program& program, const JudgingArguments& judging,
   judge_saved(std::move(saved), session, true);
   return session.finish(fmt::format("conformance suite, version {}\n\n", kSuiteVersion) +
                         reports::matrix_table(session.report()));
-}
-
-int bench_command(const Program& program, const JudgingArguments& judging,
-                  const BenchArguments& arguments) {
-  SavedCases saved = load_cases(arguments.paths);
-  if (refuse_if_empty(saved)) return kCouldNotRun;
-  Session session(program, judging, true);
-  const std::vector<Entry> entries = entries_of(std::move(saved), session);
-  const BenchmarkOptions options{arguments.threads > 0 ? arguments.threads : available_cores(),
-                                 Seconds(arguments.time), judging.fail_fast};
-  run_benchmarks(entries, options, session.jury(), session.report(),
-                 session.publishing(std::ssize(entries)));
-  return session.finish(fmt::format("median times, with --threads {}\n\n", options.threads) +
-                        reports::benchmark_table(session.report()));
 }
 
 int infer_command(const std::string& path) {

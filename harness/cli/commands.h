@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/case/limits.h"
 #include "harness/targets/target.h"
 
 namespace opjury::harness {
@@ -28,6 +29,7 @@ struct JudgingArguments {
   int jobs = 0;  // 0 for one a core
   double timeout = kDefaultTimeout;
   int64_t memory_limit = kDefaultMemoryLimit;
+  Limits limits;
   bool fail_fast = false;
   bool show_output = false;
   std::string out;  // empty for no files
@@ -37,6 +39,8 @@ struct GeneratorArguments {
   std::vector<std::string> ops;
   std::vector<std::string> dtypes;
   std::optional<uint64_t> seed;
+  bool huge = false;
+  std::vector<std::string> around;
 };
 
 struct FuzzArguments {
@@ -54,12 +58,6 @@ struct ReplayArguments {
   std::string report;
 };
 
-struct BenchArguments {
-  std::vector<std::string> paths;
-  int threads = 0;  // 0 for one a core
-  double time = 0.5;
-};
-
 struct Program {
   const TargetTable& targets;
   // The words that started it, the program's own name first.
@@ -72,8 +70,6 @@ int replay_command(const Program& program, const JudgingArguments& judging,
                    const ReplayArguments& arguments);
 int conform_command(const Program& program, const JudgingArguments& judging,
                     const GeneratorArguments& filter);
-int bench_command(const Program& program, const JudgingArguments& judging,
-                  const BenchArguments& arguments);
 int infer_command(const std::string& path);
 int targets_command(const Program& program, const JudgingArguments& judging);
 int export_command(const Program& program, const JudgingArguments& judging,

@@ -4,9 +4,14 @@
 #include <random>
 
 #include "harness/case/case_json.h"
+#include "harness/cli/command_line.h"
 #include "ops/text.h"
 
 namespace opjury::harness {
+
+std::vector<CLI::Option*> add_generator_options(CLI::App& command, GeneratorArguments& arguments) {
+  return add_filter_options(command, arguments);
+}
 
 reports::GeneratorRun plan_generation(const GeneratorArguments& arguments, Session& session) {
   const Scope named = scope_named({arguments.ops, arguments.dtypes});

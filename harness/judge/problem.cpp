@@ -8,22 +8,6 @@
 #include "oracles/naive/naive.h"
 
 namespace opjury::harness {
-namespace {
-
-// The oracle holds 32 bytes for each output element, and does some 5e8 terms a second.
-constexpr double kMostElements = 0x1p27;
-constexpr double kMostBufferBytes = 0x1p32;
-constexpr double kMostWork = 0x1p36;
-
-[[noreturn]] void refuse_size(std::string_view what, double amount, double limit) {
-  throw BadInput(
-      fmt::format("the case needs {:.3g} {}, and the limit is {:.3g}; \"infer_only\": true judges "
-                  "its shapes alone",
-                  amount, what, limit));
-}
-
-}  // namespace
-
 Problem::Problem(Case posed) : test(std::move(posed)), call(test.call()) {
   const auto note_rejection = [&](Validity kind, const InvalidCall& error) {
     validity = kind;
@@ -40,7 +24,6 @@ Problem::Problem(Case posed) : test(std::move(posed)), call(test.call()) {
 
   runs = !test.infer_only && std::ranges::all_of(call.inputs, is_known);
   if (!runs) return;
-  check_limits();
   inputs = input_values(test, validity == Validity::valid);
   if (validity != Validity::valid) return;
   try {
@@ -80,23 +63,6 @@ void Problem::infer_outputs() {
   for (const TensorSpec& buffer : out_buffers) {
     if (is_known(buffer)) naive::check_output_strides(*buffer.shape, buffer.strides);
   }
-}
-
-void Problem::check_limits() const {
-  double elements = 0;
-  double bytes = 0;
-  for (const auto* specs : {&call.inputs, test.out ? &out_buffers : &outputs}) {
-    for (const TensorSpec& spec : *specs) {
-      elements += static_cast<double>(checked_element_count(*spec.shape).value_or(INT64_MAX));
-      bytes +=
-          static_cast<double>(checked_span(*spec.shape, strides_of(spec)).value_or(INT64_MAX)) *
-          size_of(spec.dtype);
-    }
-  }
-  if (elements > kMostElements) refuse_size("elements", elements, kMostElements);
-  if (bytes > kMostBufferBytes) refuse_size("bytes of buffers", bytes, kMostBufferBytes);
-  const double work = validity == Validity::valid ? naive::work(call, outputs) : 0;
-  if (work > kMostWork) refuse_size("multiplications", work, kMostWork);
 }
 
 void Problem::refuse_unexpected_error() const {

@@ -12,7 +12,8 @@ namespace opjury::harness {
 // A case, with its inputs filled and the naive oracle's answer.
 class Problem {
  public:
-  // Throws BadInput for a case past the limits, or whose `out` does not suit its outputs.
+  // The case must be within limits that the machine can bear. Throws BadInput where its `out` does
+  // not suit its outputs.
   explicit Problem(Case posed);
   // The reference refers to the inputs.
   Problem(const Problem&) = delete;
@@ -49,7 +50,6 @@ class Problem {
 
  private:
   void infer_outputs();
-  void check_limits() const;
 };
 
 }  // namespace opjury::harness

@@ -108,30 +108,34 @@ class Trial {
   }
 
   // Stops at the first variant that fails. Unsupported only if they all are.
-  Verdict run_each(Action action, std::span<const std::string> variants,
-                   std::vector<std::string>& passed) {
+  Verdict run_each(Action action, std::vector<std::string> variants,
+                   std::vector<ReadyVariant>& passed) {
     Stage stage(problem_, worker_.arena(), request_.out);
     relaxed_ = relaxed_reference(problem_, worker_.info().precision);
     request_.action = action;
     request_.returns = problem_.outputs;
     request_.slot_bytes = worker_.arena().slot_bytes();
     Verdict verdict;
-    for (const std::string& variant : variants) {
-      request_.execution.variant = variant;
-      verdict = run(stage);
+    for (size_t i = 0; i < variants.size(); ++i) {
+      const std::string& variant = request_.execution.variant = variants[i];
+      stage.poison_out_buffers();
+      const Reply reply = worker_.ask(request_);
+      for (const std::string& further : reply.more_variants) {
+        if (std::ranges::count(variants, further) == 0) variants.push_back(further);
+      }
+      verdict = judge_run(stage, reply);
       if (verdict.failure) {
-        if (worker_.info().variants.size() > 1) verdict.failure->variant = variant;
+        if (worker_.info().variants.size() > 1 || variant != variants.front())
+          verdict.failure->variant = variant;
         return verdict;
       }
-      if (verdict.passed()) passed.push_back(variant);
+      if (verdict.passed()) passed.push_back({variant, reply.seconds});
     }
     return passed.empty() ? verdict : Verdict{};
   }
 
  private:
-  Verdict run(Stage& stage) {
-    stage.poison_out_buffers();
-    const Reply reply = worker_.ask(request_);
+  Verdict judge_run(const Stage& stage, const Reply& reply) {
     if (reply.status == Status::unsupported) return {.unsupported = reply.message};
     std::optional<Failure> failure = judge_reply(problem_, worker_.info(), reply, false);
     if (!failure) failure = compare_strides(inferred_, reply.outputs);
@@ -181,7 +185,7 @@ Verdict judge(Worker& worker, const Problem& problem) {
   const bool is_down = inference.failure && inference.failure->kind <= Kind::timeout;
   if (!problem.runs || !info.runs || is_down) return inference;
 
-  std::vector<std::string> passed;
+  std::vector<ReadyVariant> passed;
   Verdict run = trial.run_each(Action::run, variants_to_run(info, problem), passed);
   keep_first_kind(inference.failure, run.failure);
   Verdict verdict = inference.failure ? Verdict{inference.failure} : run;
@@ -190,7 +194,7 @@ Verdict judge(Worker& worker, const Problem& problem) {
 }
 
 Verdict judge_for_timing(Worker& worker, const Problem& problem, std::span<const TensorSpec> out,
-                         std::vector<std::string>& ready) {
+                         std::vector<ReadyVariant>& ready) {
   if (auto reason = why_not_covered(worker, problem)) return {.unsupported = reason};
   if (!worker.info().runs) return {.unsupported = "it has no kernels"};
   return Trial(worker, problem, out).run_each(Action::prepare, worker.info().timed_variants, ready);

@@ -6,6 +6,7 @@
 
 #include "harness/case/case_json.h"
 #include "harness/case/fill.h"
+#include "harness/case/limits.h"
 #include "harness/shrink/simplify.h"
 
 namespace opjury::harness {
@@ -70,6 +71,7 @@ class Shrinker {
     ++attempts_;
     work_ += Simplifier(candidate).work();
     try {
+      check_limits(candidate, {});
       const Problem problem(candidate);
       return problem.broken_rule == broken_rule_ && still_fails_(problem);
     } catch (const BadInput&) {

@@ -21,6 +21,9 @@ struct TargetInfo {
   std::vector<std::string> variants{"default"};
   // Those of which a benchmark takes the fastest.
   std::vector<std::string> timed_variants{"default"};
+  // Settings that hold for a whole process, such as an instruction-set cap. Each has a worker
+  // process of its own, and each case runs in one. Benchmarks use the first.
+  std::vector<std::string> setups{};
   Scope scope{};
   Precision precision = Precision::strict;
   bool infers = true;
@@ -67,6 +70,9 @@ class Target {
 
   // `outputs` holds the caller's buffers, or is empty and gets the target's own.
   virtual void run(const Invocation& invocation, std::vector<Tensor>& outputs) = 0;
+
+  // The further variants that the last run's call turned out to have. It is judged on those too.
+  virtual std::vector<std::string> more_variants() { return {}; }
 
   // For benchmarks: does what may be done once, and gives what is timed. The arguments outlive it.
   virtual std::function<void()> prepare(const Invocation& invocation, std::vector<Tensor>& outputs);

@@ -15,8 +15,10 @@ function(add_pytest name path)
     ENVIRONMENT "${environment}" SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in " TIMEOUT 900)
 endfunction()
 
-foreach(name campaigns commands faults onednn plugins python_targets tutorial)
-  add_pytest(program.${name} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
+foreach(path IN LISTS test_files)
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${path})
+  add_pytest(program.${name} ${path})
 endforeach()
 
 set(frameworks_python ${PROJECT_SOURCE_DIR}/build/frameworks-env/bin/python)

@@ -20,7 +20,7 @@ void code_fields(Codec& code, Call& v) {
 }
 template <class Codec>
 void code_fields(Codec& code, Execution& v) {
-  code(v.variant, v.threads, v.split_finely, v.guard, v.offset);
+  code(v.variant, v.threads, v.split_finely, v.guard, v.offset, v.setup);
 }
 template <class Codec>
 void code_fields(Codec& code, Request& v) {
@@ -32,14 +32,14 @@ void code_fields(Codec& code, ReturnedOutput& v) {
 }
 template <class Codec>
 void code_fields(Codec& code, Reply& v) {
-  code(v.status, v.message, v.outputs, v.seconds);
+  code(v.status, v.message, v.outputs, v.seconds, v.more_variants);
 }
 template <class Codec>
 void code_fields(Codec& code, Greeting& v) {
   TargetInfo& info = v.info;
   Scope& scope = info.scope;
-  code(v.error, info.version, info.variants, info.timed_variants, info.precision, info.infers,
-       info.runs, info.infers_completely);
+  code(v.error, info.version, info.variants, info.timed_variants, info.setups, info.precision,
+       info.infers, info.runs, info.infers_completely);
   code(scope.ops, scope.dtypes, scope.ranks, scope.layouts, scope.invalid_calls,
        scope.shape_only_calls, scope.unknown_sizes, scope.out_buffers);
 }

@@ -45,7 +45,9 @@ struct Reply {
   Status status = Status::answered;
   std::string message{};
   std::vector<ReturnedOutput> outputs{};
+  // Of a timed run, or of the preparation and the first run.
   double seconds = 0;
+  std::vector<std::string> more_variants{};
 };
 
 // A worker's first words.

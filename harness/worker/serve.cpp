@@ -17,6 +17,8 @@
 namespace opjury::harness {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 // A signal handler has no other way to reach it.
 const Arena* arena_for_faults = nullptr;
 
@@ -70,20 +72,22 @@ class Job {
   }
 
   Reply run(Target& target) {
+    Reply reply;
     if (request_.action == Action::prepare) {
+      const auto start = Clock::now();
       prepared_ = target.prepare(*invocation_, outputs_);
       prepared_();
+      reply.seconds = std::chrono::duration<double>(Clock::now() - start).count();
     } else {
       target.run(*invocation_, outputs_);
+      reply.more_variants = target.more_variants();
     }
-    Reply reply;
     for (const Tensor& output : outputs_) reply.outputs.push_back(hand_back(output));
     return reply;
   }
 
   // The median of a short burst, after a run that warms the caches and wakes the threads.
   Reply time() {
-    using Clock = std::chrono::steady_clock;
     constexpr std::chrono::milliseconds kBurst{8};
     prepared_();
     std::vector<Clock::duration> times;

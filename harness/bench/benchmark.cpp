@@ -1,4 +1,4 @@
-#include "harness/campaign/benchmark.h"
+#include "harness/bench/benchmark.h"
 
 #include <algorithm>
 #include <thread>
@@ -80,10 +80,10 @@ void run_benchmark(const Entry& entry, const BenchmarkOptions& options, Jury& ju
   std::vector<Contender> contenders;
   const Outcome outcome = judge_entry(entry, jury, false, [&](size_t seat, const Problem& problem) {
     if (!problem.reference) return Verdict{.unsupported = "only valid calls that run are timed"};
-    std::vector<std::string> ready;
+    std::vector<ReadyVariant> ready;
     Verdict verdict = judge_for_timing(jury.seat(seat), problem, output_buffers(problem), ready);
     for (size_t i = 0; verdict.passed() && i < ready.size(); ++i)
-      contenders.push_back({seat, ready[i]});
+      contenders.push_back({seat, ready[i].name});
     return verdict;
   });
   for (const std::string& error : take_turns(jury, contenders, options.time)) {

@@ -1,0 +1,2 @@
+list(APPEND sources
+  bench/benchmark.cpp)

@@ -1,0 +1,54 @@
+#include "harness/case/limits.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "oracles/naive/naive.h"
+
+namespace opjury::harness {
+
+namespace {
+
+void refuse_past(std::string_view what, double amount, double limit) {
+  if (amount <= limit) return;
+  throw BadInput(
+      fmt::format("the case needs {:.3g} {}, and the limit is {:.3g}; \"infer_only\": true judges "
+                  "its shapes alone",
+                  amount, what, limit));
+}
+
+}  // namespace
+
+void check_limits(const Case& test, const Limits& limits) {
+  for (const Case& earlier : test.history) check_limits(earlier, limits);
+  const Call call = test.call();
+  if (test.infer_only || !std::ranges::all_of(call.inputs, is_known)) return;
+  std::vector<TensorSpec> tensors;
+  double work = 0;
+  try {
+    tensors = naive::infer(call);
+    work = naive::work(call, tensors);
+  } catch (const InvalidCall&) {
+    // Only the inputs of an invalid call are made.
+  } catch (const Unsupported& error) {
+    throw BadInput(error.what());
+  }
+  for (size_t i = 0; test.out && i < std::min(tensors.size(), test.out->size()); ++i) {
+    if (test.out->at(i).size() == tensors[i].shape->size()) tensors[i].strides = test.out->at(i);
+  }
+  tensors.insert(tensors.end(), call.inputs.begin(), call.inputs.end());
+
+  double elements = 0;
+  double bytes = 0;
+  for (const TensorSpec& spec : tensors) {
+    elements += static_cast<double>(checked_element_count(*spec.shape).value_or(INT64_MAX));
+    bytes += static_cast<double>(checked_span(*spec.shape, strides_of(spec)).value_or(INT64_MAX)) *
+             size_of(spec.dtype);
+  }
+  refuse_past("elements", elements, limits.elements);
+  refuse_past("bytes of buffers", bytes, limits.buffer_bytes);
+  refuse_past("multiplications", work, limits.work);
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,11 @@
+list(APPEND sources
+  case/aliasing.cpp
+  case/case.cpp
+  case/case_files.cpp
+  case/case_reader.cpp
+  case/case_writer.cpp
+  case/edit.cpp
+  case/fill.cpp
+  case/json_field.cpp
+  case/limits.cpp
+  case/scope.cpp)

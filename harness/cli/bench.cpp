@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include "harness/bench/benchmark.h"
+#include "harness/cli/command_line.h"
+#include "harness/cli/saved.h"
+#include "reports/benchmark_table.h"
+
+namespace opjury::harness {
+
+namespace {
+
+struct BenchArguments {
+  std::vector<std::string> paths;
+  int threads = 0;  // 0 for one a core
+  double time = 0.5;
+};
+
+int bench_command(const Program& program, const JudgingArguments& judging,
+                  const BenchArguments& arguments) {
+  SavedCases saved = load_saved(arguments.paths, judging);
+  if (refuse_if_empty(saved)) return kCouldNotRun;
+  Session session(program, judging, true);
+  const std::vector<Entry> entries = entries_of(std::move(saved), session);
+  const BenchmarkOptions options{arguments.threads > 0 ? arguments.threads : available_cores(),
+                                 Seconds(arguments.time), judging.fail_fast};
+  run_benchmarks(entries, options, session.jury(), session.report(),
+                 session.publishing(std::ssize(entries)));
+  return session.finish(fmt::format("median times, with --threads {}\n\n", options.threads) +
+                        reports::benchmark_table(session.report()));
+}
+
+}  // namespace
+
+void add_bench(CLI::App& app, CommandLine& line) {
+  constexpr uint64_t kMostThreads = 1024;
+  CLI::App& command =
+      add_command(app, "bench", "Check targets on saved cases, then time them side by side",
+                  "Without --target it times cpu against onednn. Cases are timed one at a time.\n\n"
+                  "Example:\n  opjury bench corpus/bench/layers-cpu.jsonl --threads 1");
+  const auto arguments = std::make_shared<BenchArguments>();
+  BenchArguments& bench = *arguments;
+  command.add_option("PATH", bench.paths, "A .json or .jsonl file, or a folder")
+      ->type_name("")
+      ->required();
+  add_parsed(command, "--threads", "N", bench.threads, count_between(1, kMostThreads),
+             "Threads for each target (default: --jobs, or one for each core)");
+  add_parsed(command, "--time", "TIME", bench.time, parse_seconds,
+             "How long to time each case (default: 0.5s)");
+  add_judging_options(command, line.judging, "");
+  command.callback([&line, arguments] {
+    if (arguments->threads == 0) arguments->threads = line.judging.jobs;
+    line.status = bench_command(line.program, line.judging, *arguments);
+  });
+}
+
+}  // namespace opjury::harness
