@@ -5,6 +5,9 @@
 
 #include "ops/tensor.h"
 
+// A cudaStream_t points to one.
+struct CUstream_st;
+
 namespace opjury::ops {
 
 // How an operator runs. None of it changes a result, beyond the order of rounding.
@@ -18,6 +21,11 @@ struct Context {
   bool split_finely = false;
   // Where the outputs that an operator allocates come from.
   Allocator allocator{};
+  // For tensors on a CUDA device: where the work is queued. Null is the default stream.
+  CUstream_st* stream = nullptr;
+  // Where a CUDA operator's scratch memory comes from; by default, the stream's pool. It must be
+  // aligned to 16 bytes, and is released while work that uses it may still be queued.
+  Allocator workspace{};
 };
 
 // The instruction sets that this CPU has and the kernels were built for, best first.

@@ -20,6 +20,10 @@ std::shared_ptr<void> allocate_aligned(size_t bytes) {
 
 }  // namespace
 
+std::string device_text(Device device) {
+  return device.is_cuda() ? fmt::format("cuda:{}", device.index) : "cpu";
+}
+
 Tensor::Tensor(Kind kind, DType dtype, Dims shape, Dims strides)
     : kind_(kind), dtype_(dtype), shape_(std::move(shape)), strides_(std::move(strides)) {
   const auto reject = [&](std::string_view rule) {
@@ -55,6 +59,12 @@ Tensor Tensor::view(DType dtype, void* data, Dims shape, Dims strides) {
   return tensor;
 }
 
+Tensor Tensor::view(Device device, DType dtype, void* data, Dims shape, Dims strides) {
+  Tensor tensor = view(dtype, data, std::move(shape), std::move(strides));
+  tensor.device_ = device;
+  return tensor;
+}
+
 Tensor Tensor::as_strided(Dims shape, Dims strides, int64_t offset) const {
   Tensor tensor(Kind::view, dtype_, std::move(shape), std::move(strides));
   const int64_t available = *checked_span(shape_, strides_);
@@ -65,6 +75,7 @@ Tensor Tensor::as_strided(Dims shape, Dims strides, int64_t offset) const {
                     list_text(tensor.strides_), offset, available));
   }
   tensor.data_ = data_ + offset * size_of(dtype_);
+  tensor.device_ = device_;
   tensor.storage_ = storage_;
   return tensor;
 }
@@ -75,6 +86,9 @@ void Tensor::reject_access(DType wanted) const {
 }
 
 int64_t Tensor::offset_of(const Dims& index) const {
+  if (device_.is_cuda()) {
+    throw InvalidCall("an element is read on the CPU", "the tensor is on " + device_text(device_));
+  }
   const auto inside = [](int64_t position, int64_t size) {
     return position >= 0 && position < size;
   };
