@@ -1,8 +1,13 @@
 #include "reports/json.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <span>
+
+#include "reports/fields.h"
 
 namespace opjury::reports {
 namespace {
@@ -24,78 +29,81 @@ void append_readable(const Json& json, size_t depth, std::string& text) {
   text.append("\n").append(2 * depth, ' ').append(json.is_array() ? "]" : "}");
 }
 
-template <class T>
-void put_if(Json& json, const char* key, const std::optional<T>& value) {
-  if (value) json[key] = *value;
+// To a thousandth, or below 1 to three significant digits.
+double few_digits(double number) {
+  return std::strtod(
+      (number < 1 ? fmt::format("{:.3g}", number) : fmt::format("{:.3f}", number)).c_str(),
+      nullptr);
 }
 
-void put_if(Json& json, const char* key, const std::string& text) {
-  if (!text.empty()) json[key] = text;
-}
-
-Json mismatch_json(const Mismatch& mismatch) {
-  Json json{{"output", mismatch.output},
-            {"index", mismatch.index},
-            {"expected", mismatch.expected},
-            {"actual", mismatch.actual}};
-  if (mismatch.error && std::isfinite(*mismatch.error)) json["error"] = *mismatch.error;
-  put_if(json, "bound", mismatch.bound);
-  json["wrong_elements"] = mismatch.wrong_elements;
-  json["elements"] = mismatch.elements;
-  return json;
-}
-
-Json finding_json(const Finding& finding) {
-  Json json{{"format", kReportFormat},       {"id", finding.id},
-            {"kind", name_of(finding.kind)}, {"op", finding.op},
-            {"target", finding.target},      {"against_oracle", finding.against_oracle},
-            {"count", finding.count},        {"call", finding.case_line},
-            {"message", finding.message},    {"in_inference", finding.in_inference},
-            {"needs", finding.needs}};
-  put_if(json, "variant", finding.variant);
-  if (finding.mismatch) json["mismatch"] = mismatch_json(*finding.mismatch);
-  json["oracles"] = finding.oracles;
-  put_if(json, "stands_alone", finding.stands_alone);
-  json["replay"] = finding.replay;
-  put_if(json, "regenerate", finding.regenerate);
-  put_if(json, "source", finding.source);
-  put_if(json, "seed", finding.seed);
-  put_if(json, "index", finding.index);
-  json["case"] = Json::parse(finding.case_json);
-  json["original_case"] = Json::parse(finding.original_case_json);
-  return json;
-}
-
-Json tally_json(const Tally& tally) {
-  return {{"passed", tally.passed}, {"failed", tally.failed}, {"unsupported", tally.unsupported}};
-}
-
-Json participant_json(const Participant& participant) {
-  Json json{{"name", participant.name},
-            {"version", participant.version},
-            {"role", participant.is_oracle ? "oracle" : "target"},
-            {"variants", participant.variants},
-            {"precision", participant.precision}};
-  json.update(tally_json(participant.tally));
-  json["unsupported_reasons"] = participant.unsupported_reasons;
-  for (const auto& [op, cells] : participant.matrix) {
-    for (const auto& [column, tally] : cells) json["matrix"][op][column] = tally_json(tally);
+class FieldWriter {
+ public:
+  void required(const char* key, auto& value) { object_[key] = write(value); }
+  void always(const char* key, auto& value) { required(key, value); }
+  void if_set(const char* key, auto& value) { put_unless_blank(key, write(value)); }
+  template <class T>
+  void if_set(const char* key, std::optional<T>& value) {
+    // JSON has no NaN or infinity.
+    if constexpr (std::is_floating_point_v<T>) {
+      if (value && !std::isfinite(*value)) return;
+    }
+    if (value) required(key, *value);
   }
-  return json;
-}
+  void rounded(const char* key, auto& value) {
+    Json numbers = write(value);
+    // A single number counts as a list of itself.
+    for (Json& number : numbers) number = few_digits(number.get<double>());
+    put_unless_blank(key, std::move(numbers));
+  }
+  void derived(const char* key, int64_t value) { object_[key] = value; }
+  void choice(const char* key, auto value, std::span<const std::string_view> names) {
+    object_[key] = names[static_cast<size_t>(value)];
+  }
+  void embedded(const char* key, const std::string& text) {
+    if (!text.empty()) object_[key] = Json::parse(text);
+  }
+  void group(const char* key, const auto& list_members) {
+    FieldWriter members;
+    list_members(members);
+    object_[key] = std::move(members.object_);
+  }
 
-Json benchmark_json(const Benchmark& benchmark) {
-  return {{"name", benchmark.name},
-          {"op", benchmark.op},
-          {"seconds", benchmark.seconds},
-          {"variants", benchmark.variants}};
-}
+  template <class T>
+  static Json write(std::vector<T>& items) {
+    Json list = Json::array();
+    for (T& item : items) list.push_back(write(item));
+    return list;
+  }
+  template <class T>
+  static Json write(std::map<std::string, T>& entries) {
+    Json object = Json::object();
+    for (auto& [key, entry] : entries) object[key] = write(entry);
+    return object;
+  }
+  template <class T>
+  static Json write(T& value) {
+    if constexpr (std::is_aggregate_v<T>) {
+      FieldWriter writer;
+      list_fields(writer, value);
+      return std::move(writer.object_);
+    } else {
+      return value;
+    }
+  }
 
+ private:
+  void put_unless_blank(const char* key, Json value) {
+    // A value of the same type that is made from nothing is empty, false or zero.
+    if (value != Json(value.type())) object_[key] = std::move(value);
+  }
+
+  Json object_ = Json::object();
+};
+
+// By value, since the lists of fields serve the reader too, and so take nothing const.
 template <class T>
-Json list_json(const std::vector<T>& items, Json (*to_json)(const T&)) {
-  Json list = Json::array();
-  for (const T& item : items) list.push_back(to_json(item));
-  return list;
+std::string document_text(T value) {
+  return readable_text(FieldWriter::write(value));
 }
 
 }  // namespace
@@ -110,41 +118,21 @@ std::string readable_text(const Json& json) {
   return text + "\n";
 }
 
-std::string finding_text(const Finding& finding) { return readable_text(finding_json(finding)); }
+std::string finding_text(const Finding& finding) { return document_text(finding); }
+
+std::string known_findings_text(const KnownFindings& known) { return document_text(known); }
 
 std::string report_text(const Report& report) {
-  Json summary{{"cases", report.summary.cases()}};
-  summary.update(tally_json(report.summary));
-  summary["weak"] = report.summary.weak;
-  summary["seconds"] = std::round(report.summary.seconds * 1000) / 1000;
-
-  Json json{{"format", kReportFormat},
-            {"summary", summary},
-            {"complete", report.complete},
-            {"command", report.command},
-            {"versions", {{"opjury", report.version}, {"compiler", report.compiler}}},
-            {"hardware",
-             {{"cpu", report.hardware.cpu},
-              {"cores", report.hardware.cores},
-              {"system", report.hardware.system}}}};
-  if (const std::optional<GeneratorRun>& generator = report.generator) {
-    json["generator"] = {{"version", generator->version},
-                         {"seed", generator->seed},
-                         {"ops", generator->ops},
-                         {"dtypes", generator->dtypes},
-                         {"ranks", generator->ranks},
-                         {"layouts", generator->layouts},
-                         {"invalid_calls", generator->invalid_calls},
-                         {"shape_only_calls", generator->shape_only_calls},
-                         {"unknown_sizes", generator->unknown_sizes},
-                         {"out_buffers", generator->out_buffers}};
+  Report rounded = report;
+  rounded.summary.seconds = few_digits(report.summary.seconds);
+  Json json = FieldWriter::write(rounded);
+  if (report.benchmark_threads && report.benchmarks.empty()) json["benchmarks"] = Json::array();
+  if (report.comparison) {
+    Json& comparison = json["comparison"];
+    for (const char* key : {"new", "unchanged"}) comparison[key] = Json::array();
+    for (const Finding& finding : report.findings)
+      comparison[finding.in_baseline ? "unchanged" : "new"].push_back(finding.id);
   }
-  put_if(json, "suite_version", report.suite_version);
-  put_if(json, "benchmark_threads", report.benchmark_threads);
-  json["errors"] = report.errors;
-  json["findings"] = list_json(report.findings, finding_json);
-  json["targets"] = list_json(report.participants, participant_json);
-  if (report.benchmark_threads) json["benchmarks"] = list_json(report.benchmarks, benchmark_json);
   return readable_text(json);
 }
 

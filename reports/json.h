@@ -17,5 +17,6 @@ std::string readable_text(const Json& json);
 
 std::string report_text(const Report& report);
 std::string finding_text(const Finding& finding);
+std::string known_findings_text(const KnownFindings& known);
 
 }  // namespace opjury::reports

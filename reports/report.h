@@ -66,6 +66,8 @@ struct Diagnosis {
   std::string only_with;  // "group > 1 and dilation > 1"
   std::string precision;  // "tf32 inputs": the arithmetic that the errors fit
   std::optional<Excerpt> excerpt;
+  // The call on which `where` and the excerpt were measured, unless it is the finding's own.
+  std::string call;
 };
 
 struct Finding {
@@ -97,6 +99,22 @@ struct Finding {
   std::optional<int64_t> index;
   std::string replay;
   std::string regenerate;
+  // The calls that must come before the case, one line each.
+  std::vector<std::string> earlier_calls;
+
+  // Why the failure is accepted, if the file of known findings has it.
+  std::string known_reason;
+  // The report that this one was compared with has it too.
+  bool in_baseline = false;
+
+  bool fails_the_run() const { return !against_oracle && known_reason.empty() && !in_baseline; }
+};
+
+// An accepted failure. Only what identifies it is kept, with its reason and its case.
+struct KnownFinding : Finding {};
+
+struct KnownFindings {
+  std::vector<KnownFinding> entries;
 };
 
 struct Tally {
@@ -144,6 +162,8 @@ struct GeneratorRun {
   // Of `--around`: the paths as they were given, and a hash of the cases in them.
   std::vector<std::string> around;
   std::string around_hash;
+
+  bool operator==(const GeneratorRun&) const = default;
 };
 
 // How many judged cases of one operator had each pair of features.
@@ -175,6 +195,44 @@ struct Hardware {
   std::string system;
 };
 
+// Counts from 1.
+struct Shard {
+  int64_t index = 1;
+  int64_t count = 1;
+
+  bool operator==(const Shard&) const = default;
+};
+
+// What a run of `fuzz` or `conform` was asked for, so that it can be resumed or merged.
+struct Request {
+  Shard shard;
+  // As they were given, such as "--op": {"conv", "gemm"}.
+  std::map<std::string, std::vector<std::string>> options;
+  // How many entries of `--corpus` come before the run's own.
+  int64_t saved_cases = 0;
+};
+
+// One of the reports that a merged report was made of.
+struct Part {
+  std::string path;
+  // Equal for the shards of one run.
+  std::string run;
+  std::optional<Shard> shard;
+  int64_t cases = 0;
+  bool complete = false;
+  std::string command;
+  Hardware hardware;
+};
+
+// With an earlier report. A finding is unchanged if it is `in_baseline`, and else new.
+struct Comparison {
+  std::string baseline;  // its path
+  // The baseline's findings that this report lacks, though it judged their target and operator.
+  std::vector<Finding> fixed;
+  // Those whose target or operator it left out.
+  std::vector<Finding> not_retried;
+};
+
 struct Report {
   std::string command;
   std::string version;
@@ -196,6 +254,14 @@ struct Report {
   std::map<std::string, double> stage_seconds;
   // Input that could not be judged.
   std::vector<std::string> errors;
+  // What a reader should know, and which does not fail the run: a missing shard, say.
+  std::vector<std::string> warnings;
+
+  std::optional<Request> request;
+  std::vector<Part> parts;
+  // Known findings whose cases were replayed, and passed.
+  std::vector<KnownFinding> no_longer_failing;
+  std::optional<Comparison> comparison;
 };
 
 }  // namespace opjury::reports

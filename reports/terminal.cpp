@@ -46,18 +46,42 @@ std::string fault_text(const Finding& finding) {
   return (finding.in_inference ? "in shape inference: " : "") + message;
 }
 
+std::string finding_title(const Finding& finding) {
+  std::vector<std::string> how{finding.variant, finding.setup};
+  std::erase(how, "");
+  return printable(fmt::format("{} {} in {} on {}{}", finding.id, name_of(finding.kind), finding.op,
+                               finding.target, how.empty() ? "" : " (" + join(how, ", ") + ")"));
+}
+
+// One line for each, under a heading.
+template <class T>
+std::string brief_list(std::string_view heading, const std::vector<T>& findings) {
+  if (findings.empty()) return "";
+  std::string text = fmt::format("{}:\n", heading);
+  for (const Finding& finding : findings) {
+    text += fmt::format(
+        "  {}: {}\n", finding_title(finding),
+        printable(finding.known_reason.empty() ? finding.case_line : finding.known_reason));
+  }
+  return text + "\n";
+}
+
 std::string finding_block(const Finding& finding) {
   std::string text =
-      fmt::format("{} {} in {} on {}{}, {}{}\n", finding.id, name_of(finding.kind), finding.op,
-                  printable(finding.target),
-                  finding.variant.empty() ? "" : " (" + printable(finding.variant) + ")",
-                  counted(finding.count, "case"),
+      fmt::format("{}, {}{}\n", finding_title(finding), counted(finding.count, "case"),
                   finding.against_oracle ? "; an oracle's fault, which does not fail the run" : "");
   text += field_text("case", finding.case_line);
+  text += field_text("after", join(finding.earlier_calls, "\n"));
   text += field_text("from", finding.source);
   text += field_text("fault", fault_text(finding));
   if (finding.mismatch) text += field_text("first", mismatch_text(*finding.mismatch));
-  text += field_text("needs", join(finding.needs, ", "));
+  const Diagnosis& diagnosis = finding.diagnosis;
+  if (!diagnosis.where.empty())
+    text += field_text("where",
+                       diagnosis.where + (diagnosis.call.empty() ? "" : ", in " + diagnosis.call));
+  if (!diagnosis.precision.empty()) text += field_text("errors", "fit " + diagnosis.precision);
+  text += diagnosis.only_with.empty() ? field_text("needs", join(finding.needs, ", "))
+                                      : field_text("only", "with " + diagnosis.only_with);
   std::vector<std::string> opinions;
   for (const auto& [oracle, opinion] : finding.oracles)
     opinions.push_back(fmt::format("{} {}", oracle, opinion));
@@ -86,6 +110,82 @@ std::string participant_line(const Participant& participant) {
       grouped(tally.cases() - tally.unsupported), counted(tally.cases(), "valid case"),
       100.0 * static_cast<double>(tally.passed + tally.failed) / static_cast<double>(tally.cases()),
       grouped(tally.failed));
+}
+
+// The findings that need a reader's attention in full, and the others by name.
+std::string findings_text(const Report& report) {
+  std::string blocks;
+  std::vector<Finding> known;
+  std::vector<Finding> unchanged;
+  for (const Finding& finding : report.findings) {
+    if (!finding.known_reason.empty()) {
+      known.push_back(finding);
+    } else if (finding.in_baseline) {
+      unchanged.push_back(finding);
+    } else {
+      blocks += finding_block(finding);
+    }
+  }
+  std::string text = brief_list("known", known) + brief_list("unchanged", unchanged);
+  text += brief_list("known, but no longer failing", report.no_longer_failing);
+  if (!report.comparison) return text + blocks;
+  return text + brief_list("fixed", report.comparison->fixed) +
+         brief_list("not tried again", report.comparison->not_retried) +
+         (blocks.empty() ? "" : "new:\n" + blocks);
+}
+
+std::string coverage_line(const Report& report) {
+  int64_t possible = 0;
+  int64_t met = 0;
+  for (const auto& [op, pairs] : report.coverage) {
+    for (const Dims& row : pairs.counts) {
+      // A row ends with its feature alone.
+      for (size_t other = 0; other + 1 < row.size(); ++other) {
+        possible += row[other] != FeaturePairs::kExclusive ? 1 : 0;
+        met += row[other] > 0 ? 1 : 0;
+      }
+    }
+  }
+  if (possible == 0) return "";
+  return fmt::format("  coverage: {} of {} ({:.1f}%)\n", grouped(met),
+                     counted(possible, "feature pair"),
+                     100.0 * static_cast<double>(met) / static_cast<double>(possible));
+}
+
+// The largest share first.
+std::string time_line(const Report& report) {
+  std::vector<std::pair<double, std::string>> shares;
+  for (const auto& [stage, seconds] : report.stage_seconds) shares.emplace_back(seconds, stage);
+  for (const Participant& participant : report.participants)
+    shares.emplace_back(participant.seconds, participant.name);
+  std::ranges::sort(shares, std::greater());
+  double total = 0;
+  for (const auto& share : shares) total += share.first;
+  std::vector<std::string> parts;
+  for (const auto& [seconds, name] : shares) {
+    if (seconds > 0) parts.push_back(fmt::format("{} {:.0f}%", name, 100 * seconds / total));
+  }
+  return parts.empty() ? "" : fmt::format("  time: {}\n", printable(join(parts, ", ")));
+}
+
+// "2 findings, 1 known, and 1 against an oracle"
+std::string finding_counts(const Report& report) {
+  int64_t failing = 0;
+  int64_t known = 0;
+  int64_t unchanged = 0;
+  int64_t against_oracles = 0;
+  for (const Finding& finding : report.findings) {
+    ++(finding.fails_the_run()         ? failing
+       : !finding.known_reason.empty() ? known
+       : finding.in_baseline           ? unchanged
+                                       : against_oracles);
+  }
+  std::string text = counted(failing, known > 0 || report.comparison ? "new finding" : "finding");
+  if (report.comparison)
+    text += fmt::format(", {} fixed, {} unchanged", report.comparison->fixed.size(), unchanged);
+  if (known > 0) text += fmt::format(", {} known", known);
+  if (against_oracles > 0) text += fmt::format(", and {} against an oracle", against_oracles);
+  return text;
 }
 
 std::string cell_text(const Tally& tally) {
@@ -141,18 +241,15 @@ std::string printable(std::string_view text) {
 std::string grouped(int64_t number) { return fmt::format("{}", fmt::group_digits(number)); }
 
 std::string closing_summary(const Report& report) {
-  std::string text;
-  for (const Finding& finding : report.findings) text += finding_block(finding);
+  std::string text = findings_text(report);
   const Summary& summary = report.summary;
-  const int64_t against_oracles = std::ranges::count_if(report.findings, &Finding::against_oracle);
   text += fmt::format("{} in {:.1f} s: {}; {} of the passes were weak\n",
                       counted(summary.cases(), "case"), summary.seconds, tally_text(summary),
                       grouped(summary.weak));
   for (const Participant& participant : report.participants) {
     if (participant.tally.cases() > 0) text += participant_line(participant);
   }
-  text += counted(std::ssize(report.findings) - against_oracles, "finding");
-  if (against_oracles > 0) text += fmt::format(", and {} against an oracle", against_oracles);
+  text += coverage_line(report) + time_line(report) + finding_counts(report);
   if (report.generator) text += fmt::format(" (seed {})", report.generator->seed);
   return text + (report.complete ? "\n" : "; the run stopped early\n");
 }

@@ -10,6 +10,7 @@
 
 #include "ops/call.h"
 #include "oracles/values.h"
+#include "reports/bad_input.h"
 
 namespace opjury::harness {
 
@@ -17,11 +18,7 @@ inline constexpr int kCaseFormat = 1;
 inline constexpr int kFillVersion = 1;
 inline constexpr int64_t kMaxRank = 32;
 
-// Something that the user must correct. The message names the place and the cause.
-class BadInput : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+using reports::BadInput;
 
 struct Input {
   TensorSpec spec;

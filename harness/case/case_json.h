@@ -6,10 +6,14 @@
 #include <string>
 #include <string_view>
 
-#include "harness/case/json_field.h"
+#include "harness/case/case.h"
 #include "ops/error.h"
+#include "reports/json_field.h"
 
 namespace opjury::harness {
+
+using reports::Field;
+using reports::Json;
 
 inline constexpr std::array<std::string_view, 3> kFillNames = {"exact", "real", "special"};
 inline constexpr std::array<std::string_view, 2> kGuardNames = {"end", "start"};

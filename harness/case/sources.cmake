@@ -6,6 +6,5 @@ list(APPEND sources
   case/case_writer.cpp
   case/edit.cpp
   case/fill.cpp
-  case/json_field.cpp
   case/limits.cpp
   case/scope.cpp)

@@ -1,4 +1,4 @@
-#include "harness/case/json_field.h"
+#include "reports/json_field.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 
 #include "ops/text.h"
 
-namespace opjury::harness {
+namespace opjury::reports {
 
 std::string Field::path() const {
   if (parent_ == nullptr) return "";
@@ -25,17 +25,23 @@ void Field::fail_expecting(std::string_view wanted) const {
   constexpr size_t kLongestQuote = 60;
   const std::string got = json_->is_array()    ? "a list"
                           : json_->is_object() ? "an object"
-                                               : reports::compact_text(*json_);
+                                               : compact_text(*json_);
   fail(
       fmt::format("expected {}, got {}", wanted, got.size() > kLongestQuote ? "a long text" : got));
 }
 
-std::vector<std::pair<std::string, Field>> Field::members() const {
+std::vector<std::pair<std::string, Field>> Field::entries() const {
   if (!json_->is_object()) fail_expecting("an object");
+  std::vector<std::pair<std::string, Field>> entries;
+  for (auto member = json_->begin(); member != json_->end(); ++member)
+    entries.emplace_back(member.key(), Field(member.value(), *this, member.key(), 0));
+  return entries;
+}
+
+std::vector<std::pair<std::string, Field>> Field::members() const {
   std::vector<std::pair<std::string, Field>> members;
-  for (auto member = json_->begin(); member != json_->end(); ++member) {
-    const Field field(member.value(), *this, member.key(), 0);
-    std::string name = lowercase(member.key());
+  for (const auto& [key, field] : entries()) {
+    std::string name = lowercase(key);
     if (std::ranges::count(members, name, &std::pair<std::string, Field>::first) > 0) {
       field.fail("given twice");
     }
@@ -118,4 +124,4 @@ size_t Field::choice(std::span<const std::string_view> choices) const {
   return found - choices.begin();
 }
 
-}  // namespace opjury::harness
+}  // namespace opjury::reports

@@ -7,12 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/case/case.h"
+#include "ops/layout.h"
+#include "reports/bad_input.h"
 #include "reports/json.h"
 
-namespace opjury::harness {
-
-using reports::Json;
+namespace opjury::reports {
 
 // A JSON value that knows where it is, so that an error can say `inputs[0].shape[2]: ...`.
 // It must not outlive the field that it came from. Errors are thrown as BadInput.
@@ -29,6 +28,8 @@ class Field {
   std::optional<Field> find(std::string_view name) const;
   Field at(std::string_view name) const;
   std::vector<std::pair<std::string, Field>> members() const;
+  // The members, with their names as they are written.
+  std::vector<std::pair<std::string, Field>> entries() const;
   std::vector<Field> items() const;
 
   bool is_null() const;
@@ -53,4 +54,4 @@ class Field {
   size_t index_ = 0;
 };
 
-}  // namespace opjury::harness
+}  // namespace opjury::reports
