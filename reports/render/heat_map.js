@@ -34,7 +34,7 @@ function readExcerpt(data) {
       index[axis] += rest % extent[axis];
       rest = Math.floor(rest / extent[axis]);
     }
-    return { index, expected: expected[place] ?? "", actual: actual[place] ?? "", heat: +value };
+    return { index, expected: expected[place], actual: actual[place], heat: +value };
   });
   const chunks = (list, size = 1) =>
     range(Math.ceil(list.length / size)).map((i) => list.slice(i * size, (i + 1) * size));
@@ -172,6 +172,7 @@ function drawHeatMap(figure) {
   }
   choose(Math.max(0, planes.findIndex((plane) => plane.flat().some(isWrong))));
   const chooser = planes.length > 1 ? [element("div", { className: "planes" }, ...buttons)] : [];
-  figure.append(heatCaption(excerpt), ...chooser, view);
+  const call = element("div", { className: "code muted" }, figure.dataset.call);
+  figure.append(heatCaption(excerpt), call, ...chooser, view);
   figure.hidden = false;
 }

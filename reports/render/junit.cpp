@@ -2,6 +2,7 @@
 // whose class and name repeat another's, and shows an element's text but not its `message`.
 
 #include <map>
+#include <set>
 
 #include "reports/render/markup.h"
 #include "reports/render/render.h"
@@ -45,19 +46,20 @@ std::string test_class(const std::string& target, const std::string& op) {
   return target + "." + op;
 }
 
+std::string test_name(const Finding& finding) {
+  return fmt::format("{} {}", name_of(finding.kind), finding.id);
+}
+
 void add_finding_test(Suite& suite, const Finding& finding) {
-  const Standing standing = standing_of(finding);
-  const std::string_view excuse = standing == Standing::known    ? "a known finding: "
-                                  : standing == Standing::oracle ? "an oracle's fault: "
-                                                                 : "";
-  const std::string title =
-      fmt::format("{}{} in {} on {}, {}", excuse, name_of(finding.kind), finding.op,
-                  culprit_text(finding), counted(finding.count, "case"));
-  suite.add(test_class(finding.target, finding.op),
-            fmt::format("{} {}", name_of(finding.kind), finding.id),
-            standing == Standing::is_new ? "failure" : "skipped", title,
-            title + "\n" + facts_text(finding_facts(finding), kMostJunitFactBytes) +
-                facts_text({{"Replay", finding.replay}}, std::string::npos));
+  std::string title = fmt::format("{} in {} on {}, {}", name_of(finding.kind), finding.op,
+                                  culprit_text(finding), counted(finding.count, "case"));
+  if (!finding.fails_the_run())
+    title = fmt::format("{}: {}", standing_name(standing_of(finding)),
+                        finding.known_reason.empty() ? title : finding.known_reason);
+  std::string text = title + "\n" + facts_text(finding_facts(finding), kMostJunitFactBytes);
+  if (!finding.replay.empty()) text += "\n" + finding.replay + "\n";
+  suite.add(test_class(finding.target, finding.op), test_name(finding),
+            finding.fails_the_run() ? "failure" : "skipped", title, text);
 }
 
 // The findings stand for the cases that failed, so a cell with any such case is left out.
@@ -95,21 +97,42 @@ void add_target_tests(Suite& suite, const Participant& target, const Report& rep
   }
 }
 
-std::string junit_document(const Report& report) {
+std::map<std::string, Suite> suites_of(const Report& report) {
   std::map<std::string, Suite> suites;
   for (const Participant& participant : report.participants) {
     if (!participant.is_oracle) add_target_tests(suites[participant.name], participant, report);
   }
-  for (const Finding* finding : findings_by_standing(report))
+  std::set<std::string> ids;
+  for (const Finding* finding : findings_by_standing(report)) {
+    ids.insert(finding->id);
     add_finding_test(suites[finding->target], *finding);
-  int number = 0;
-  for (const std::string& error : run_errors(report)) {
-    suites["opjury"].add("opjury.run", fmt::format("error {}", ++number), "error", error,
-                         abridged(error, kMostJunitFactBytes));
   }
+  // Under the name that it failed with, so that a server shows it as fixed.
+  for (const Absentees& group : absentees_of(report)) {
+    for (const Finding* finding : group.findings) {
+      if (group.passed && ids.insert(finding->id).second)
+        suites[finding->target].add_pass(test_class(finding->target, finding->op),
+                                         test_name(*finding));
+    }
+  }
+  const auto add_messages = [&](std::string_view noun, std::string_view outcome,
+                                const std::vector<std::string>& messages) {
+    int number = 0;
+    for (const std::string& message : messages) {
+      suites["opjury"].add("opjury.run", fmt::format("{} {}", noun, ++number), outcome, message,
+                           abridged(message, kMostJunitFactBytes));
+    }
+  };
+  add_messages("error", "error", run_errors(report));
+  add_messages("warning", "skipped", report.warnings);
+  // Jenkins fails a build whose reports hold no test.
+  if (suites.empty()) suites["opjury"].add_pass("opjury.run", "cases without a finding");
+  return suites;
+}
 
+std::string junit_document(const Report& report) {
   Suite all;
-  for (auto& [name, suite] : suites) {
+  for (auto& [name, suite] : suites_of(report)) {
     all.count += suite.count;
     for (const auto& [outcome, count] : suite.outcomes) all.outcomes[outcome] += count;
     all.tests += markup(

@@ -15,13 +15,14 @@ namespace opjury::reports::render {
 namespace {
 
 // GitHub takes 65,536 characters. The rest is for headings, and for what a workflow adds.
-constexpr size_t kErrorBytes = 5000;
-constexpr size_t kIndexBytes = 12000;
-constexpr size_t kDetailBytes = 20000;
-constexpr size_t kTargetBytes = 3000;
+constexpr size_t kMessageBytes = 3000;  // for errors, and again for warnings
+constexpr size_t kIndexBytes = 10000;
+constexpr size_t kDetailBytes = 18000;
+constexpr size_t kAbsenteeBytes = 2000;  // for each of three groups
+constexpr size_t kTargetBytes = 2000;
 constexpr size_t kMatrixBytes = 8000;
 constexpr size_t kBenchmarkBytes = 8000;
-constexpr size_t kRunBytes = 3000;
+constexpr size_t kRunBytes = 2500;
 
 constexpr size_t kMostSpanBytes = 160;
 constexpr size_t kMostFactBytes = 600;
@@ -83,29 +84,34 @@ std::string verdict_part(const Report& report) {
                      counts_text(report.summary), report.complete ? "" : " It stopped early.");
 }
 
-std::string errors_part(const Report& report) {
-  if (report.errors.empty()) return "";
-  return "### Errors\n\n" +
-         as_many_as_fit(report.errors.size(), kErrorBytes, "more error", [&](size_t i) {
-           return code_block("text", abridged(report.errors[i], kMostFactBytes));
+std::string messages_part(std::string_view title, const std::vector<std::string>& messages) {
+  if (messages.empty()) return "";
+  return fmt::format("### {}s\n\n", title) +
+         as_many_as_fit(messages.size(), kMessageBytes, "more " + lowercase(title), [&](size_t i) {
+           return code_block("text", abridged(messages[i], kMostFactBytes));
          });
+}
+
+std::string call_cell(const Finding& finding) {
+  return code_cell(finding.case_line.empty() ? finding.op : finding.case_line);
 }
 
 std::string finding_row(const Finding& finding) {
   const Standing standing = standing_of(finding);
   return table_row({standing == Standing::is_new ? "**new**" : std::string(standing_name(standing)),
                     code_cell(finding.id), code_cell(name_of(finding.kind)),
-                    code_cell(culprit_text(finding)), code_cell(finding.case_line),
-                    grouped(finding.count)});
+                    code_cell(culprit_text(finding)), call_cell(finding), grouped(finding.count)});
 }
 
 std::string finding_details(const Finding& finding) {
   // An abridged command would do harm, and only one that brings its case along is this long.
   const std::string replay = legible(finding.replay);
-  const std::string body =
-      code_block("text", facts_text(finding_facts(finding), kMostFactBytes)) +
-      (replay.size() <= kMostCommandBytes ? code_block("sh", replay)
-                                          : "_The replay command is in `report.html`._\n\n");
+  std::string body = code_block("text", facts_text(finding_facts(finding), kMostFactBytes));
+  if (replay.size() > kMostCommandBytes) {
+    body += "_The replay command is in `report.html`._\n\n";
+  } else if (!replay.empty()) {
+    body += code_block("sh", replay);
+  }
   const std::string title =
       abridged(printable(fmt::format("{} {} in {}", finding.id, name_of(finding.kind), finding.op)),
                kMostSpanBytes);
@@ -121,6 +127,16 @@ std::string findings_part(const Report& report) {
                         [&](size_t i) { return finding_row(*findings[i]); }) +
          as_many_as_fit(findings.size(), kDetailBytes, "more description",
                         [&](size_t i) { return finding_details(*findings[i]); });
+}
+
+std::string absentees_part(const Absentees& group) {
+  return fmt::format("### {}\n\n| id | kind | target | case |\n| --- | --- | --- | --- |\n",
+                     group.title) +
+         as_many_as_fit(group.findings.size(), kAbsenteeBytes, "more finding", [&](size_t i) {
+           const Finding& finding = *group.findings[i];
+           return table_row({code_cell(finding.id), code_cell(name_of(finding.kind)),
+                             code_cell(finding.target), call_cell(finding)});
+         });
 }
 
 std::string targets_part(const Report& report) {
@@ -175,8 +191,10 @@ std::string bounded_block(std::string_view text, size_t most_bytes) {
 }
 
 std::string markdown_document(const Report& report) {
-  std::string text = verdict_part(report) + errors_part(report) + findings_part(report) +
-                     targets_part(report) + matrices_part(report);
+  std::string text = verdict_part(report) + messages_part("Error", report.errors) +
+                     messages_part("Warning", report.warnings) + findings_part(report);
+  for (const Absentees& group : absentees_of(report)) text += absentees_part(group);
+  text += targets_part(report) + matrices_part(report);
   if (!report.benchmarks.empty())
     text += "### Benchmarks\n\n" + bounded_block(benchmark_table(report), kBenchmarkBytes);
   return text + folded("This run",

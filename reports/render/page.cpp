@@ -14,15 +14,17 @@ namespace {
 
 constexpr size_t kMostPageFactBytes = 20000;
 
-Markup errors_section(const Report& report) {
+Markup messages_section(const std::vector<std::string>& messages) {
   Markup items;
-  for (const std::string& error : report.errors)
-    items += markup("<li class=\"code\">{}</li>\n", abridged(error, kMostPageFactBytes));
-  return items.empty() ? items : markup(R"(<ul class="card errors">{}</ul>)", items);
+  for (const std::string& message : messages)
+    items += markup("<li class=\"code\">{}</li>\n", abridged(message, kMostPageFactBytes));
+  return items.empty() ? items : markup(R"(<ul class="card messages">{}</ul>)", items);
 }
 
 Markup run_section(const Report& report) {
-  return markup(R"(<div class="card padded">{}</div>)", fact_list(run_facts(report)));
+  const Facts facts = run_facts(report);
+  return facts.empty() ? Markup{}
+                       : markup(R"(<div class="card padded">{}</div>)", fact_list(facts));
 }
 
 Markup totals(const Report& report) {
@@ -45,7 +47,8 @@ Markup totals(const Report& report) {
 
 std::string html_document(const Report& report) {
   const std::pair<std::string_view, Markup> sections[] = {
-      {"Errors", errors_section(report)},
+      {"Errors", messages_section(report.errors)},
+      {"Warnings", messages_section(report.warnings)},
       {"Findings", findings_section(report)},
       {"Conformance", conformance_section(report)},
       {"Benchmarks", benchmarks_section(report)},

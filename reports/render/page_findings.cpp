@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "ops/text.h"
@@ -22,18 +23,27 @@ constexpr const char* kFilters = R"(<form id="filters" role="search" hidden>
 </form>
 )";
 
+// False for one that an edit of the report has damaged.
+bool is_whole(const Excerpt& excerpt) {
+  double elements = 1;
+  for (int64_t size : excerpt.extent) elements *= static_cast<double>(std::max<int64_t>(size, 0));
+  const size_t count = excerpt.heat.size();
+  return count > 0 && elements == static_cast<double>(count) && excerpt.expected.size() == count &&
+         excerpt.actual.size() == count && excerpt.origin.size() == excerpt.extent.size();
+}
+
 // Only the data. heat_map.js draws it when the finding is opened, which keeps a long page quick.
 Markup heat_map(const Finding& finding) {
   const std::optional<Excerpt>& excerpt = finding.diagnosis.excerpt;
-  if (!excerpt) return {};
+  if (!excerpt || !is_whole(*excerpt)) return {};
   std::vector<std::string> heat;
   for (double value : excerpt->heat) heat.push_back(fmt::format("{:.2g}", value));
   return markup(
-      R"(<figure class="heat-map" data-output="{}" data-shape="{}" data-origin="{}" )"
+      R"(<figure class="heat-map" data-call="{}" data-output="{}" data-shape="{}" data-origin="{}" )"
       R"(data-extent="{}" data-expected="{}" data-actual="{}" data-heat="{}" hidden></figure>)",
-      finding.mismatch ? finding.mismatch->output : 0, list_text(excerpt->shape),
-      list_text(excerpt->origin), list_text(excerpt->extent), join(excerpt->expected, ";"),
-      join(excerpt->actual, ";"), join(heat, ";"));
+      finding.diagnosis.call, finding.mismatch ? finding.mismatch->output : 0,
+      list_text(excerpt->shape), list_text(excerpt->origin), list_text(excerpt->extent),
+      join(excerpt->expected, ";"), join(excerpt->actual, ";"), join(heat, ";"));
 }
 
 Markup command_box(std::string_view label, const std::string& command) {
@@ -68,13 +78,27 @@ Markup finding_card(const Finding& finding, bool is_open) {
       command_box("Replay", finding.replay), whole_case(finding));
 }
 
+Markup absentees_card(const Absentees& group) {
+  Markup items;
+  for (const Finding* finding : group.findings) {
+    items +=
+        markup(R"(<dt><code>{}</code></dt><dd>{} in {} on {} <span class="muted">{}</span></dd>)",
+               finding->id, name_of(finding->kind), finding->op, finding->target,
+               finding->known_reason.empty() ? finding->case_line : finding->known_reason);
+  }
+  return markup(R"(<div class="card padded absentees"><h3>{}</h3><dl class="facts">{}</dl></div>)",
+                group.title, items);
+}
+
 }  // namespace
 
 Markup findings_section(const Report& report) {
   Markup cards;
   for (const Finding* finding : findings_by_standing(report))
     cards += finding_card(*finding, cards.empty());
-  return cards.empty() ? cards : markup("{}{}", Markup{kFilters}, cards);
+  if (!cards.empty()) cards.text.insert(0, kFilters);
+  for (const Absentees& group : absentees_of(report)) cards += absentees_card(group);
+  return cards;
 }
 
 }  // namespace opjury::reports::render

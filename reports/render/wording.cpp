@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "ops/dtype.h"
 #include "ops/text.h"
-#include "reports/json.h"
 #include "reports/render/markup.h"
 #include "reports/terminal.h"
 
@@ -19,18 +17,20 @@ Facts without_empty(Facts facts) {
   return facts;
 }
 
-// One line each, without their values.
-std::string earlier_calls_text(const Finding& finding) {
-  const Json::json_pointer history("/execution/history");
-  const Json test = Json::parse(finding.case_json, nullptr, false);
-  if (!test.contains(history)) return "";
+template <class T>
+std::vector<const Finding*> addresses(const std::vector<T>& findings) {
+  std::vector<const Finding*> result;
+  result.reserve(findings.size());
+  for (const Finding& finding : findings) result.push_back(&finding);
+  return result;
+}
+
+std::string parts_text(const Report& report) {
   std::vector<std::string> lines;
-  for (const Json& call : test[history]) {
-    std::string line = call.value("op", "");
-    if (call.contains("attrs")) line += compact_text(call["attrs"]);
-    for (const Json& input : call.value("inputs", Json::array()))
-      line += " " + input.value("dtype", "") + compact_text(input.value("shape", Json()));
-    lines.push_back(line);
+  lines.reserve(report.parts.size());
+  for (const Part& part : report.parts) {
+    lines.push_back(fmt::format("{}: {}{}", part.path, counted(part.cases, "case"),
+                                part.complete ? "" : ", stopped early"));
   }
   return join(lines, "\n");
 }
@@ -69,32 +69,48 @@ Verdict verdict_of(const Report& report) {
     return std::ranges::count(report.findings, standing, standing_of);
   };
   const int64_t fresh = count(Standing::is_new);
-  const std::string news = fresh > 0 ? counted(fresh, "new finding") : "no new findings";
-  if (!report.errors.empty()) {
-    return {Result::error, fmt::format("Error: {}, and {}",
-                                       counted(std::ssize(report.errors), "bad input"), news)};
-  }
+  std::string news = fresh > 0 ? counted(fresh, "new finding") : "no new findings";
+  const auto mention = [&](int64_t number, std::string_view what) {
+    if (number > 0) news += fmt::format(", {} {}", grouped(number), what);
+  };
+  mention(report.comparison ? std::ssize(report.comparison->fixed) : 0, "fixed");
+  mention(count(Standing::unchanged), "unchanged");
+  mention(count(Standing::known), "known");
+  mention(count(Standing::oracle), "against an oracle");
+
+  if (!report.errors.empty())
+    return {Result::error, counted(std::ssize(report.errors), "error") + "; " + news};
   if (fresh > 0) return {Result::failed, "Failed: " + news};
-  if (const std::vector<std::string> errors = run_errors(report); !errors.empty())
-    return {Result::error, "Error: " + errors.front()};
-  std::string headline = "Passed: " + news;
-  if (const int64_t known = count(Standing::known)) headline += fmt::format(", {} known", known);
-  if (const int64_t others = count(Standing::oracle))
-    headline += fmt::format(", {} against an oracle", others);
-  return {Result::passed, headline};
+  const std::vector<std::string> errors = run_errors(report);
+  if (!errors.empty()) return {Result::error, "Error: " + errors.front()};
+  return {Result::passed, "Passed: " + news};
 }
 
 Standing standing_of(const Finding& finding) {
-  return finding.against_oracle ? Standing::oracle : Standing::is_new;
+  if (finding.fails_the_run()) return Standing::is_new;
+  if (!finding.known_reason.empty()) return Standing::known;
+  return finding.in_baseline ? Standing::unchanged : Standing::oracle;
 }
 
 std::string_view standing_name(Standing standing) {
-  return std::array{"new", "known", "oracle"}.at(static_cast<size_t>(standing));
+  return std::array{"new", "known", "unchanged", "oracle"}.at(static_cast<size_t>(standing));
+}
+
+std::vector<Absentees> absentees_of(const Report& report) {
+  std::vector<Absentees> groups{
+      {"Known, but no longer failing", true, addresses(report.no_longer_failing)}};
+  if (report.comparison) {
+    groups.push_back({"Fixed", true, addresses(report.comparison->fixed)});
+    groups.push_back({"Not tried again", false, addresses(report.comparison->not_retried)});
+  }
+  std::erase_if(groups, [](const Absentees& group) { return group.findings.empty(); });
+  return groups;
 }
 
 std::vector<const Finding*> findings_by_standing(const Report& report) {
   std::vector<const Finding*> findings;
-  for (Standing standing : {Standing::is_new, Standing::known, Standing::oracle}) {
+  for (Standing standing :
+       {Standing::is_new, Standing::unchanged, Standing::known, Standing::oracle}) {
     for (const Finding& finding : report.findings) {
       if (standing_of(finding) == standing) findings.push_back(&finding);
     }
@@ -107,16 +123,19 @@ std::string culprit_text(const Finding& finding) {
 }
 
 Facts finding_facts(const Finding& finding) {
+  const Diagnosis& diagnosis = finding.diagnosis;
   return without_empty({
+      {"Known because", finding.known_reason},
       {"Case", finding.case_line, true},
-      {"Earlier calls", earlier_calls_text(finding), true},
+      {"Earlier calls", join(finding.earlier_calls, "\n"), true},
       {"Set-up", finding.setup, true},
       {"Fault", (finding.in_inference ? "in shape inference: " : "") + finding.message, true},
       {"First wrong", finding.mismatch ? first_wrong_text(*finding.mismatch) : "", true},
-      {"Wrong in", finding.diagnosis.where},
-      {"Only with", finding.diagnosis.only_with},
-      {"Errors fit", finding.diagnosis.precision},
-      {"Needs", join(finding.needs, ", ")},
+      {"Where", diagnosis.where},
+      {"Measured on", diagnosis.where.empty() ? "" : diagnosis.call, true},
+      {"Only with", diagnosis.only_with},
+      {"Errors fit", diagnosis.precision},
+      {"Needs", diagnosis.only_with.empty() ? join(finding.needs, ", ") : ""},
       {"Oracles", opinions_text(finding)},
       {"From", finding.source},
   });
@@ -134,10 +153,18 @@ Facts run_facts(const Report& report) {
   if (report.suite_version)
     facts.push_back({"Suite", fmt::format("version {}", *report.suite_version)});
   if (report.benchmark_threads) facts.push_back({"Threads", grouped(*report.benchmark_threads)});
-  const Hardware& hardware = report.hardware;
-  facts.push_back({"Machine", fmt::format("{}, {}, {}", hardware.cpu,
-                                          counted(hardware.cores, "core"), hardware.system)});
-  facts.push_back({"opjury", fmt::format("{}, built by {}", report.version, report.compiler)});
+  if (report.request && report.request->shard.count > 1) {
+    const Shard& shard = report.request->shard;
+    facts.push_back({"Shard", fmt::format("{} of {}", shard.index, shard.count)});
+  }
+  facts.push_back({"Merged from", parts_text(report), true});
+  if (report.comparison) facts.push_back({"Compared with", report.comparison->baseline, true});
+  if (const Hardware& hardware = report.hardware; !hardware.cpu.empty()) {
+    facts.push_back({"Machine", fmt::format("{}, {}, {}", hardware.cpu,
+                                            counted(hardware.cores, "core"), hardware.system)});
+  }
+  facts.push_back({"Version", report.version});
+  facts.push_back({"Compiler", report.compiler});
   return without_empty(facts);
 }
 

@@ -22,12 +22,20 @@ Verdict verdict_of(const Report& report);
 std::vector<std::string> run_errors(const Report& report);
 
 // Only a new finding fails the run.
-enum class Standing : uint8_t { is_new, known, oracle };
+enum class Standing : uint8_t { is_new, known, unchanged, oracle };
 Standing standing_of(const Finding& finding);
 std::string_view standing_name(Standing standing);
 
 // The new ones first, and otherwise in the report's order.
 std::vector<const Finding*> findings_by_standing(const Report& report);
+
+// Findings that this report no longer has. No group is empty.
+struct Absentees {
+  std::string_view title;
+  bool passed = false;
+  std::vector<const Finding*> findings;
+};
+std::vector<Absentees> absentees_of(const Report& report);
 
 // "cpu (avx2)"
 std::string culprit_text(const Finding& finding);
