@@ -65,10 +65,13 @@ opjury_library(opjury_harness
   shrink/simplify.cpp
   suite/coverage.cpp
   worker/arena.cpp
+  worker/fork_server.cpp
   worker/messages.cpp
   worker/posix.cpp
+  worker/process.cpp
   worker/python_messages.cpp
   worker/serve.cpp
+  worker/server.cpp
   worker/spawn.cpp
   worker/worker.cpp
   data_folder.cpp)

@@ -16,7 +16,7 @@ constexpr Seconds kShrinkingGrace{10};
 // Hands out case numbers to the jobs, and their outcomes to the ledger in the same order.
 class Docket {
  public:
-  explicit Docket(int64_t count) : end_(count) {}
+  Docket(int64_t first, int64_t end) : next_(first), taken_(first), end_(end) {}
 
   std::optional<int64_t> claim() {
     std::unique_lock lock(mutex_);
@@ -57,8 +57,8 @@ class Docket {
   std::condition_variable has_room_;
   std::map<int64_t, Outcome> pending_;
   std::exception_ptr error_;
-  int64_t next_ = 0;
-  int64_t taken_ = 0;
+  int64_t next_;
+  int64_t taken_;
   int64_t end_;
 };
 
@@ -81,7 +81,9 @@ void run_job(const Campaign& campaign, Docket& docket, const std::atomic<bool>& 
           judge_entry(campaign.entry_at(*number), jury, campaign.keeps_matrix, judge_seat);
       const bool is_late =
           campaign.time && std::chrono::steady_clock::now() - start >= *campaign.time;
-      if (is_late || (campaign.fail_fast && fails_a_target(outcome, campaign))) docket.close();
+      const bool is_last =
+          campaign.fail_fast && !campaign.is_accepted && fails_a_target(outcome, campaign);
+      if (is_late || is_last) docket.close();
       docket.deliver(*number, std::move(outcome));
     }
   } catch (const Interrupted&) {
@@ -96,7 +98,8 @@ class Jobs {
  public:
   Jobs(const Campaign& campaign, Docket& docket) : docket_(docket) {
     const auto start = std::chrono::steady_clock::now();
-    for (int64_t job = 0; job < std::min<int64_t>(campaign.jobs, campaign.count); ++job) {
+    for (int64_t job = 0; job < std::min<int64_t>(campaign.jobs, campaign.count - campaign.first);
+         ++job) {
       threads_.emplace_back([&, start] { run_job(campaign, docket, cancelled_, start); });
     }
   }
@@ -117,8 +120,13 @@ void run_campaign(const Campaign& campaign, Jury& lead, reports::Report& report,
                   const Publishing& publishing) {
   const std::atomic<bool>* stop = campaign.jury.worker.stop;
   const auto is_interrupted = [&] { return stop != nullptr && *stop; };
-  Ledger ledger(lead, report, publishing);
-  Docket docket(campaign.count);
+  Ledger ledger(lead, report, publishing, campaign.earlier_findings);
+  Docket docket(campaign.first, campaign.count);
+  const auto has_new_finding = [&] {
+    return std::ranges::any_of(ledger.findings(), [&](const reports::Finding& finding) {
+      return !finding.against_oracle && !(campaign.is_accepted && campaign.is_accepted(finding));
+    });
+  };
   const Jobs jobs(campaign, docket);
   while (!docket.is_done() && !is_interrupted()) {
     const std::optional<Outcome> outcome = docket.take();
@@ -128,7 +136,7 @@ void run_campaign(const Campaign& campaign, Jury& lead, reports::Report& report,
       continue;
     }
     ledger.record(*outcome);
-    if (campaign.fail_fast && fails_a_target(*outcome, campaign)) break;
+    if (campaign.fail_fast && fails_a_target(*outcome, campaign) && has_new_finding()) break;
     // Shrinking can fall far behind the jobs. Cases that it never reaches are not counted.
     const bool is_overdue = campaign.time && ledger.elapsed() > *campaign.time + kShrinkingGrace;
     if (is_overdue && report.summary.failed > 0) break;

@@ -16,10 +16,18 @@ struct Campaign {
   int jobs = 1;
   bool fail_fast = false;
   bool keeps_matrix = false;
+  // The number of the first entry. A resumed run has counted those before it into its report.
+  int64_t first = 0;
+  // Failures that one of these explains join it, unshrunk. It is reported once its count is above
+  // 0.
+  std::vector<reports::Finding> earlier_findings{};
+  // Findings that `fail_fast` goes past.
+  std::function<bool(const reports::Finding&)> is_accepted{};
 };
 
 // Judges cases on `jobs` threads, each with a jury of its own, and records their outcomes in order,
-// so that the report does not depend on the number of jobs. `lead` shrinks what fails.
+// so that the report does not depend on the number of jobs. `lead` shrinks what fails. The counts
+// and times that `report` already has are added to.
 void run_campaign(const Campaign& campaign, Jury& lead, reports::Report& report,
                   const Publishing& publishing);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/judge/trial.h"
+#include "harness/worker/worker.h"
 
 namespace opjury::harness {
 

@@ -1,5 +1,7 @@
 #include "harness/campaign/ledger.h"
 
+#include <algorithm>
+
 namespace opjury::harness {
 namespace {
 
@@ -52,9 +54,20 @@ Outcome judge_entry(
   return outcome;
 }
 
-Ledger::Ledger(Jury& jury, reports::Report& report, Publishing publishing)
-    : triage_(jury), report_(report), publishing_(std::move(publishing)) {
-  report_.participants = jury.participants();
+Ledger::Ledger(Jury& jury, reports::Report& report, Publishing publishing,
+               std::span<const reports::Finding> earlier_findings)
+    : triage_(jury),
+      report_(report),
+      publishing_(std::move(publishing)),
+      earlier_seconds_(report.summary.seconds) {
+  std::vector<reports::Participant> participants = jury.participants();
+  for (reports::Participant& participant : participants) {
+    const auto earlier =
+        std::ranges::find(report.participants, participant.name, &reports::Participant::name);
+    if (earlier != report.participants.end()) participant = *earlier;
+  }
+  report_.participants = std::move(participants);
+  for (const reports::Finding& finding : earlier_findings) triage_.adopt(finding);
   save();
 }
 
@@ -81,14 +94,14 @@ void Ledger::record(const Outcome& outcome) {
 }
 
 void Ledger::tick() {
-  report_.summary.seconds = elapsed().count();
+  report_.summary.seconds = earlier_seconds_ + elapsed().count();
   if (elapsed() - last_save_ > kSaveInterval) save();
   if (publishing_.show_progress) publishing_.show_progress(report_);
 }
 
 void Ledger::save() {
   last_save_ = elapsed();
-  report_.summary.seconds = last_save_.count();
+  report_.summary.seconds = earlier_seconds_ + last_save_.count();
   report_.findings = triage_.findings();
   for (reports::Finding& finding : report_.findings) {
     if (publishing_.add_commands) publishing_.add_commands(finding);

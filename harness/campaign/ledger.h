@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
@@ -42,22 +41,23 @@ struct Publishing {
 // Counts outcomes into a report, and saves it whenever there is a new finding.
 class Ledger {
  public:
-  Ledger(Jury& jury, reports::Report& report, Publishing publishing);
+  Ledger(Jury& jury, reports::Report& report, Publishing publishing,
+         std::span<const reports::Finding> earlier_findings = {});
 
   void record(const Outcome& outcome);
   // Shows progress, and saves the report if the last save was a while ago.
   void tick();
   void save();
 
-  Seconds elapsed() const { return Clock::now() - start_; }
+  Seconds elapsed() const { return watch_.elapsed(); }
+  std::vector<reports::Finding> findings() const { return triage_.findings(); }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   Triage triage_;
   reports::Report& report_;
   Publishing publishing_;
-  Clock::time_point start_ = Clock::now();
+  Stopwatch watch_;
+  double earlier_seconds_;  // of the run that this one resumes
   Seconds last_save_{0};
 };
 

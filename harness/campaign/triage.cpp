@@ -54,6 +54,7 @@ class Inquiry {
     // The oracle cannot say what a smaller case's `expect` would be.
     if (failure.only_against_expect) return;
     test.expect.reset();
+    test.execution.setup = failure.setup;
     Worker& worker = jury_.seat(incident_.seat);
     const Seconds timeout = worker.timeout();
     const bool hangs = failure.kind == Kind::timeout;
@@ -93,7 +94,8 @@ class Inquiry {
   bool fails(const Problem& problem) {
     const std::optional<Verdict> verdict = jury_.judge_seat(incident_.seat, problem);
     const Kind kind = verdict && verdict->failure ? verdict->failure->kind : Kind::wrong_value;
-    if (kind == Kind::timeout || (kind == Kind::crash && jury_.seat(incident_.seat).is_python()))
+    if (kind == Kind::timeout ||
+        (kind == Kind::crash && jury_.seat(incident_.seat).is_slow_to_start()))
       ++costly_attempts;
     if (!verdict || !verdict->failure ||
         family_of(verdict->failure->kind) != family_of(failure.kind) ||
@@ -195,6 +197,7 @@ Triage::Group Triage::investigate(const Incident& incident) {
   }
   finding.kind = failure.kind;
   finding.variant = failure.variant;
+  finding.setup = failure.setup;
   finding.message = failure.message;
   finding.in_inference = failure.in_inference;
   if (!inquiry.repeats)
@@ -232,17 +235,34 @@ bool Triage::file(Group group) {
   }
   // An earlier finding may turn out to be a special form of this one.
   for (Group* other : others) {
-    if (explains(group, *other)) group.finding.count += std::exchange(other->finding.count, 0);
+    if (!other->is_adopted && explains(group, *other))
+      group.finding.count += std::exchange(other->finding.count, 0);
   }
-  std::erase_if(groups_, [](const Group& other) { return other.finding.count == 0; });
+  std::erase_if(groups_,
+                [](const Group& other) { return !other.is_adopted && other.finding.count == 0; });
   groups_.push_back(std::move(group));
   return true;
 }
 
+void Triage::adopt(const reports::Finding& finding) {
+  for (size_t seat = 0; seat < jury_.size(); ++seat) {
+    const std::string file_name = std::filesystem::path(finding.target).filename();
+    if (finding.target != jury_.seat(seat).name() && file_name != identity_of(jury_, seat))
+      continue;
+    Group& group =
+        groups_.emplace_back(Group{.finding = finding, .seat = seat, .is_adopted = true});
+    group.finding.target = jury_.seat(seat).name();
+    group.finding.against_oracle = jury_.seat(seat).is_oracle();
+    if (finding.stands_alone != "expect")
+      group.signatures.emplace_back(Problem(parse_case(finding.case_json)), finding.in_inference);
+  }
+}
+
 std::vector<reports::Finding> Triage::findings() const {
   std::vector<reports::Finding> findings;
-  findings.reserve(groups_.size());
-  for (const Group& group : groups_) findings.push_back(group.finding);
+  for (const Group& group : groups_) {
+    if (group.finding.count > 0) findings.push_back(group.finding);
+  }
   std::ranges::stable_sort(findings, {}, &reports::Finding::against_oracle);
   return findings;
 }

@@ -40,6 +40,10 @@ class Triage {
   // reached so far.
   bool add(const Incident& incident);
 
+  // Takes a finding of another run, with its count. One against no seat here is ignored.
+  void adopt(const reports::Finding& finding);
+
+  // Those with a count above 0.
   std::vector<reports::Finding> findings() const;
 
  private:
@@ -48,6 +52,8 @@ class Triage {
     size_t seat;
     std::vector<Signature> signatures;  // of each shrunk case that led here
     int64_t costly_attempts;
+    // It came from another run, which knows it by its id, so it is never merged into another.
+    bool is_adopted = false;
   };
 
   Group investigate(const Incident& incident);

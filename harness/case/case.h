@@ -52,6 +52,13 @@ struct Execution {
   int64_t offset = 0;  // elements between each buffer and its guard page
   // Which of the target's process-wide set-ups runs the case. Without one, the case picks its own.
   std::string setup{};
+  // How often the call is made. Each answer is judged.
+  int64_t repeats = 1;
+  // Above 1, the target's batch is this many times as long, with zeros between the case's own
+  // items. Only those are judged.
+  int64_t spread = 1;
+  // The target also runs the implementations that it would not pick by itself.
+  bool exhaustive = false;
 
   bool operator==(const Execution&) const = default;
 };
@@ -77,7 +84,7 @@ struct Case {
   std::optional<std::vector<Dims>> out{};
   std::optional<Expectation> expect{};
   Execution execution{};
-  // Calls that the target gets first, in a fresh process, and is not judged on.
+  // Calls that the target gets first. Their answers are not judged.
   std::vector<Case> history{};
   bool infer_only = false;
   std::string name{};

@@ -143,7 +143,8 @@ Fill read_fill(const Field& field) {
 Execution read_execution(const Field& field) {
   constexpr int64_t kMostThreads = 1024;
   constexpr int64_t kLargestOffset = 4096;
-  field.allow_only({"variant", "threads", "split_finely", "guard", "offset", "setup", "history"});
+  field.allow_only({"variant", "threads", "split_finely", "guard", "offset", "setup", "history",
+                    "repeats", "spread", "exhaustive"});
   Execution execution;
   if (const auto variant = field.find("variant")) execution.variant = variant->text();
   if (const auto threads = field.find("threads"))
@@ -154,6 +155,10 @@ Execution read_execution(const Field& field) {
   if (const auto offset = field.find("offset"))
     execution.offset = offset->integer(0, kLargestOffset);
   if (const auto setup = field.find("setup")) execution.setup = setup->text();
+  if (const auto repeats = field.find("repeats")) execution.repeats = repeats->integer(1, 1 << 20);
+  if (const auto spread = field.find("spread"))
+    execution.spread = spread->integer(1, int64_t{1} << 33);
+  if (const auto exhaustive = field.find("exhaustive")) execution.exhaustive = exhaustive->flag();
   return execution;
 }
 

@@ -53,6 +53,9 @@ Json execution_json(const Execution& execution) {
     json["guard"] = kGuardNames.at(static_cast<size_t>(execution.guard));
   if (execution.offset != usual.offset) json["offset"] = execution.offset;
   if (!execution.setup.empty()) json["setup"] = execution.setup;
+  if (execution.repeats != usual.repeats) json["repeats"] = execution.repeats;
+  if (execution.spread != usual.spread) json["spread"] = execution.spread;
+  if (execution.exhaustive) json["exhaustive"] = true;
   return json;
 }
 

@@ -128,6 +128,7 @@ void draw_execution(Choices& choices, Case& test) {
   test.fill.kind = roll < 45 ? FillKind::exact : roll < 75 ? FillKind::real : FillKind::special;
   test.fill.seed = choices.below(kFillPatterns << 16);
   Execution& execution = test.execution;
+  execution.exhaustive = true;
   if (choices.chance(8)) execution.threads = choices.pick({2, 3, 3, 5});
   execution.split_finely = choices.chance(execution.threads > 1 ? 75 : 10);
   if (choices.chance(35)) execution.guard = Guard::start;
@@ -141,7 +142,7 @@ int dtype_weight(DType dtype) {
 
 }  // namespace
 
-Generator::Generator(const Scope& scope) : scope_(scope) {
+Generator::Generator(const Scope& scope, Tier tier) : scope_(scope), tier_(tier) {
   for (const Profile& profile : profiles()) {
     if (!scope.has_op(profile.name)) continue;
     Source source{&profile};

@@ -12,10 +12,13 @@ namespace opjury::harness {
 // Goes up whenever any seed and index give another case than before.
 inline constexpr int kGeneratorVersion = 1;
 
+// The huge tier has offsets past 2^31: by long strides, and now and then by a spread batch.
+enum class Tier : uint8_t { usual, huge };
+
 class Generator {
  public:
   // Throws BadInput where no operator takes any of the dtypes.
-  explicit Generator(const Scope& scope);
+  explicit Generator(const Scope& scope, Tier tier = Tier::usual);
 
   // An invalid case is named "invalid: " and the rule that it breaks.
   Case draw(Choices& choices) const;
@@ -31,6 +34,7 @@ class Generator {
   };
 
   Scope scope_;
+  Tier tier_;
   std::vector<Source> sources_;
   std::vector<size_t> weighted_sources_;
 };

@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "harness/case/fill.h"
+#include "harness/operators/profile.h"
 #include "oracles/naive/naive.h"
 
 namespace opjury::harness {
-Problem::Problem(Case posed) : test(std::move(posed)), call(test.call()) {
+Problem::Problem(Case posed, bool is_judged) : test(std::move(posed)), call(test.call()) {
+  for (const Case& before : test.history) earlier.emplace_back(new Problem(before, false));
   const auto note_rejection = [&](Validity kind, const InvalidCall& error) {
     validity = kind;
     broken_rule = error.rule();
@@ -25,7 +27,9 @@ Problem::Problem(Case posed) : test(std::move(posed)), call(test.call()) {
   runs = !test.infer_only && std::ranges::all_of(call.inputs, is_known);
   if (!runs) return;
   inputs = input_values(test, validity == Validity::valid);
-  if (validity != Validity::valid) return;
+  // Only the oracle can tell bad values, which a target that does not validate must never get.
+  if (validity != Validity::valid || (!is_judged && profile_of(test.op).adapt_fill == nullptr))
+    return;
   try {
     reference = naive::compute(call, inputs);
   } catch (const InvalidValues& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,7 +15,7 @@ class Problem {
  public:
   // The case must be within limits that the machine can bear. Throws BadInput where its `out` does
   // not suit its outputs.
-  explicit Problem(Case posed);
+  explicit Problem(Case posed) : Problem(std::move(posed), true) {}
   // The reference refers to the inputs.
   Problem(const Problem&) = delete;
   Problem& operator=(const Problem&) = delete;
@@ -47,8 +48,11 @@ class Problem {
   std::optional<Reference> reference;
   // The inputs are random enough for rounding errors to be independent.
   bool has_independent_errors = false;
+  // The calls of its history, which need have no reference.
+  std::vector<std::unique_ptr<const Problem>> earlier;
 
  private:
+  Problem(Case posed, bool is_judged);
   void infer_outputs();
 };
 

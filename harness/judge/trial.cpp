@@ -3,15 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "harness/case/fill.h"
 #include "harness/judge/compare.h"
 #include "harness/judge/stage.h"
 
 namespace opjury::harness {
 namespace {
 
-std::optional<std::string> why_not_covered(const Worker& worker, const Problem& problem) {
-  const TargetInfo& info = worker.info();
+std::optional<std::string> why_not_covered(const Respondent& respondent, const Problem& problem) {
+  const TargetInfo& info = respondent.info();
   const Scope& scope = info.scope;
   const Case& test = problem.test;
   const bool is_valid =
@@ -31,7 +33,14 @@ std::optional<std::string> why_not_covered(const Worker& worker, const Problem& 
                        scope.out_buffers ? problem.out_buffers : std::span<const TensorSpec>())) {
     return "it does not cover this layout";
   }
-  return outside_precision(problem, info.precision);
+  return std::nullopt;
+}
+
+Precision precision_of(const TargetInfo& info, const std::string& variant) {
+  for (const auto& [start, precision] : info.variant_precisions) {
+    if (variant.starts_with(start)) return precision;
+  }
+  return info.precision;
 }
 
 std::vector<TensorSpec> specs_in(const Reply& reply, const Problem& problem) {
@@ -46,8 +55,8 @@ std::vector<TensorSpec> specs_in(const Reply& reply, const Problem& problem) {
 // Whether the target was right to answer or to reject, and then whether its shapes are.
 std::optional<Failure> judge_reply(const Problem& problem, const TargetInfo& info,
                                    const Reply& reply, bool in_inference) {
-  if (reply.status == Status::crashed) return Failure{Kind::crash, reply.message};
-  if (reply.status == Status::timed_out) return Failure{Kind::timeout, reply.message};
+  if (is_fatal(reply.status))
+    return Failure{reply.status == Status::timed_out ? Kind::timeout : Kind::crash, reply.message};
   const auto demands_rejection = [&](Validity validity) {
     return validity == Validity::invalid || (validity == Validity::invalid_values && !in_inference);
   };
@@ -88,44 +97,58 @@ std::optional<Failure> compare_strides(std::span<const ReturnedOutput> inferred,
   return std::nullopt;
 }
 
+bool is_down(const Verdict& verdict) {
+  return verdict.failure && verdict.failure->kind <= Kind::timeout;
+}
+
+// One problem put to a target, in one of its set-ups.
 class Trial {
  public:
-  Trial(Worker& worker, const Problem& problem, std::span<const TensorSpec> out)
-      : worker_(worker),
+  Trial(Respondent& respondent, const Problem& problem, std::span<const TensorSpec> out,
+        const std::string& setup)
+      : respondent_(respondent),
         problem_(problem),
         request_{.call = problem.call, .execution = problem.test.execution} {
-    if (worker.info().scope.out_buffers) request_.out.assign(out.begin(), out.end());
+    request_.execution.setup = setup;
+    if (respondent.info().scope.out_buffers) request_.out.assign(out.begin(), out.end());
   }
 
-  Verdict infer() {
-    request_.action = Action::infer;
-    Reply reply = worker_.ask(request_);
-    if (reply.status == Status::unsupported) return {.unsupported = reply.message};
-    std::optional<Failure> failure = judge_reply(problem_, worker_.info(), reply, true);
-    if (failure) failure->in_inference = true;
-    if (request_.out.empty()) inferred_ = std::move(reply.outputs);
-    return {failure};
+  // Inference, then the runs.
+  Verdict conduct() {
+    const TargetInfo& info = respondent_.info();
+    Verdict inference = info.infers ? infer() : Verdict{};
+    if (!problem_.runs || !info.runs || is_down(inference)) return inference;
+
+    std::vector<ReadyVariant> passed;
+    Verdict run = run_each(Action::run, variants_to_run(), passed);
+    keep_first_kind(inference.failure, run.failure);
+    Verdict verdict = inference.failure ? Verdict{inference.failure} : run;
+    verdict.skipped_out = problem_.test.out && !info.scope.out_buffers;
+    return verdict;
   }
 
   // Stops at the first variant that fails. Unsupported only if they all are.
   Verdict run_each(Action action, std::vector<std::string> variants,
                    std::vector<ReadyVariant>& passed) {
-    Stage stage(problem_, worker_.arena(), request_.out);
-    relaxed_ = relaxed_reference(problem_, worker_.info().precision);
+    Stage stage(problem_, respondent_.arena(), request_.out);
     request_.action = action;
     request_.returns = problem_.outputs;
-    request_.slot_bytes = worker_.arena().slot_bytes();
+    request_.slot_bytes = respondent_.arena().slot_bytes();
     Verdict verdict;
     for (size_t i = 0; i < variants.size(); ++i) {
       const std::string& variant = request_.execution.variant = variants[i];
+      verdict = {.unsupported = hold_to(precision_of(respondent_.info(), variant))};
+      if (verdict.unsupported) continue;
       stage.poison_out_buffers();
-      const Reply reply = worker_.ask(request_);
+      const Reply reply = respondent_.ask(request_);
       for (const std::string& further : reply.more_variants) {
-        if (std::ranges::count(variants, further) == 0) variants.push_back(further);
+        if (std::ranges::count(variants, further) > 0) continue;
+        const bool is_own = further == problem_.test.execution.variant;
+        variants.insert(is_own ? variants.begin() + i + 1 : variants.end(), further);
       }
       verdict = judge_run(stage, reply);
       if (verdict.failure) {
-        if (worker_.info().variants.size() > 1 || variant != variants.front())
+        if (respondent_.info().variants.size() > 1 || variant != variants.front())
           verdict.failure->variant = variant;
         return verdict;
       }
@@ -134,70 +157,118 @@ class Trial {
     return passed.empty() ? verdict : Verdict{};
   }
 
+  std::vector<Values> take_outputs() { return std::move(values_); }
+
  private:
+  Verdict infer() {
+    request_.action = Action::infer;
+    Reply reply = respondent_.ask(request_);
+    if (reply.status == Status::unsupported) return {.unsupported = reply.message};
+    std::optional<Failure> failure = judge_reply(problem_, respondent_.info(), reply, true);
+    if (failure) failure->in_inference = true;
+    if (request_.out.empty()) inferred_ = std::move(reply.outputs);
+    return {failure};
+  }
+
+  std::vector<std::string> variants_to_run() const {
+    std::vector<std::string> variants = respondent_.info().variants;
+    const auto own = std::ranges::find(variants, problem_.test.execution.variant);
+    if (own != variants.end()) std::rotate(variants.begin(), own, own + 1);
+    if (problem_.reference && problem_.reference->must_repeat) variants.push_back(variants.front());
+    return variants;
+  }
+
+  // Takes the bounds of this class. Gives the reason if it promises nothing for the problem.
+  std::optional<std::string> hold_to(Precision precision) {
+    if (std::exchange(precision_, precision) == precision) return outside_precision_;
+    outside_precision_ = outside_precision(problem_, precision);
+    relaxed_ = relaxed_reference(problem_, precision);
+    return outside_precision_;
+  }
+
   Verdict judge_run(const Stage& stage, const Reply& reply) {
     if (reply.status == Status::unsupported) return {.unsupported = reply.message};
-    std::optional<Failure> failure = judge_reply(problem_, worker_.info(), reply, false);
+    std::optional<Failure> failure = judge_reply(problem_, respondent_.info(), reply, false);
     if (!failure) failure = compare_strides(inferred_, reply.outputs);
-    const bool has_values = !failure && reply.status == Status::answered;
+    const bool has_values = !failure && reply.status == Status::answered && problem_.reference;
     keep_first_kind(failure, stage.inspect_inputs());
     keep_first_kind(failure, stage.inspect_surroundings(reply.outputs));
     if (failure || !has_values) return {failure};
 
-    std::vector<Values> values;
-    failure = stage.collect_outputs(reply.outputs, values);
-    if (!failure && !worker_.is_oracle() && values.size() < reply.outputs.size()) {
-      failure = {Kind::wrong_shape, fmt::format("it left out output {}", values.size())};
+    values_.clear();
+    failure = stage.collect_outputs(reply.outputs, values_);
+    if (!failure && !respondent_.is_oracle() && values_.size() < reply.outputs.size()) {
+      failure = {Kind::wrong_shape, fmt::format("it left out output {}", values_.size())};
     }
     if (!failure)
-      failure = compare_values(problem_, relaxed_ ? *relaxed_ : *problem_.reference, values);
+      failure = compare_values(problem_, relaxed_ ? *relaxed_ : *problem_.reference, values_);
     if (!failure && problem_.reference->must_repeat) {
-      if (first_values_.empty()) first_values_ = values;
-      failure = compare_runs(first_values_, values);
+      if (first_values_.empty()) first_values_ = values_;
+      failure = compare_runs(first_values_, values_);
     }
     return {failure};
   }
 
-  Worker& worker_;
+  Respondent& respondent_;
   const Problem& problem_;
   Request request_;
+  Precision precision_ = Precision::strict;
+  std::optional<std::string> outside_precision_;
   std::optional<Reference> relaxed_;
   std::vector<ReturnedOutput> inferred_;
+  std::vector<Values> values_;
   std::vector<Values> first_values_;
 };
 
-std::vector<std::string> variants_to_run(const TargetInfo& info, const Problem& problem) {
-  std::vector<std::string> variants = info.variants;
-  std::stable_partition(variants.begin(), variants.end(), [&](const std::string& name) {
-    return name == problem.test.execution.variant;
-  });
-  if (problem.reference && problem.reference->must_repeat) variants.push_back(variants.front());
-  return variants;
+// Makes the call as often as the case says, and stops at the first failure.
+Verdict judge_repeatedly(Respondent& respondent, const Problem& problem, const std::string& setup,
+                         std::vector<Values>* outputs) {
+  Trial trial(respondent, problem, problem.out_buffers, setup);
+  Verdict verdict = trial.conduct();
+  int64_t calls = 1;
+  for (; calls < problem.test.execution.repeats && verdict.passed(); ++calls)
+    verdict = trial.conduct();
+  if (verdict.failure) verdict.failure->calls = calls;
+  if (outputs != nullptr) *outputs = trial.take_outputs();
+  return verdict;
+}
+
+// An earlier call that kills the target leaves nothing to judge, so that is the verdict.
+std::optional<Verdict> make_earlier_calls(Respondent& respondent, const Problem& problem,
+                                          const std::string& setup) {
+  for (const auto& earlier : problem.earlier) {
+    if (why_not_covered(respondent, *earlier)) continue;
+    Verdict verdict = judge_repeatedly(respondent, *earlier, setup, nullptr);
+    if (!is_down(verdict)) continue;
+    verdict.failure->message = "in an earlier call, " + verdict.failure->message;
+    return verdict;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
-Verdict judge(Worker& worker, const Problem& problem) {
-  if (auto reason = why_not_covered(worker, problem)) return {.unsupported = reason};
-  const TargetInfo& info = worker.info();
-  Trial trial(worker, problem, problem.out_buffers);
-  Verdict inference = info.infers ? trial.infer() : Verdict{};
-  const bool is_down = inference.failure && inference.failure->kind <= Kind::timeout;
-  if (!problem.runs || !info.runs || is_down) return inference;
-
-  std::vector<ReadyVariant> passed;
-  Verdict run = trial.run_each(Action::run, variants_to_run(info, problem), passed);
-  keep_first_kind(inference.failure, run.failure);
-  Verdict verdict = inference.failure ? Verdict{inference.failure} : run;
-  verdict.skipped_out = problem.test.out && !info.scope.out_buffers;
-  return verdict;
+std::string setup_for(const TargetInfo& info, const Case& test) {
+  if (info.setups.empty()) return "";
+  if (std::ranges::count(info.setups, test.execution.setup) > 0) return test.execution.setup;
+  return info.setups[test.fill.seed / kFillPatterns % info.setups.size()];
 }
 
-Verdict judge_for_timing(Worker& worker, const Problem& problem, std::span<const TensorSpec> out,
-                         std::vector<ReadyVariant>& ready) {
-  if (auto reason = why_not_covered(worker, problem)) return {.unsupported = reason};
-  if (!worker.info().runs) return {.unsupported = "it has no kernels"};
-  return Trial(worker, problem, out).run_each(Action::prepare, worker.info().timed_variants, ready);
+Verdict judge(Respondent& respondent, const Problem& problem, std::vector<Values>* outputs) {
+  if (auto reason = why_not_covered(respondent, problem)) return {.unsupported = reason};
+  const std::string setup = setup_for(respondent.info(), problem.test);
+  std::optional<Verdict> verdict = make_earlier_calls(respondent, problem, setup);
+  if (!verdict) verdict = judge_repeatedly(respondent, problem, setup, outputs);
+  if (verdict->failure) verdict->failure->setup = setup;
+  return *verdict;
+}
+
+Verdict judge_for_timing(Respondent& respondent, const Problem& problem,
+                         std::span<const TensorSpec> out, std::vector<ReadyVariant>& ready) {
+  if (auto reason = why_not_covered(respondent, problem)) return {.unsupported = reason};
+  if (!respondent.info().runs) return {.unsupported = "it has no kernels"};
+  return Trial(respondent, problem, out, problem.test.execution.setup)
+      .run_each(Action::prepare, respondent.info().timed_variants, ready);
 }
 
 }  // namespace opjury::harness

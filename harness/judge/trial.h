@@ -2,12 +2,17 @@
 
 #include "harness/judge/problem.h"
 #include "harness/judge/verdict.h"
-#include "harness/worker/worker.h"
+#include "harness/worker/respondent.h"
 
 namespace opjury::harness {
 
-// Judges a worker's target on a problem: its inference, then a run of each variant.
-Verdict judge(Worker& worker, const Problem& problem);
+// Judges a target on a problem, after the calls of its history: its inference, then a run of each
+// variant. `outputs`, if given, gets what the last run returned in the right shapes.
+Verdict judge(Respondent& respondent, const Problem& problem,
+              std::vector<Values>* outputs = nullptr);
+
+// The set-up that runs a case: its own if the target has that one, else one that its seed picks.
+std::string setup_for(const TargetInfo& info, const Case& test);
 
 struct ReadyVariant {
   std::string name;
@@ -16,7 +21,7 @@ struct ReadyVariant {
 
 // Judges a run of each timed variant, and leaves in `ready` those that the worker can now time.
 // `out` are the buffers for a target that takes the caller's.
-Verdict judge_for_timing(Worker& worker, const Problem& problem, std::span<const TensorSpec> out,
-                         std::vector<ReadyVariant>& ready);
+Verdict judge_for_timing(Respondent& respondent, const Problem& problem,
+                         std::span<const TensorSpec> out, std::vector<ReadyVariant>& ready);
 
 }  // namespace opjury::harness

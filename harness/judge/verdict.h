@@ -16,7 +16,10 @@ struct Failure {
   // The mismatch's actual value as a number, to compare it with another target's.
   double actual = 0;
   std::string variant{};
+  std::string setup{};
   bool in_inference = false;
+  // How many of the case's repeats it took.
+  int64_t calls = 1;
   // The target agrees with the naive oracle, and the case's `expect` with neither.
   bool only_against_expect = false;
 };

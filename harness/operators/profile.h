@@ -54,6 +54,9 @@ struct Profile {
   std::vector<std::string> (*features)(const Case& test) = nullptr;
   // For a sum of products: the most terms in one output.
   int64_t (*sum_length)(const Case& test) = nullptr;
+  // How many inputs, from the first, have a batch as axis 0: items of zeros may be put between its
+  // items without changing what those give.
+  size_t (*batched_inputs)(const Case& test) = nullptr;
   // Turns an input's filled values into ones that the operator takes. Part of the fill's version.
   void (*adapt_fill)(const Case& test, size_t input, Values& values) = nullptr;
 };

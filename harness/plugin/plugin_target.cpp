@@ -207,7 +207,10 @@ std::unique_ptr<Target> load_plugin(const std::string& path) {
                     dlerror()));
   }
   const auto entry = reinterpret_cast<const OpjuryPlugin* (*)()>(dlsym(library, "opjury_plugin"));
-  const OpjuryPlugin* plugin = entry != nullptr ? entry() : nullptr;
+  return adopt_plugin(entry != nullptr ? entry() : nullptr);
+}
+
+std::unique_ptr<Target> adopt_plugin(const OpjuryPlugin* plugin) {
   if (plugin == nullptr) {
     throw BadInput(
         "it has no opjury_plugin() that returns a plugin; include <opjury/plugin.h> and define "

@@ -58,7 +58,9 @@ std::vector<Site> attribute_sites(const Case& test) {
 std::vector<Extent> extents_of(const Case& test) { return profile_of(test.op).extents(test); }
 
 bool simplify_execution(const Case& test, const Offer& offer) {
-  const Execution usual{test.execution.variant};
+  const Execution usual{.variant = test.execution.variant,
+                        .setup = test.execution.setup,
+                        .exhaustive = test.execution.exhaustive};
   return offer_edit(test, offer, [&](Case& c) { c.execution = usual; }) ||
          offer_edit(test, offer, [](Case& c) { c.execution.threads = 1; }) ||
          offer_edit(test, offer, [](Case& c) { c.execution.threads = 2; }) ||

@@ -2,7 +2,9 @@
 
 // Every implementation that the harness judges is a Target. Targets live in worker processes.
 
+#include <chrono>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -26,6 +28,8 @@ struct TargetInfo {
   std::vector<std::string> setups{};
   Scope scope{};
   Precision precision = Precision::strict;
+  // For the variants that are held to another class, by how their names start.
+  std::map<std::string, Precision> variant_precisions{};
   bool infers = true;
   bool runs = true;
   // With unknown sizes, it gives all that follows from the known ones. Else it need only be sound.
@@ -71,11 +75,20 @@ class Target {
   // `outputs` holds the caller's buffers, or is empty and gets the target's own.
   virtual void run(const Invocation& invocation, std::vector<Tensor>& outputs) = 0;
 
-  // The further variants that the last run's call turned out to have. It is judged on those too.
+  // The further variants that the last run's call turned out to have. It is judged on those too,
+  // even if that run was declined. Of a name such as `jit:avx2 on strided`, the part before " on "
+  // is an implementation, whose faults are kept apart from the others'.
   virtual std::vector<std::string> more_variants() { return {}; }
 
   // For benchmarks: does what may be done once, and gives what is timed. The arguments outlive it.
   virtual std::function<void()> prepare(const Invocation& invocation, std::vector<Tensor>& outputs);
+
+  // The seconds that one call of what `prepare` gave takes: by default, on the host's clock.
+  virtual double time(const std::function<void()>& prepared) {
+    const auto start = std::chrono::steady_clock::now();
+    prepared();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
 };
 
 struct TargetEntry {
@@ -87,6 +100,11 @@ struct TargetEntry {
   bool is_default = false;
   // How this target is run as a second oracle, if it can be one.
   std::function<std::unique_ptr<Target>()> create_oracle{};
+  // For a target that needs hardware: whether it would start here. Asking may take a second, so
+  // it is asked only before the target is seated unasked.
+  std::function<bool()> is_present = [] { return true; };
+  // A further oracle, which is seated wherever this target is judged, if it is present.
+  std::string own_oracle{};
 };
 using TargetTable = std::vector<TargetEntry>;
 

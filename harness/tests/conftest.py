@@ -16,17 +16,19 @@ SCHEMAS = {p.name: json.loads(p.read_text()) for p in (ROOT / "reports/schemas")
 def validate(document, kind):
     """Checks a document against its schema, with references to the others written out."""
 
-    def inline(node, root):
+    def inline(node, root, may_recur=True):
         if isinstance(node, list):
-            return [inline(item, root) for item in node]
+            return [inline(item, root, may_recur) for item in node]
         if not isinstance(node, dict):
             return node
-        rest = {key: inline(value, root) for key, value in node.items() if key[0] != "$"}
+        rest = {key: inline(value, root, may_recur) for key, value in node.items() if key[0] != "$"}
         if "$ref" not in node:
             return rest
         name = node["$ref"].split("/")[-1]
+        if name == "#":  # an earlier call, which has none of its own
+            return inline(root, root, False) if may_recur else False
         target = SCHEMAS.get(name) or root["$defs"][name]
-        return {"allOf": [inline(target, SCHEMAS.get(name, root))], **rest}
+        return {"allOf": [inline(target, SCHEMAS.get(name, root), may_recur)], **rest}
 
     schema = SCHEMAS[f"{kind}.schema.json"]
     jsonschema.Draft7Validator(inline(schema, schema)).validate(document)

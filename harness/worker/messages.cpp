@@ -20,7 +20,7 @@ void code_fields(Codec& code, Call& v) {
 }
 template <class Codec>
 void code_fields(Codec& code, Execution& v) {
-  code(v.variant, v.threads, v.split_finely, v.guard, v.offset, v.setup);
+  code(v.variant, v.threads, v.split_finely, v.guard, v.offset, v.setup, v.exhaustive);
 }
 template <class Codec>
 void code_fields(Codec& code, Request& v) {
@@ -39,7 +39,7 @@ void code_fields(Codec& code, Greeting& v) {
   TargetInfo& info = v.info;
   Scope& scope = info.scope;
   code(v.error, info.version, info.variants, info.timed_variants, info.setups, info.precision,
-       info.infers, info.runs, info.infers_completely);
+       info.variant_precisions, info.infers, info.runs, info.infers_completely);
   code(scope.ops, scope.dtypes, scope.ranks, scope.layouts, scope.invalid_calls,
        scope.shape_only_calls, scope.unknown_sizes, scope.out_buffers);
 }
@@ -97,6 +97,15 @@ class Codec {
     std::vector<T> list(items.begin(), items.end());
     code(list);
     if constexpr (reads) items = {list.begin(), list.end()};
+  }
+
+  void code(std::map<std::string, Precision>& entries) {
+    auto next = entries.begin();
+    for (size_t left = code_count(entries.size()); left > 0; --left) {
+      std::string name = reads ? "" : next->first;
+      code(name);
+      code(reads ? entries[name] : (next++)->second);
+    }
   }
 
   void code(std::optional<Dims>& shape) {

@@ -30,7 +30,18 @@ struct Request {
   std::vector<TensorSpec> returns{};
 };
 
-enum class Status : uint8_t { answered, malformed, rejected, unsupported, crashed, timed_out };
+enum class Status : uint8_t {
+  answered,
+  malformed,
+  rejected,
+  unsupported,
+  crashed,
+  out_of_memory,
+  timed_out
+};
+
+// Whether the process that gave it is gone.
+inline bool is_fatal(Status status) { return status >= Status::crashed; }
 
 struct ReturnedOutput {
   TensorSpec spec{};

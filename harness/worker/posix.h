@@ -1,11 +1,16 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <utility>
 
 namespace opjury::harness {
 
 // Throws std::system_error, with errno, unless `succeeded`.
 void check_system_call(bool succeeded, const char* action);
+
+// Gives a child's wait status, once it has ended.
+int wait_for(pid_t child);
 
 class FileDescriptor {
  public:
@@ -20,6 +25,9 @@ class FileDescriptor {
 
   // An empty file in memory, closed on exec.
   static FileDescriptor in_memory(const char* name);
+
+  // Two connected ends, closed on exec.
+  static std::pair<FileDescriptor, FileDescriptor> socket_pair();
 
   int get() const { return fd_; }
 

@@ -71,8 +71,8 @@ std::string python_request(const Request& request, const Arena& arena) {
 }
 
 std::optional<Reply> python_reply(const std::string& text) {
-  constexpr std::array<std::string_view, 5> kStatuses = {"answered", "malformed", "rejected",
-                                                         "unsupported", "crashed"};
+  constexpr std::array<std::string_view, 6> kStatuses = {
+      "answered", "malformed", "rejected", "unsupported", "crashed", "out_of_memory"};
   try {
     const Object json = Object::parse(text);
     Reply reply{.status = static_cast<Status>(position_of("status", json.at("status"), kStatuses)),

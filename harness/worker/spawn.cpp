@@ -119,8 +119,7 @@ int run_python_script(const Launch& launch, const Strings& arguments, const std:
       "pass input to Python");
   Strings words{launch.python};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  int status = 0;
-  waitpid(spawn_program(launch, words, table, true, 0), &status, 0);
+  const int status = wait_for(spawn_program(launch, words, table, true, 0));
   return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
 }
 

@@ -1,70 +1,51 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <atomic>
-#include <chrono>
-#include <optional>
+#include <memory>
 #include <string>
+#include <vector>
 
-#include "harness/targets/launch.h"
-#include "harness/worker/arena.h"
-#include "harness/worker/messages.h"
+#include "harness/worker/process.h"
+#include "harness/worker/respondent.h"
 
 namespace opjury::harness {
 
-using Seconds = std::chrono::duration<double>;
-
-// Thrown out of a wait for a worker once the run has been told to stop.
-struct Interrupted {};
-
-struct WorkerOptions {
-  Seconds timeout{10};
-  int64_t memory_limit = int64_t{4} << 30;  // bytes that are resident, the arena aside
-  // Threads may spin between calls, and memory is not dirtied. Only for benchmarks.
-  bool is_timed = false;
-  // A target's output goes to standard error, instead of into the message of a crash.
-  bool shows_output = false;
-  const std::atomic<bool>* stop = nullptr;
-};
-
-// A long-lived process that runs one target. It is started again after each crash, and is killed
-// with the thread that started it, so only that thread may use it.
-class Worker {
+// One target, in a long-lived process for each of its set-ups. A process is started again after
+// each crash, and is killed with the thread that started it, so only that thread may use it.
+class Worker final : public Respondent {
  public:
   // Throws BadInput if the target cannot start.
   Worker(Launch launch, const WorkerOptions& options);
-  ~Worker();
 
   const std::string& name() const { return launch_.name; }
-  bool is_oracle() const { return launch_.is_oracle; }
-  bool is_python() const { return !launch_.script.empty(); }
-  const TargetInfo& info() const { return info_; }
-  Arena& arena() { return arena_; }
+  bool is_oracle() const override { return launch_.is_oracle; }
+  const TargetInfo& info() const override { return info_; }
+  Arena& arena() override { return arena_; }
   Seconds timeout() const { return options_.timeout; }
   void set_timeout(Seconds timeout) { options_.timeout = timeout; }
 
   // A crash, a hang or too much memory is a reply like any other.
-  Reply ask(const Request& request);
+  Reply ask(const Request& request) override;
+
+  // The next request meets a target that has seen no call.
+  void forget_calls();
+
+  // How many processes have been started, and whether one takes long enough to ration them.
+  int64_t starts() const { return starts_; }
+  bool is_slow_to_start() const { return is_slow_to_start_; }
+  // All the time spent waiting for answers.
+  Seconds waited() const { return waited_; }
 
  private:
-  void start();
-  // Nothing once a message has come; else what went wrong.
-  std::optional<Reply> wait_for_message(Seconds timeout);
-  // Kills the process, and gives its wait status.
-  int stop();
-  Reply describe_death();
-  int64_t resident_bytes() const;
-  std::string take_output();
+  void start(Process& process);
 
   Launch launch_;
   WorkerOptions options_;
   TargetInfo info_;
   Arena arena_{FileDescriptor::in_memory("opjury-arena")};
-  FileDescriptor output_ = FileDescriptor::in_memory("opjury-output");
-  FileDescriptor socket_;
-  pid_t pid_ = 0;
-  int64_t requests_ = 0;
+  std::vector<std::unique_ptr<Process>> processes_;  // by set-up
+  int64_t starts_ = 0;
+  bool is_slow_to_start_ = false;
+  Seconds waited_{0};
 };
 
 }  // namespace opjury::harness

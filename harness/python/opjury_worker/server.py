@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import ctypes
 import faulthandler
 import operator
 import resource
-import signal
 import statistics
 import time
 import traceback
@@ -20,7 +18,6 @@ from .declaration import DeclarationError, choice, greeting, load_module
 from .numpy_tensors import numpy_tensors, poison_empty_arrays
 from .tensors import DTYPE_NAMES, MakeTensors, MalformedAnswer
 
-PR_SET_PDEATHSIG = 1
 BURST_SECONDS = 0.008
 SHORT_NAMES = {spelling: name for name, full in DTYPE_NAMES.items() for spelling in (name, full)}
 
@@ -89,7 +86,7 @@ class Server:
         except MalformedAnswer as error:
             return {"status": "malformed", "message": str(error)}
         except MemoryError:
-            return {"status": "crashed", "message": "it ran out of memory"}
+            return {"status": "out_of_memory", "message": "it ran out of memory"}
         except Exception as error:
             return {"status": "rejected", "message": _traceback_text(error)}
 
@@ -118,7 +115,9 @@ class Server:
             tensors.wait()
             return answer
 
+        start = time.perf_counter()
         answer = call()
+        seconds = time.perf_counter() - start
         tensors.write_back()
         if request["action"] == "prepare":
             self._prepared[request["variant"]] = call
@@ -130,7 +129,7 @@ class Server:
                 outputs.append(request["out"][slot])
             else:
                 outputs.append({**tensors.hand_back(result, place), "slot": slot})
-        return {"outputs": outputs}
+        return {"outputs": outputs, "seconds": seconds}
 
     def _time(self, request: Message) -> Message:
         call = self._prepared[request["variant"]]
@@ -144,7 +143,6 @@ class Server:
 
 
 def serve(channel: Channel, path: str, is_timed: bool) -> None:
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     faulthandler.enable(all_threads=False)
     if not is_timed:

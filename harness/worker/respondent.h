@@ -1,0 +1,19 @@
+#pragma once
+
+#include "harness/worker/arena.h"
+#include "harness/worker/messages.h"
+
+namespace opjury::harness {
+
+// A target as the judge sees it: something that answers requests about the tensors in an arena.
+class Respondent {
+ public:
+  virtual ~Respondent() = default;
+
+  virtual const TargetInfo& info() const = 0;
+  virtual bool is_oracle() const = 0;
+  virtual Arena& arena() = 0;
+  virtual Reply ask(const Request& request) = 0;
+};
+
+}  // namespace opjury::harness
