@@ -1,0 +1,1 @@
+"""Correct kernels, which must raise no alarm."""
