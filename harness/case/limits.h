@@ -1,18 +1,37 @@
 #pragma once
 
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
 #include "harness/case/case.h"
 
 namespace opjury::harness {
 
-// The most that a saved case may ask for.
+// The most that a user's file, and each case in it, may ask for.
 struct Limits {
   // The oracle holds 32 bytes for each output element, and does some 5e8 terms a second.
-  double elements = 0x1p27;
-  double buffer_bytes = 0x1p32;
-  double work = 0x1p36;
+  int64_t elements = int64_t{1} << 27;
+  int64_t work = int64_t{1} << 36;
+  // Gaps included. Wide ones are mapped sparsely, and cost addresses but no memory.
+  int64_t buffer_bytes = int64_t{1} << 38;
+  int64_t file_bytes = int64_t{1} << 30;
 };
+
+inline constexpr const char* kElementsFlag = "--max-elements";
+inline constexpr const char* kWorkFlag = "--max-work";
+inline constexpr const char* kBufferBytesFlag = "--max-bytes";
+inline constexpr const char* kFileBytesFlag = "--max-file-size";
 
 // Throws BadInput for a case past them. It allocates no tensor.
 void check_limits(const Case& test, const Limits& limits);
+
+// The whole of a file or pipe, without a byte-order mark. Throws BadInput, which leaves out the
+// path.
+std::string read_text_file(const std::filesystem::path& path, const Limits& limits);
+
+// The flags that set those of `limits` that are not the defaults.
+std::vector<std::string> limit_words(const Limits& limits);
 
 }  // namespace opjury::harness

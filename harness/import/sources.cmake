@@ -1,0 +1,12 @@
+list(APPEND sources
+  import/batch_file.cpp
+  import/batch_settings.cpp
+  import/descriptor.cpp
+  import/harvest.cpp
+  import/import.cpp
+  import/matmul.cpp
+  import/memory.cpp
+  import/onnx_model.cpp
+  import/primitive.cpp
+  import/verbose_log.cpp
+  import/words.cpp)

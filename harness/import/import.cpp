@@ -1,0 +1,20 @@
+#include "harness/import/import.h"
+
+#include "ops/text.h"
+
+namespace opjury::harness {
+
+void import_file(const std::string& path, const ImportOptions& options, Harvest& harvest) {
+  try {
+    if (is_onnx_model(path)) return import_onnx_model(path, options, harvest);
+    const std::string text = read_text_file(path, harvest.limits());
+    if (is_verbose_log(text)) return import_verbose_log(path, text, options, harvest);
+    if (lowercase(path).ends_with(".log"))
+      throw BadInput("the log has no line of oneDNN's; run the program with ONEDNN_VERBOSE=1");
+    import_batch(path, text, options, harvest);
+  } catch (const BadInput& error) {
+    harvest.fail(path, error.what());
+  }
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,26 @@
+#pragma once
+
+// Small pieces of the text formats that oneDNN and benchdnn write.
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "ops/layout.h"
+
+namespace opjury::harness {
+
+using Words = std::vector<std::string_view>;
+
+// With empty pieces kept, so never an empty list.
+Words split(std::string_view text, char separator);
+
+bool is_one_of(std::string_view word, const Words& words);
+
+// These throw BadInput, which calls the text a `what`.
+int64_t whole_number(std::string_view what, std::string_view text, int64_t least = 0);
+double real_number(std::string_view what, std::string_view text);
+// "2x3x4"
+Dims sizes_in(std::string_view what, std::string_view text);
+
+}  // namespace opjury::harness
