@@ -12,7 +12,7 @@ namespace opjury::harness {
 // The most that a user's file, and each case in it, may ask for.
 struct Limits {
   // The oracle holds 32 bytes for each output element, and does some 5e8 terms a second.
-  int64_t elements = int64_t{1} << 27;
+  int64_t elements = int64_t{1} << 28;
   int64_t work = int64_t{1} << 36;
   // Gaps included. Wide ones are mapped sparsely, and cost addresses but no memory.
   int64_t buffer_bytes = int64_t{1} << 38;

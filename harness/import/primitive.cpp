@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "harness/import/descriptor.h"
 #include "harness/import/matmul.h"

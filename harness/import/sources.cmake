@@ -10,3 +10,5 @@ list(APPEND sources
   import/primitive.cpp
   import/verbose_log.cpp
   import/words.cpp)
+
+add_subdirectory(import/onnx)

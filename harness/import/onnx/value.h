@@ -1,0 +1,50 @@
+#pragma once
+
+// What is known of a tensor in a model, without running it.
+
+#include <onnx/onnx_pb.h>
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "ops/call.h"
+
+namespace opjury::onnx_import {
+
+// Wide enough for any int64. NaN stands for an element that is not known.
+using Number = long double;
+using Numbers = std::vector<Number>;
+
+// Only tensors this small have their elements followed: enough for any shape, pad or scale.
+inline constexpr int64_t kMostNumbers = 256;
+
+struct Value {
+  int32_t type = onnx::TensorProto::UNDEFINED;
+  // Nothing for an unknown rank. A size may be kUnknown.
+  std::optional<Dims> shape{};
+  std::optional<Numbers> numbers{};
+
+  bool operator==(const Value&) const = default;
+
+  bool has_sizes() const;
+  bool is_small() const;
+  bool is_real() const;
+  // Nothing unless each element is known.
+  std::optional<Dims> integers() const;
+  // Throws Unsupported where its sizes are unknown, or its type is no dtype.
+  TensorSpec spec() const;
+};
+
+Value integer_list(const Dims& integers);
+
+// A small tensor's external data is read from `folder`, if it is there.
+Value value_of(const onnx::TensorProto& tensor, const std::filesystem::path& folder);
+// A symbolic size is unknown.
+Value value_of(const onnx::TypeProto& type);
+
+onnx::TypeProto type_proto(const Value& value);
+// Nothing unless each element is known.
+std::optional<onnx::TensorProto> tensor_proto(const Value& value);
+
+}  // namespace opjury::onnx_import
