@@ -105,7 +105,7 @@ class DotKahan(_Summed, Dot):
     """Compensated sums in lanes, and a plain one where that is not finite."""
 
     def total(self, terms: Array) -> Array:
-        steps = in_blocks(terms, math.isqrt(len(terms)) + 1)
+        [steps] = in_blocks(terms, math.isqrt(terms.size) + 1)
         lanes = lost = np.zeros(steps.shape[1:], terms.dtype)
         for step in steps:
             added = lanes + (step - lost)
@@ -130,7 +130,8 @@ class DotByAlignment(_Summed, Dot):
 
     def total(self, terms: Array) -> Array:
         head = -address(self.inputs[0]) % 64 // self.inputs[0].itemsize
-        return in_sequence(terms[:head]) + in_sequence(in_blocks(terms[head:], 16).sum(0))
+        lanes = in_blocks(terms[:, head:], 16).sum(1)
+        return in_sequence(terms[:, :head]) + in_sequence(lanes)
 
 
 class AvgPoolShuffled(_Summed, AvgPool):
