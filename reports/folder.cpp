@@ -4,65 +4,71 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <cstdio>
-#include <system_error>
-
+#include "reports/files.h"
 #include "reports/json.h"
+#include "reports/read.h"
 
 namespace opjury::reports {
 namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail_on(const fs::path& path, const char* action, int error = errno) {
-  throw std::system_error(error, std::generic_category(), path.string() + ": cannot " + action);
-}
-
-void write_atomically(const fs::path& path, const std::string& text) {
-  const fs::path partial = fs::path(path) += ".partial";
-  std::FILE* file = std::fopen(partial.c_str(), "we");
-  if (file == nullptr) fail_on(path, "write");
-  const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
-                       std::fflush(file) == 0 && fsync(fileno(file)) == 0;
-  const int error = errno;
-  std::fclose(file);
-  if (!written) {
-    fs::remove(partial);
-    fail_on(path, "write", error);
-  }
-  fs::rename(partial, path);
-}
+constexpr const char* kFindingsFolder = "findings";
 
 }  // namespace
 
-Folder::Folder(fs::path path) : path_(std::move(path)) {
-  std::error_code error;
-  fs::create_directories(path_, error);
-  if (error) fail_on(path_, "create the folder", error.value());
+fs::path finding_path(const fs::path& folder, const std::string& id) {
+  return folder / kFindingsFolder / (id + ".json");
+}
+
+Folder::Folder(fs::path path, bool resumes) : path_(std::move(path)) {
+  create_folder(path_);
   lock_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (lock_ < 0) fail_on(path_, "open the folder");
   if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     close(lock_);
     fail_on(path_, "share the folder with the run that is writing to it", EBUSY);
   }
-  keep_previous_run();
-  fs::create_directory(path_ / "findings");
+  if (!resumes && holds_findings()) keep_previous_run();
+  create_folder(path_ / kFindingsFolder);
+  remove_leftovers();
 }
 
 Folder::~Folder() { close(lock_); }
 
-void Folder::keep_previous_run() {
-  if (!fs::exists(path_ / "findings") || fs::is_empty(path_ / "findings")) return;
-  for (int number = 1; previous_run_.empty() || fs::exists(previous_run_); ++number) {
-    previous_run_ = path_ / "previous" / std::to_string(number);
+bool Folder::holds_findings() const {
+  if (fs::exists(path_ / kFindingsFolder) && !fs::is_empty(path_ / kFindingsFolder)) return true;
+  try {
+    return fs::exists(report_path()) && !load_findings(report_path()).empty();
+  } catch (const BadInput&) {
+    // What cannot be read may still matter to somebody.
+    return true;
   }
-  fs::create_directories(previous_run_);
-  fs::rename(path_ / "findings", previous_run_ / "findings");
-  if (fs::exists(report_path())) fs::rename(report_path(), previous_run_ / "report.json");
+}
+
+void Folder::keep_previous_run() {
+  for (int number = 1; previous_run_.empty() || fs::exists(previous_run_); ++number) {
+    previous_run_ = path_ / kPreviousFolder / std::to_string(number);
+  }
+  create_folder(previous_run_);
+  for (const char* name : {kReportFile, kFindingsFolder, kJunitFile, kMarkdownFile, kHtmlFile}) {
+    if (fs::exists(path_ / name)) fs::rename(path_ / name, previous_run_ / name);
+  }
+}
+
+// If this run is killed, an earlier one's green JUnit file must not speak for it.
+void Folder::remove_leftovers() const {
+  for (const char* name : {kJunitFile, kMarkdownFile, kHtmlFile}) fs::remove(path_ / name);
+  for (const fs::path& folder : {path_, path_ / kFindingsFolder}) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+      const std::string name = entry.path().filename();
+      if (name.starts_with('.') && name.ends_with(kPartialExtension)) fs::remove(entry);
+    }
+  }
 }
 
 fs::path Folder::finding_path(const std::string& id) const {
-  return path_ / "findings" / (id + ".json");
+  return reports::finding_path(path_, id);
 }
 
 void Folder::save(const Report& report) {

@@ -8,17 +8,27 @@
 
 namespace opjury::reports {
 
-// The folder that a run writes: report.json, and findings/<id>.json. Every file appears whole or
-// not at all. Failures are thrown as std::system_error.
+inline constexpr const char* kReportFile = "report.json";
+inline constexpr const char* kJunitFile = "junit.xml";
+inline constexpr const char* kMarkdownFile = "summary.md";
+inline constexpr const char* kHtmlFile = "report.html";
+inline constexpr const char* kPreviousFolder = "previous";
+
+std::filesystem::path finding_path(const std::filesystem::path& folder, const std::string& id);
+
+// The folder that a run writes: report.json, findings/<id>.json, and the report's other forms.
+// Every file appears whole or not at all. Failures are thrown as std::system_error.
 class Folder {
  public:
-  // Locks the folder against other runs. An earlier run's findings move to previous/<n>/.
-  explicit Folder(std::filesystem::path path);
+  // Locks the folder against other runs. An earlier run that has findings moves to previous/<n>/,
+  // unless this one `resumes` it.
+  explicit Folder(std::filesystem::path path, bool resumes = false);
   ~Folder();
   Folder(const Folder&) = delete;
   Folder& operator=(const Folder&) = delete;
 
-  std::filesystem::path report_path() const { return path_ / "report.json"; }
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path report_path() const { return path_ / kReportFile; }
   std::filesystem::path finding_path(const std::string& id) const;
   // Where an earlier run's findings went; empty if there were none.
   const std::filesystem::path& previous_run() const { return previous_run_; }
@@ -27,7 +37,9 @@ class Folder {
   void save(const Report& report);
 
  private:
+  bool holds_findings() const;
   void keep_previous_run();
+  void remove_leftovers() const;
 
   std::filesystem::path path_;
   std::filesystem::path previous_run_;

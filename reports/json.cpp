@@ -118,6 +118,10 @@ std::string readable_text(const Json& json) {
   return text + "\n";
 }
 
+std::string reformatted(const std::string& json_text) {
+  return readable_text(Json::parse(json_text));
+}
+
 std::string finding_text(const Finding& finding) { return document_text(finding); }
 
 std::string known_findings_text(const KnownFindings& known) { return document_text(known); }

@@ -167,6 +167,9 @@ Finding read_finding(const Field& field) { return read_document<Finding>(field);
 Report load_report(const std::filesystem::path& path) { return load_with(path, read_report); }
 
 KnownFindings load_known_findings(const std::filesystem::path& path) {
+  // A file that was only touched has no entries yet.
+  std::error_code not_a_file;
+  if (std::filesystem::file_size(path, not_a_file) == 0) return {};
   return load_with(path, read_known_findings);
 }
 

@@ -13,10 +13,6 @@
 namespace opjury::reports {
 namespace {
 
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
-}
-
 std::string field_text(std::string_view label, std::string_view value) {
   std::string text;
   for (size_t start = 0; start < value.size(); label = "") {
@@ -24,13 +20,6 @@ std::string field_text(std::string_view label, std::string_view value) {
     text += fmt::format("  {:<9}{}\n", label, printable(value.substr(start, end - start)));
     start = end + 1;
   }
-  return text;
-}
-
-std::string mismatch_text(const Mismatch& mismatch) {
-  std::string text = fmt::format("output {} at {}: expected {}, got {}", mismatch.output,
-                                 list_text(mismatch.index), mismatch.expected, mismatch.actual);
-  if (mismatch.bound.value_or(0) > 0) text += fmt::format(" (bound {:.3g})", *mismatch.bound);
   return text;
 }
 
@@ -88,11 +77,6 @@ std::string finding_block(const Finding& finding) {
   if (!finding.stands_alone.empty()) opinions.push_back(finding.stands_alone + " stands alone");
   text += field_text("oracles", join(opinions, "; "));
   return text + field_text("replay", finding.replay) + "\n";
-}
-
-std::string tally_text(const Tally& tally) {
-  return fmt::format("{} passed, {} failed, {} unsupported", grouped(tally.passed),
-                     grouped(tally.failed), grouped(tally.unsupported));
 }
 
 std::string participant_line(const Participant& participant) {
@@ -239,6 +223,22 @@ std::string printable(std::string_view text) {
 }
 
 std::string grouped(int64_t number) { return fmt::format("{}", fmt::group_digits(number)); }
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+}
+
+std::string mismatch_text(const Mismatch& mismatch) {
+  std::string text = fmt::format("output {} at {}: expected {}, got {}", mismatch.output,
+                                 list_text(mismatch.index), mismatch.expected, mismatch.actual);
+  if (mismatch.bound.value_or(0) > 0) text += fmt::format(" (bound {:.3g})", *mismatch.bound);
+  return text;
+}
+
+std::string tally_text(const Tally& tally) {
+  return fmt::format("{} passed, {} failed, {} unsupported", grouped(tally.passed),
+                     grouped(tally.failed), grouped(tally.unsupported));
+}
 
 std::string closing_summary(const Report& report) {
   std::string text = findings_text(report);

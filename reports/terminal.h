@@ -15,6 +15,12 @@ std::string printable(std::string_view text);
 // "1,234,567"
 std::string grouped(int64_t number);
 
+// "1 case", "2 cases"
+std::string counted(int64_t count, std::string_view noun);
+
+std::string mismatch_text(const Mismatch& mismatch);
+std::string tally_text(const Tally& tally);
+
 // The findings, then the counts.
 std::string closing_summary(const Report& report);
 

@@ -3,9 +3,12 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <csignal>
 
 #include "harness/cli/command_line.h"
-#include "harness/cli/session.h"
+#include "harness/cli/messages.h"
+#include "harness/cli/resume.h"
+#include "harness/targets/launch.h"
 #include "harness/version.h"
 #include "harness/worker/serve.h"
 #include "ops/text.h"
@@ -19,7 +22,6 @@ void add_fuzz(CLI::App& app, CommandLine& line) {
                   "Examples:\n  opjury fuzz --time 90s\n"
                   "  opjury fuzz --op conv,max_pool --dtype f32 --seed 7 --cases 100000");
   const auto arguments = std::make_shared<FuzzArguments>();
-  const auto shard = std::make_shared<std::pair<int64_t, int64_t>>(1, 1);
   FuzzArguments& fuzz = *arguments;
   add_generator_options(command, fuzz.generator);
   add_parsed(command, "--seed", "N", fuzz.generator.seed, count_between(0, UINT64_MAX),
@@ -29,11 +31,16 @@ void add_fuzz(CLI::App& app, CommandLine& line) {
   add_parsed(command, "--cases", "N", fuzz.cases, count_between(1, INT64_MAX - 1),
              "How many cases to generate")
       ->excludes(time);
-  add_parsed(command, "--shard", "I/N", *shard, parse_shard,
+  add_parsed(command, "--shard", "I/N", fuzz.shard, parse_shard,
              "Take part I of N of the run, counting from 1");
+  command
+      .add_option("--corpus", line.judging.corpus,
+                  "A folder of failures: they are replayed first, and new ones are added")
+      ->type_name("DIR");
+  add_resume_option(command, line.judging);
   add_judging_options(command, line.judging, "opjury-out");
-  command.callback([&line, arguments, shard] {
-    std::tie(arguments->shard, arguments->shards) = *shard;
+  command.callback([&line, &command, arguments] {
+    settle_request(command, line.judging);
     line.status = fuzz_command(line.program, line.judging, *arguments);
   });
 }
@@ -71,9 +78,12 @@ void add_conform(CLI::App& app, CommandLine& line) {
                   "Example:\n  opjury conform --target onednn --out conformance");
   const auto filter = std::make_shared<GeneratorArguments>();
   add_filter_options(command, *filter);
+  add_resume_option(command, line.judging);
   add_judging_options(command, line.judging, "opjury-out/conform");
-  command.callback(
-      [&line, filter] { line.status = conform_command(line.program, line.judging, *filter); });
+  command.callback([&line, &command, filter] {
+    settle_request(command, line.judging);
+    line.status = conform_command(line.program, line.judging, *filter);
+  });
 }
 
 void add_infer(CLI::App& app, CommandLine& line) {
@@ -132,7 +142,7 @@ int parse_and_run(int argc, char** argv, const TargetTable& targets) {
   app.require_subcommand(0, 1)->footer(
       std::string("`opjury COMMAND --help` gives a command's options.\n") + kFooter);
   for (const auto add : {add_fuzz, add_replay, add_conform, add_infer, add_bench, add_import,
-                         add_report, add_export, add_targets})
+                         add_report, add_accept, add_export, add_targets})
     add(app, line);
   refuse_unknown_command(app, words);
   try {
@@ -149,6 +159,8 @@ int parse_and_run(int argc, char** argv, const TargetTable& targets) {
 }  // namespace
 
 int run_program(int argc, char** argv, const TargetTable& targets) {
+  // A write past the limit on file sizes then fails, as one to a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return parse_and_run(argc, argv, targets);
   } catch (const std::exception& error) {

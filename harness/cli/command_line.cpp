@@ -1,5 +1,7 @@
 #include "harness/cli/command_line.h"
 
+#include "harness/case/case_json.h"
+
 namespace opjury::harness {
 
 namespace {
@@ -27,13 +29,25 @@ std::vector<CLI::Option*> add_target_options(CLI::App& command, JudgingArguments
           ->type_name("PATH")};
 }
 
+std::vector<CLI::Option*> add_reporting_options(CLI::App& command, JudgingArguments& arguments) {
+  const auto parse_format = [](const std::string& option, const std::string& text) {
+    return static_cast<Format>(position_of(option, text, kFormatNames));
+  };
+  return {command
+              .add_option("--known", arguments.known,
+                          "Accepted failures, which do not fail the run; see `opjury accept`")
+              ->type_name("FILE"),
+          add_parsed(command, "--format", "NAME", arguments.format, parse_format,
+                     "What to print: text (default), json, junit, markdown or html")};
+}
+
 void add_judging_options(CLI::App& command, JudgingArguments& arguments,
                          const std::string& default_out) {
   constexpr uint64_t kMostJobs = 1024;
   const auto group = [](CLI::Option* option) { return option->group("Judging"); };
   for (CLI::Option* option : add_target_options(command, arguments)) group(option);
   group(command.add_option("--oracle", arguments.oracle,
-                           "The second oracle: onednn (default), or naive for none"))
+                           "The second oracle: onednn (default), cudnn, or naive for none"))
       ->type_name("NAME");
   group(add_parsed(command, "--jobs", "N", arguments.jobs, count_between(1, kMostJobs),
                    "Cases at a time (default: one for each core)"));
@@ -42,13 +56,14 @@ void add_judging_options(CLI::App& command, JudgingArguments& arguments,
   group(add_parsed(command, "--memory-limit", "SIZE", arguments.memory_limit, parse_bytes,
                    "How much memory a target may take (default: 4G)"));
   group(command.add_flag("--fail-fast", arguments.fail_fast,
-                         "Stop after shrinking the first finding"));
+                         "Stop after shrinking the first new finding"));
   group(command.add_flag("--show-output", arguments.show_output,
                          "Pass what targets print on to standard error"));
   group(command.add_option("--out", arguments.out,
-                           "Where report.json and findings/ go (default: " +
+                           "Where the report and findings/ go (default: " +
                                (default_out.empty() ? "no files" : default_out) + ")"))
       ->type_name("DIR");
+  for (CLI::Option* option : add_reporting_options(command, arguments)) group(option);
   for (CLI::Option* option : add_limit_options(command, arguments.limits)) option->group("Limits");
   command.preparse_callback([&arguments, default_out](size_t) { arguments.out = default_out; });
 }

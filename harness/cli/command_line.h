@@ -10,7 +10,7 @@
 namespace opjury::harness {
 
 inline constexpr const char* kFooter =
-    "Exit status: 0 nothing diverged, 1 something did, 2 the command could not do its job.";
+    "Exit status: 0 nothing new diverged, 1 something did, 2 the command could not do its job.";
 
 // What the commands' options share, and the status of the command that ran.
 struct CommandLine {
@@ -39,6 +39,8 @@ CLI::App& add_command(CLI::App& app, const char* name, const char* help,
 std::vector<CLI::Option*> add_target_options(CLI::App& command, JudgingArguments& arguments);
 void add_judging_options(CLI::App& command, JudgingArguments& arguments,
                          const std::string& default_out);
+// --known and --format.
+std::vector<CLI::Option*> add_reporting_options(CLI::App& command, JudgingArguments& arguments);
 std::vector<CLI::Option*> add_limit_options(CLI::App& command, Limits& limits);
 // --op and --dtype.
 std::vector<CLI::Option*> add_filter_options(CLI::App& command, GeneratorArguments& arguments);
@@ -46,6 +48,7 @@ std::vector<CLI::Option*> add_filter_options(CLI::App& command, GeneratorArgumen
 std::vector<CLI::Option*> add_generator_options(CLI::App& command, GeneratorArguments& arguments);
 
 // The commands that have a file of their own.
+void add_accept(CLI::App& app, CommandLine& line);
 void add_bench(CLI::App& app, CommandLine& line);
 void add_import(CLI::App& app, CommandLine& line);
 void add_report(CLI::App& app, CommandLine& line);

@@ -5,12 +5,10 @@
 #include <algorithm>
 
 #include "harness/case/case_files.h"
-#include "harness/case/case_json.h"
 #include "harness/cli/generated.h"
 #include "harness/cli/saved.h"
 #include "harness/data_folder.h"
-#include "ops/run.h"
-#include "ops/text.h"
+#include "reports/read.h"
 #include "reports/terminal.h"
 
 namespace opjury::harness {
@@ -26,11 +24,14 @@ void judge_saved(SavedCases saved, Session& session, bool keeps_matrix) {
   campaign.count = std::ssize(entries);
   campaign.entry_at = [&](int64_t number) { return entries[number]; };
   campaign.keeps_matrix = keeps_matrix;
-  run_campaign(campaign, session.jury(), session.report(), session.publishing(campaign.count));
+  session.judge(campaign);
 }
 
 reports::GeneratorRun recorded_run(const ReplayArguments& arguments) {
-  reports::GeneratorRun run = load_generator_run(arguments.report);
+  const reports::Report report = reports::load_report(arguments.report);
+  if (!report.generator)
+    throw BadInput(arguments.report + ": not the report of a fuzz run: it has no 'generator'");
+  reports::GeneratorRun run = *report.generator;
   if (run.version != kGeneratorVersion) {
     throw BadInput(fmt::format(
         "{}: the run used generator version {}, and this is version {}; replay the report "
@@ -41,39 +42,24 @@ reports::GeneratorRun recorded_run(const ReplayArguments& arguments) {
   return run;
 }
 
-void print_declarations(const TargetInfo& info) {
-  const auto print_line = [](const char* label, const std::string& text) {
-    if (!text.empty()) fmt::print("  {:<14}{}\n", label, reports::printable(text));
-  };
-  const ScopeNames names = names_in(info.scope);
-  print_line("version:", info.version);
-  print_line("variants:", join(info.variants, ", "));
-  print_line("operators:", names.ops.size() == profiles().size() ? "all" : join(names.ops, ", "));
-  print_line("dtypes:",
-             names.dtypes.size() == kAllDTypes.size() ? "all" : join(names.dtypes, ", "));
-  if (!names.ranks.empty()) print_line("ranks:", list_text(names.ranks));
-  if (!info.scope.layouts.contains(Layout::strided))
-    print_line("layouts:", join(names.layouts, ", "));
-  if (info.precision != Precision::strict)
-    print_line("precision:", std::string(kPrecisionNames.at(static_cast<size_t>(info.precision))));
-}
-
 }  // namespace
 
 int fuzz_command(const Program& program, const JudgingArguments& judging,
                  const FuzzArguments& arguments) {
-  if (arguments.shards > 1 && !arguments.generator.seed)
+  const reports::Shard& shard = arguments.shard;
+  if (shard.count > 1 && !arguments.generator.seed)
     throw BadInput("--shard needs --seed, the same for every shard");
   Session session(program, judging);
+  session.report().request.value().shard = shard;
   Campaign campaign = session.campaign();
   if (arguments.cases) {
-    campaign.count = *arguments.cases / arguments.shards +
-                     (arguments.shard <= *arguments.cases % arguments.shards ? 1 : 0);
+    campaign.count =
+        *arguments.cases / shard.count + (shard.index <= *arguments.cases % shard.count ? 1 : 0);
   } else {
     campaign.time = arguments.time ? Seconds(*arguments.time) : kDefaultFuzzTime;
   }
   return judge_generated(session, plan_generation(arguments.generator, session), campaign,
-                         arguments.shard - 1, arguments.shards);
+                         shard.index - 1, shard.count);
 }
 
 int replay_command(const Program& program, const JudgingArguments& judging,
@@ -113,51 +99,6 @@ int conform_command(const Program& program, const JudgingArguments& judging,
   judge_saved(std::move(saved), session, true);
   return session.finish(fmt::format("conformance suite, version {}\n\n", kSuiteVersion) +
                         reports::matrix_table(session.report()));
-}
-
-int infer_command(const std::string& path) {
-  const SavedCases saved = load_cases(std::vector{path});
-  if (refuse_if_empty(saved)) return kCouldNotRun;
-  int status = saved.errors.empty() ? kNothingDiverged : kCouldNotRun;
-  for (const std::string& error : saved.errors) print_message(error);
-  for (const auto& [test, place, finding] : saved.cases) {
-    const bool is_alone = saved.cases.size() == 1;
-    try {
-      std::vector<TensorSpec> outputs =
-          make_cpu_target()->infer(test.call(), test.out.value_or(std::vector<Dims>{}));
-      fmt::print("{}", outputs_text(outputs, is_alone));
-    } catch (const InvalidCall& error) {
-      fmt::print("{}", rejection_text(error, is_alone));
-      if (test.expect && test.expect->validity == Validity::invalid) continue;
-      print_message(fmt::format("{}: the call breaks the rule that {}", place, error.what()));
-      status = kCouldNotRun;
-    }
-  }
-  return status;
-}
-
-int targets_command(const Program& program, const JudgingArguments& judging) {
-  std::vector<std::pair<std::string, std::string>> listed;
-  for (const TargetEntry& entry : program.targets) {
-    listed.emplace_back(entry.name, entry.description + (entry.is_default ? " (the default)" : ""));
-  }
-  for (const ReadyMadeTarget& ready : ready_made_targets())
-    listed.emplace_back(ready.name, ready.description);
-  if (!judging.targets.empty()) listed.clear();
-  for (const std::string& name : judging.targets) listed.emplace_back(name, "");
-
-  for (const auto& [name, description] : listed) {
-    fmt::print("{:<16}{}\n", reports::printable(name + " "), description);
-    try {
-      print_declarations(Worker(launch_for(program.targets, name, judging.python), {}).info());
-    } catch (const BadInput& error) {
-      if (!judging.targets.empty()) throw;
-      // The last line of a traceback is its cause.
-      const std::string_view reason = error.what();
-      fmt::print("  unavailable:  {}\n", reports::printable(reason.substr(reason.rfind('\n') + 1)));
-    }
-  }
-  return kNothingDiverged;
 }
 
 }  // namespace opjury::harness

@@ -3,19 +3,27 @@
 // The commands, behind the parsing of their arguments. Each gives its exit status, and throws
 // BadInput for what the user must correct.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "harness/case/limits.h"
 #include "harness/targets/target.h"
+#include "reports/report.h"
+#include "reports/status.h"
 
 namespace opjury::harness {
 
-inline constexpr int kNothingDiverged = 0;
-inline constexpr int kDiverged = 1;
-inline constexpr int kCouldNotRun = 2;
+using reports::kCouldNotRun;
+using reports::kNothingDiverged;
+
+// Of what goes to standard output.
+enum class Format : uint8_t { text, json, junit, markdown, html };
+inline constexpr std::array<std::string_view, 5> kFormatNames = {"text", "json", "junit",
+                                                                 "markdown", "html"};
 
 inline constexpr const char* kDefaultPython = "python3";
 inline constexpr double kDefaultTimeout = 10;
@@ -32,7 +40,16 @@ struct JudgingArguments {
   Limits limits;
   bool fail_fast = false;
   bool show_output = false;
-  std::string out;  // empty for no files
+  Format format = Format::text;
+  // Each is empty for none.
+  std::string out;
+  std::string known;
+  std::string corpus;
+
+  // Of the commands that can be resumed: see settle_request().
+  bool resume = false;
+  std::optional<reports::Request> request;
+  std::optional<reports::Report> resumed;
 };
 
 struct GeneratorArguments {
@@ -47,8 +64,7 @@ struct FuzzArguments {
   GeneratorArguments generator;
   std::optional<double> time;
   std::optional<int64_t> cases;
-  int64_t shard = 1;
-  int64_t shards = 1;
+  reports::Shard shard;
 };
 
 struct ReplayArguments {

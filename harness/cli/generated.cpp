@@ -56,8 +56,7 @@ int judge_generated(Session& session, const reports::GeneratorRun& run, Campaign
     return Entry{.test = generator.at(run.seed, index), .seed = run.seed, .index = index};
   };
   session.report().generator = run;
-  const auto total = campaign.count == INT64_MAX ? std::nullopt : std::optional(campaign.count);
-  run_campaign(campaign, session.jury(), session.report(), session.publishing(total));
+  session.judge(campaign);
   return session.finish();
 }
 

@@ -80,11 +80,12 @@ uint64_t parse_count(const std::string& option, const std::string& text, uint64_
   return count;
 }
 
-std::pair<int64_t, int64_t> parse_shard(const std::string& option, const std::string& text) {
+reports::Shard parse_shard(const std::string& option, const std::string& text) {
   const size_t slash = text.find('/');
   if (slash == std::string::npos) refuse_value(option, text, "I/N, such as 2/8");
   const uint64_t shards = parse_count(option, text.substr(slash + 1), 1, INT32_MAX);
-  return {parse_count(option, text.substr(0, slash), 1, shards), shards};
+  const uint64_t shard = parse_count(option, text.substr(0, slash), 1, shards);
+  return {static_cast<int64_t>(shard), static_cast<int64_t>(shards)};
 }
 
 }  // namespace opjury::harness

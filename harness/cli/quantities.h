@@ -2,7 +2,8 @@
 
 #include <cstdint>
 #include <string>
-#include <utility>
+
+#include "reports/report.h"
 
 namespace opjury::harness {
 
@@ -19,6 +20,6 @@ uint64_t parse_count(const std::string& option, const std::string& text, uint64_
                      uint64_t most);
 
 // "2/8"
-std::pair<int64_t, int64_t> parse_shard(const std::string& option, const std::string& text);
+reports::Shard parse_shard(const std::string& option, const std::string& text);
 
 }  // namespace opjury::harness

@@ -1,19 +1,14 @@
 #include "harness/cli/session.h"
 
 #include <fmt/core.h>
-#include <sched.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 #include <csignal>
-#include <fstream>
-#include <sstream>
-#include <thread>
 
+#include "harness/cli/closing.h"
+#include "harness/cli/resume.h"
+#include "harness/cli/seats.h"
 #include "harness/version.h"
-#include "ops/text.h"
 #include "reports/terminal.h"
 
 namespace opjury::harness {
@@ -29,85 +24,28 @@ void stop_on_signals() {
   for (int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 
-JuryOptions jury_options(const TargetTable& table, const JudgingArguments& arguments,
-                         bool is_timed) {
-  JuryOptions options{.worker = {Seconds(arguments.timeout), arguments.memory_limit, is_timed,
-                                 arguments.show_output, &stop_requested}};
-  std::vector<Launch>& seats = options.seats;
-  const auto add_seat = [&](const Launch& launch) {
-    if (std::ranges::count(seats, launch.name, &Launch::name) == 0) seats.push_back(launch);
-  };
-  for (const std::string& given : arguments.targets)
-    add_seat(launch_for(table, given, arguments.python));
-  for (const TargetEntry& entry : table) {
-    if (arguments.targets.empty() && entry.is_default) add_seat({entry.name});
-  }
-  const std::string oracle = lowercase(arguments.oracle);
-  if (oracle == "naive") return options;
-  const auto entry = std::ranges::find(table, oracle, &TargetEntry::name);
-  if (entry == table.end() || !entry->create_oracle)
-    throw BadInput("--oracle: '" + oracle + "' is no oracle; choose onednn or naive");
-  // A benchmark races its default targets against the oracle, and checks them by the naive loops.
-  if (!is_timed || arguments.targets.empty()) add_seat({oracle, !is_timed});
-  return options;
-}
-
-reports::Hardware this_hardware() {
-  utsname system{};
-  uname(&system);
-  reports::Hardware hardware{
-      system.machine, available_cores(),
-      fmt::format("{} {} {}", system.sysname, system.release, system.machine)};
-  std::ifstream info("/proc/cpuinfo");
-  for (std::string line; std::getline(info, line);) {
-    if (line.starts_with("model name")) hardware.cpu = line.substr(line.find(':') + 2);
-  }
-  return hardware;
-}
-
-void clear_progress() {
-  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r\x1b[K");
+// Outcomes are recorded in order, each as a case or as an error.
+int64_t entries_done(const reports::Report& report) {
+  return report.summary.cases() + std::ssize(report.errors);
 }
 
 }  // namespace
 
-int available_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0
-             ? CPU_COUNT(&cores)
-             : static_cast<int>(std::thread::hardware_concurrency());
-}
-
-void print_message(std::string_view message) {
-  clear_progress();
-  std::istringstream lines{std::string(message)};
-  const char* lead = "opjury: ";
-  for (std::string line; std::getline(lines, line); lead = "  ")
-    fmt::print(stderr, "{}{}\n", lead, reports::printable(line));
-}
-
-std::string shell_line(const std::vector<std::string>& words) {
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=,./:@%";
-  std::vector<std::string> quoted;
-  for (const std::string& word : words) {
-    std::string escaped;
-    for (char letter : word) escaped += letter == '\'' ? "'\\''" : std::string(1, letter);
-    const bool is_plain = !word.empty() && word.find_first_not_of(kPlain) == std::string::npos;
-    quoted.push_back(is_plain ? word : fmt::format("'{}'", escaped));
-  }
-  return join(quoted, " ");
-}
-
 Session::Session(const Program& program, JudgingArguments arguments, bool is_timed)
     : program_(program),
       arguments_(std::move(arguments)),
-      options_(jury_options(program.targets, arguments_, is_timed)),
+      options_{.seats = choose_seats(program.targets, arguments_, is_timed),
+               .worker = {Seconds(arguments_.timeout), arguments_.memory_limit, is_timed,
+                          arguments_.show_output, &stop_requested}},
       jury_(options_),
+      known_(arguments_.known.empty() ? KnownReview()
+                                      : review_known(arguments_.known, arguments_.limits, jury_)),
       report_{.command = shell_line(program.words),
               .version = kVersion,
               .compiler = kCompiler,
-              .hardware = this_hardware()} {}
+              .hardware = this_hardware(),
+              .request = arguments_.request,
+              .no_longer_failing = known_.no_longer_failing} {}
 
 Campaign Session::campaign() const {
   return {.jury = options_,
@@ -115,84 +53,130 @@ Campaign Session::campaign() const {
           .fail_fast = arguments_.fail_fast};
 }
 
+void Session::judge(Campaign campaign) {
+  if (report_.request && report_.generator)
+    report_.request->options.try_emplace("--seed", 1, std::to_string(report_.generator->seed));
+  if (!arguments_.corpus.empty()) corpus_.emplace(arguments_.corpus);
+  is_resumed_ = take_up_resumed_run();
+
+  // The entries are those that could not be read, the saved ones, and then the campaign's own.
+  const std::vector<Entry> saved = is_resumed_ ? std::vector<Entry>() : saved_entries();
+  const int64_t own_start =
+      is_resumed_ ? report_.request->saved_cases : entries_done(report_) + std::ssize(saved);
+  if (report_.request) report_.request->saved_cases = own_start;
+  campaign.entry_at = [&, own_entry = campaign.entry_at](int64_t number) {
+    return number < own_start ? saved.end()[number - own_start] : own_entry(number - own_start);
+  };
+  campaign.first = entries_done(report_);
+  const bool is_endless = campaign.count > INT64_MAX - 1 - own_start;
+  campaign.count = is_endless ? INT64_MAX : std::max(campaign.count + own_start, campaign.first);
+  if (campaign.time) *campaign.time -= Seconds(report_.summary.seconds);
+  if (campaign.time && campaign.time->count() <= 0) campaign.count = campaign.first;
+  if (is_resumed_) {
+    print_message(fmt::format("{} after {} cases",
+                              campaign.count == campaign.first ? "the run had ended" : "going on",
+                              reports::grouped(report_.summary.cases())));
+  }
+
+  campaign.earlier_findings = earlier_findings();
+  if (!arguments_.known.empty()) {
+    campaign.is_accepted = [this](const reports::Finding& finding) {
+      return !known_.reason_for(finding).empty();
+    };
+  }
+  const Publishing outlet = publishing(is_endless ? std::nullopt : std::optional(campaign.count));
+  try {
+    run_campaign(campaign, jury_, report_, outlet);
+  } catch (const std::system_error& error) {
+    return stop_writing(error);
+  }
+  if (report_.complete && entries_done(report_) < own_start)
+    report_.warnings.emplace_back("the time ran out before the whole corpus was replayed");
+}
+
+// A run that stopped among its saved cases starts again, since the corpus may have changed.
+bool Session::take_up_resumed_run() {
+  if (!arguments_.resumed) return false;
+  reports::Report& resumed = *arguments_.resumed;
+  report_.participants = jury_.participants();
+  refuse_another_run(resumed, report_);
+  if (entries_done(resumed) < resumed.request->saved_cases) return false;
+  resumed.request->options = report_.request->options;
+  resumed.no_longer_failing = report_.no_longer_failing;
+  resumed.complete = false;
+  resumed.warnings.clear();
+  resumed.comparison.reset();
+  for (reports::Finding& finding : resumed.findings) finding.in_baseline = false;
+  report_ = std::move(resumed);
+  return true;
+}
+
+std::vector<Entry> Session::saved_entries() {
+  std::vector<Entry> entries = known_.changed;
+  if (!corpus_) return entries;
+  SavedCases saved = corpus_->load(report_.request.value().shard, arguments_.limits);
+  report_.errors.insert(report_.errors.end(), saved.errors.begin(), saved.errors.end());
+  for (SavedCase& entry : saved.cases)
+    entries.push_back({std::move(entry.test), std::move(entry.place)});
+  return entries;
+}
+
+std::vector<reports::Finding> Session::earlier_findings() const {
+  std::vector<reports::Finding> findings = known_.still_failing;
+  for (reports::Finding finding : report_.findings) {
+    finding.known_reason = known_.reason_for(finding);
+    std::erase_if(findings, [&](const reports::Finding& known) { return known.id == finding.id; });
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
 Publishing Session::publishing(std::optional<int64_t> total) {
   stop_on_signals();
-  if (!arguments_.out.empty()) folder_.emplace(arguments_.out);
-  if (folder_ && !folder_->previous_run().empty()) {
-    print_message("the last run's findings are now in " + folder_->previous_run().string());
-  }
-  Publishing publishing{folder_ ? &*folder_ : nullptr,
-                        [this](reports::Finding& finding) { add_commands(finding); }};
-  if (isatty(STDERR_FILENO) != 0) {
-    publishing.show_progress = [this, total](const reports::Report&) { show_progress(total); };
-  }
+  open_folder(folder_, arguments_.out, is_resumed_);
+  Publishing publishing{folder_ ? &*folder_ : nullptr, [this](reports::Finding& finding) {
+                          complete(finding);
+                          if (corpus_ && finding.fails_the_run()) corpus_->add(finding);
+                        }};
+  if (Progress::is_shown()) publishing.show_progress = Progress(total);
   return publishing;
 }
 
-void Session::add_commands(reports::Finding& finding) const {
-  std::vector<std::string> all_targets;
+void Session::complete(reports::Finding& finding) const {
+  std::vector<std::string> targets;
   for (const Launch& launch : options_.seats) {
-    if (!launch.is_oracle) all_targets.push_back(launch.name);
+    if (!launch.is_oracle) targets.push_back(launch.name);
   }
-  const auto command = [&](std::vector<std::string> words,
-                           const std::vector<std::string>& targets) {
-    words.insert(words.begin(), {program_.words.front(), "replay"});
-    for (const std::string& target : targets) words.insert(words.end(), {"--target", target});
-    if (arguments_.python != kDefaultPython)
-      words.insert(words.end(), {"--python", arguments_.python});
-    if (arguments_.timeout != kDefaultTimeout)
-      words.insert(words.end(), {"--timeout", fmt::format("{}s", arguments_.timeout)});
-    if (arguments_.memory_limit != kDefaultMemoryLimit) {
-      words.insert(words.end(), {"--memory-limit", std::to_string(arguments_.memory_limit)});
-    }
-    return shell_line(words);
-  };
-  if (finding.seed) {
-    std::vector<std::string> words{"--seed", std::to_string(*finding.seed), "--index",
-                                   std::to_string(*finding.index)};
-    words.insert(words.end(), generator_words.begin(), generator_words.end());
-    finding.regenerate = command(words, all_targets);
-  }
-  // Without a folder there is no file, so the command brings the case along.
-  const auto replay = [&](const std::string& path) {
-    return command({path}, finding.against_oracle ? all_targets : std::vector{finding.target});
-  };
-  finding.replay =
-      folder_ ? replay(folder_->finding_path(finding.id).string())
-              : shell_line({"printf", "%s", finding.case_json}) + " | " + replay("/dev/stdin");
+  finding.known_reason = known_.reason_for(finding);
+  write_replay_lines(finding, program_.words.front(), arguments_, targets, generator_words,
+                     folder_ ? folder_->finding_path(finding.id) : "");
 }
 
-void Session::show_progress(std::optional<int64_t> total) {
-  constexpr double kInterval = 0.2;
-  const reports::Summary& summary = report_.summary;
-  if (summary.seconds - last_progress_ < kInterval) return;
-  last_progress_ = summary.seconds;
-  fmt::print(stderr, "\r\x1b[K{:.0f} s  {}{} cases  {}/s  {} failed  {} findings", summary.seconds,
-             reports::grouped(summary.cases()), total ? " of " + reports::grouped(*total) : "",
-             reports::grouped(std::llround(static_cast<double>(summary.cases()) / summary.seconds)),
-             reports::grouped(summary.failed), report_.findings.size());
+// What was saved stays as it is. A finding that may not have been has its case in its command.
+void Session::stop_writing(const std::system_error& error) {
+  const bool has_report = folder_ && exists(folder_->report_path());
+  std::vector<reports::Finding*> unsaved;
+  for (reports::Finding& finding : report_.findings) {
+    complete(finding);
+    if (folder_ && !exists(folder_->finding_path(finding.id))) unsaved.push_back(&finding);
+  }
+  folder_.reset();
+  for (reports::Finding* finding : unsaved) complete(*finding);
+  std::string message = error.what();
+  if (has_report) {
+    message += fmt::format("\nwhat was saved in {} is intact{}", arguments_.out,
+                           report_.request ? ", and --resume goes on from it" : "");
+  }
+  report_.errors.push_back(message);
 }
 
 int Session::finish(const std::string& tables) {
-  clear_progress();
-  fmt::print("{}{}", tables, reports::closing_summary(report_));
-  if (folder_) fmt::print("report: {}\n", reports::printable(folder_->report_path().string()));
-  std::fflush(stdout);
-  for (const std::string& error : report_.errors) print_message(error);
-  if (!report_.errors.empty()) return kCouldNotRun;
-  if (report_.summary.failed > 0) return kDiverged;
-  if (report_.summary.passed == 0) {
-    print_message("no case was judged");
-    for (const reports::Participant& participant : report_.participants) {
-      for (const auto& [reason, count] : participant.unsupported_reasons) {
-        if (!participant.is_oracle)
-          print_message(fmt::format("{} declined {}: {}", participant.name, count, reason));
-      }
-    }
-    return kCouldNotRun;
+  try {
+    if (folder_) save_report(report_, *folder_);
+  } catch (const std::system_error& error) {
+    stop_writing(error);
   }
-  // A fuzz run may end at any case. The others were asked to judge all of theirs.
-  return report_.complete || report_.generator ? kNothingDiverged : kCouldNotRun;
+  return print_report(report_, folder_, arguments_.format, tables);
 }
 
 }  // namespace opjury::harness

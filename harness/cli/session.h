@@ -6,10 +6,13 @@
 
 #include "harness/campaign/campaign.h"
 #include "harness/cli/commands.h"
+#include "harness/cli/machine.h"
+#include "harness/cli/messages.h"
+#include "harness/cli/replay_lines.h"
+#include "harness/nightly/corpus.h"
+#include "harness/nightly/known.h"
 
 namespace opjury::harness {
-
-int available_cores();
 
 // What every judging command does around its own work: starts the workers, handles Ctrl-C, shows
 // progress, writes the report, prints the summary and picks the exit status.
@@ -23,8 +26,12 @@ class Session {
   // With this session's targets and jobs, and no cases yet.
   Campaign campaign() const;
 
-  // Opens the output folder, so it comes after all that can refuse the command. `total` is the
-  // number of cases, where that is known.
+  // Runs it after the corpus, and from where a resumed run stopped. It opens the output folder, so
+  // it comes after all that can refuse the command.
+  void judge(Campaign campaign);
+
+  // Opens the output folder, for a command that keeps a ledger of its own. `total` is the number of
+  // cases, where that is known.
   Publishing publishing(std::optional<int64_t> total);
 
   // The generator's options as the user gave them, for the commands that regenerate a case.
@@ -34,22 +41,21 @@ class Session {
   int finish(const std::string& tables = "");
 
  private:
-  void add_commands(reports::Finding& finding) const;
-  void show_progress(std::optional<int64_t> total);
+  bool take_up_resumed_run();
+  std::vector<Entry> saved_entries();
+  std::vector<reports::Finding> earlier_findings() const;
+  void complete(reports::Finding& finding) const;
+  void stop_writing(const std::system_error& error);
 
   const Program& program_;
   JudgingArguments arguments_;
   JuryOptions options_;
   Jury jury_;
+  KnownReview known_;
   reports::Report report_;
   std::optional<reports::Folder> folder_;
-  double last_progress_ = 0;
+  std::optional<Corpus> corpus_;
+  bool is_resumed_ = false;
 };
-
-// To standard error, as "opjury: ...".
-void print_message(std::string_view message);
-
-// As one line that a POSIX shell splits into these words again.
-std::string shell_line(const std::vector<std::string>& words);
 
 }  // namespace opjury::harness

@@ -1,0 +1,108 @@
+#include "harness/nightly/known.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/case/case_json.h"
+#include "harness/nightly/kinship.h"
+#include "reports/read.h"
+#include "reports/sum.h"
+
+namespace opjury::harness {
+namespace {
+
+constexpr int kKnownAttempts = 3;
+
+// A pass says nothing about these.
+bool fails_by_chance(const reports::Finding& finding) {
+  return finding.kind == Kind::nondeterministic ||
+         std::ranges::any_of(finding.needs,
+                             [](const std::string& need) { return need.ends_with("chance"); });
+}
+
+std::optional<Failure> failure_of(Jury& jury, size_t seat, const Problem& problem) {
+  for (int attempt = 0; attempt < kKnownAttempts; ++attempt) {
+    const std::optional<Verdict> verdict = jury.judge_seat(seat, problem);
+    if (verdict && verdict->failure) return verdict->failure;
+  }
+  return std::nullopt;
+}
+
+std::string known_place(const std::string& path, const reports::Finding& entry) {
+  return fmt::format("{}, finding {}", path, entry.id);
+}
+
+}  // namespace
+
+void check_known_entry(const reports::Finding& entry, const std::string& path,
+                       const Limits& limits) {
+  try {
+    const Case test = parse_case(entry.case_json);
+    check_limits(test, limits);
+    if (test.op != entry.op) throw BadInput(fmt::format("op: it is not {}", entry.op));
+    Problem(test).refuse_unexpected_error();
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("{}: case: {}", known_place(path, entry), error.what()));
+  }
+}
+
+std::vector<reports::KnownFinding> load_known(const std::string& path, const Limits& limits) {
+  std::vector<reports::KnownFinding> entries = reports::load_known_findings(path).entries;
+  for (const reports::KnownFinding& entry : entries) check_known_entry(entry, path, limits);
+  return entries;
+}
+
+std::string KnownReview::reason_for(const reports::Finding& finding) const {
+  const auto entry = std::ranges::find(still_failing, finding.id, &reports::Finding::id);
+  return entry == still_failing.end() ? "" : entry->known_reason;
+}
+
+KnownReview review_known(const std::string& path, const Limits& limits, Jury& jury) {
+  const std::vector<reports::Participant> seats = jury.participants();
+  KnownReview review;
+  for (reports::KnownFinding& entry : load_known(path, limits)) {
+    const reports::Participant* seat = reports::find_participant(seats, entry.target);
+    if (seat == nullptr || !review.reason_for(entry).empty()) continue;
+    const Problem problem(parse_case(entry.case_json));
+    // An oracle is asked only about valid calls that run.
+    if (seat->is_oracle && !problem.reference) continue;
+    const std::optional<Failure> failure = failure_of(jury, seat - seats.data(), problem);
+    const bool is_unchanged = failure ? is_same_family(failure->kind, entry.kind) &&
+                                            failure->in_inference == entry.in_inference
+                                      : fails_by_chance(entry);
+    entry.target = seat->name;
+    entry.case_line = case_line(problem.test);
+    if (!is_unchanged) {
+      if (failure) review.changed.push_back({problem.test, known_place(path, entry)});
+      review.no_longer_failing.push_back(std::move(entry));
+      continue;
+    }
+    entry.count = 0;
+    entry.against_oracle = seat->is_oracle;
+    entry.original_case_json = entry.case_json;
+    if (failure) {
+      entry.message = failure->message;
+      entry.mismatch = failure->mismatch;
+      entry.variant = failure->variant;
+    }
+    review.still_failing.push_back(std::move(entry));
+  }
+  return review;
+}
+
+void mark_known(std::vector<reports::KnownFinding> entries, reports::Report& report) {
+  const auto has = [](const auto& list, const reports::Finding& finding) {
+    return std::ranges::count(list, finding.id, &reports::Finding::id) > 0;
+  };
+  std::erase_if(report.no_longer_failing, [&](const auto& fixed) { return !has(entries, fixed); });
+  std::erase_if(entries, [&](const auto& entry) { return has(report.no_longer_failing, entry); });
+  Kinship kinship;
+  for (reports::Finding& finding : report.findings) {
+    const auto entry = std::ranges::find_if(
+        entries, [&](const reports::Finding& known) { return kinship.explains(known, finding); });
+    finding.known_reason = entry == entries.end() ? "" : entry->known_reason;
+  }
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,39 @@
+#pragma once
+
+// Failures that a project has accepted. docs/nightly.md describes their file.
+
+#include <string>
+#include <vector>
+
+#include "harness/campaign/jury.h"
+#include "harness/campaign/triage.h"
+#include "harness/case/limits.h"
+
+namespace opjury::harness {
+
+// Throws BadInput unless its case can be judged. `path` is for the message.
+void check_known_entry(const reports::Finding& entry, const std::string& path,
+                       const Limits& limits);
+
+// Throws BadInput, also for an entry whose case cannot be read.
+std::vector<reports::KnownFinding> load_known(const std::string& path, const Limits& limits);
+
+// What became of the entries that are against a jury's seats, when their cases were run again.
+struct KnownReview {
+  // They name their seat as this run does, and have a count of 0.
+  std::vector<reports::Finding> still_failing;
+  std::vector<reports::KnownFinding> no_longer_failing;
+  // Those of them that now fail in another way, which is no longer the accepted fault.
+  std::vector<Entry> changed;
+
+  // Empty for a finding that is not accepted.
+  std::string reason_for(const reports::Finding& finding) const;
+};
+
+// Throws Interrupted.
+KnownReview review_known(const std::string& path, const Limits& limits, Jury& jury);
+
+// Without a target to ask: accepts the findings that an entry explains, and no others.
+void mark_known(std::vector<reports::KnownFinding> entries, reports::Report& report);
+
+}  // namespace opjury::harness
