@@ -25,15 +25,25 @@ endforeach()
 opjury_library(opjury_harness
   ${sources}
   campaign/campaign.cpp
+  campaign/inquiry.cpp
   campaign/jury.cpp
   campaign/ledger.cpp
   campaign/opinions.cpp
+  campaign/slowness.cpp
   campaign/triage.cpp
+  case/spread.cpp
+  diagnose/diagnosis.cpp
+  diagnose/location.cpp
+  diagnose/needs.cpp
+  diagnose/precision_fit.cpp
   generate/breakers.cpp
   generate/choices.cpp
   generate/generator.cpp
+  generate/history.cpp
   generate/layouts.cpp
+  generate/pair_coverage.cpp
   generate/rapidcheck.cpp
+  generate/sizes.cpp
   judge/compare.cpp
   judge/precision.cpp
   judge/problem.cpp
@@ -60,6 +70,7 @@ opjury_library(opjury_harness
   plugin/plugin_target.cpp
   plugin/resolved_call.cpp
   shrink/features.cpp
+  shrink/history.cpp
   shrink/passes.cpp
   shrink/shrinker.cpp
   shrink/simplify.cpp

@@ -5,6 +5,8 @@
 #include <mutex>
 #include <thread>
 
+#include "harness/campaign/trail.h"
+
 namespace opjury::harness {
 namespace {
 
@@ -67,18 +69,55 @@ bool fails_a_target(const Outcome& outcome, const Campaign& campaign) {
          !campaign.jury.seats[outcome.incidents.front().seat].is_oracle;
 }
 
+// One thread's workers, and what each of them has seen.
+class Job {
+ public:
+  Job(const Campaign& campaign, const JuryOptions& options)
+      : campaign_(campaign), jury_(options), trails_(jury_.size()) {}
+
+  Outcome judge(int64_t number) {
+    const Stopwatch watch;
+    const Entry entry = campaign_.entry_at(number);
+    const Seconds generating = watch.elapsed();
+    Outcome outcome =
+        judge_entry(entry, jury_, campaign_.keeps_matrix, [&](size_t seat, const Problem& problem) {
+          // A saved history is all that the process may have seen.
+          if (!entry.seed && (!entry.test.history.empty() || entry.test.execution.repeats > 1))
+            jury_.seat(seat).forget_calls();
+          return jury_.judge_first(seat, problem);
+        });
+    outcome.generating = generating;
+    for (Incident& incident : outcome.incidents) {
+      incident.recall = [&entry_at = campaign_.entry_at,
+                         trail = trails_[incident.seat]](size_t most) {
+        std::vector<Case> cases;
+        for (int64_t earlier : trail.last(most)) cases.push_back(entry_at(earlier).test);
+        return cases;
+      };
+    }
+    for (size_t seat = 0; seat < outcome.verdicts.size(); ++seat) {
+      const std::optional<Verdict>& verdict = outcome.verdicts[seat];
+      if (verdict) trails_[seat].add(number);
+      if (verdict && verdict->failure && verdict->failure->kind <= Kind::timeout)
+        trails_[seat] = {};
+    }
+    return outcome;
+  }
+
+ private:
+  const Campaign& campaign_;
+  Jury jury_;
+  std::vector<Trail> trails_;  // by seat
+};
+
 void run_job(const Campaign& campaign, Docket& docket, const std::atomic<bool>& cancelled,
              std::chrono::steady_clock::time_point start) {
   try {
     JuryOptions options = campaign.jury;
     options.worker.stop = &cancelled;
-    Jury jury(options);
-    const auto judge_seat = [&](size_t seat, const Problem& problem) {
-      return jury.judge_seat(seat, problem);
-    };
+    Job job(campaign, options);
     while (const std::optional<int64_t> number = docket.claim()) {
-      Outcome outcome =
-          judge_entry(campaign.entry_at(*number), jury, campaign.keeps_matrix, judge_seat);
+      Outcome outcome = job.judge(*number);
       const bool is_late =
           campaign.time && std::chrono::steady_clock::now() - start >= *campaign.time;
       const bool is_last =

@@ -1,6 +1,11 @@
 #include "harness/campaign/jury.h"
 
+#include <sys/sysinfo.h>
+
 #include <algorithm>
+#include <mutex>
+
+#include "harness/campaign/slowness.h"
 
 namespace opjury::harness {
 
@@ -8,6 +13,25 @@ namespace {
 
 // A second opinion is not worth a long wait, and oneDNN is quadratic in some very long kernels.
 constexpr Seconds kOracleTimeout{2};
+
+// A spread batch takes gigabytes: they must fit, one case at a time, and get time to be touched.
+Verdict judge_spread(Worker& worker, const Problem& problem, const JudgeOptions& options) {
+  constexpr double kShareOfMemory = 0.7;
+  constexpr Seconds kLeastTimeout{300};
+  double bytes = 0;
+  for (const auto* specs : {&problem.call.inputs, &problem.outputs}) {
+    for (const TensorSpec& spec : *specs) bytes += static_cast<double>(span_bytes(spec));
+  }
+  struct sysinfo machine {};
+  sysinfo(&machine);
+  if (bytes > kShareOfMemory * static_cast<double>(machine.totalram) * machine.mem_unit)
+    return {.unsupported = "its spread batch is too large for this machine's memory"};
+
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
+  const TimeoutScope timeout(worker, std::max(worker.timeout(), kLeastTimeout));
+  return judge(worker, problem, options);
+}
 
 }  // namespace
 
@@ -18,17 +42,38 @@ Jury::Jury(const JuryOptions& options) {
   }
 }
 
-std::optional<Verdict> Jury::judge_seat(size_t index, const Problem& problem) {
+std::optional<Verdict> Jury::judge_seat(size_t index, const Problem& problem,
+                                        const JudgeOptions& options) {
   Worker& worker = seat(index);
-  if (!worker.is_oracle()) return judge(worker, problem);
-  if (!problem.reference || problem.expected_validity() != Validity::valid) return std::nullopt;
-  Verdict verdict = judge(worker, problem);
+  const bool is_spread = problem.test.execution.spread > 1;
+  if (!worker.is_oracle())
+    return is_spread ? judge_spread(worker, problem, options) : judge(worker, problem, options);
+  if (is_spread || !problem.reference || problem.expected_validity() != Validity::valid)
+    return std::nullopt;
+  Verdict verdict = judge(worker, problem, options);
   if (verdict.failure && verdict.failure->kind == Kind::timeout)
     return Verdict{.unsupported = "it took too long"};
   // An oracle is compared with the naive loops. Where both differ from `expect`, neither is at
   // fault.
   if (verdict.failure && verdict.failure->only_against_expect) return Verdict{};
   return verdict;
+}
+
+std::optional<Verdict> Jury::judge_first(size_t index, const Problem& problem) {
+  std::optional<Verdict> verdict = judge_seat(index, problem);
+  if (verdict && verdict->failure && verdict->failure->kind == Kind::timeout &&
+      is_merely_slow(seat(index), problem))
+    return Verdict{.unsupported =
+                       "it is too slow on a large case; a longer --timeout would judge it"};
+  return verdict;
+}
+
+Scope Jury::scope() const {
+  Scope scope = workers_.front()->info().scope;
+  for (const auto& worker : workers_) {
+    if (!worker->is_oracle()) scope.widen(worker->info().scope);
+  }
+  return scope;
 }
 
 std::vector<reports::Participant> Jury::participants() const {

@@ -26,7 +26,13 @@ class Jury {
   Worker& seat(size_t index) { return *workers_.at(index); }
 
   // Nothing from an oracle unless the problem is valid and runs.
-  std::optional<Verdict> judge_seat(size_t index, const Problem& problem);
+  std::optional<Verdict> judge_seat(size_t index, const Problem& problem,
+                                    const JudgeOptions& options = {});
+  // The same for a case of the run itself, which a target may also be too slow for.
+  std::optional<Verdict> judge_first(size_t index, const Problem& problem);
+
+  // All the calls that some target covers.
+  Scope scope() const;
 
   // One for each seat, with nothing counted yet.
   std::vector<reports::Participant> participants() const;

@@ -33,6 +33,7 @@ void count_for(reports::Participant& participant, const Verdict& verdict, const 
 Outcome judge_entry(
     const Entry& entry, Jury& jury, bool keeps_matrix,
     const std::function<std::optional<Verdict>(size_t, const Problem&)>& judge_seat) {
+  Stopwatch watch;
   std::optional<Problem> problem;
   try {
     problem.emplace(entry.test);
@@ -42,14 +43,20 @@ Outcome judge_entry(
   }
   Outcome outcome{.is_weak = problem->is_weak(), .op = entry.test.op};
   if (keeps_matrix) outcome.features = matrix_features(*problem);
+  outcome.traits = traits_of(*problem);
+  outcome.posing = watch.lap();
   bool is_judged = false;
   for (size_t seat = 0; seat < jury.size() && (is_judged || !jury.seat(seat).is_oracle()); ++seat) {
+    const Seconds waited = jury.seat(seat).waited();
     const std::optional<Verdict>& verdict =
         outcome.verdicts.emplace_back(judge_seat(seat, *problem));
+    outcome.comparing +=
+        watch.lap() - outcome.waiting.emplace_back(jury.seat(seat).waited() - waited);
     is_judged = is_judged || (verdict && !verdict->unsupported);
     if (!verdict || !verdict->failure) continue;
     outcome.incidents.push_back(
-        {entry, seat, *verdict->failure, Signature(*problem, verdict->failure->in_inference)});
+        {entry, seat, *verdict->failure,
+         Signature(*problem, verdict->failure->in_inference, verdict->failure->variant)});
   }
   return outcome;
 }
@@ -57,6 +64,7 @@ Outcome judge_entry(
 Ledger::Ledger(Jury& jury, reports::Report& report, Publishing publishing,
                std::span<const reports::Finding> earlier_findings)
     : triage_(jury),
+      pairs_(jury.scope(), report.coverage),
       report_(report),
       publishing_(std::move(publishing)),
       earlier_seconds_(report.summary.seconds) {
@@ -87,10 +95,25 @@ void Ledger::record(const Outcome& outcome) {
   ++(failed ? summary.failed : passed ? summary.passed : summary.unsupported);
   if (passed && !failed && outcome.is_weak) ++summary.weak;
 
-  for (const Incident& incident : outcome.incidents) {
-    if (triage_.add(incident)) save();
-    tick();
-  }
+  if (passed || failed) pairs_.count(outcome.op, outcome.traits);
+  count_times(outcome);
+  if (outcome.incidents.empty()) return;
+
+  const Stopwatch watch;
+  bool has_news = false;
+  for (const Incident& incident : outcome.incidents) has_news |= triage_.add(incident);
+  report_.stage_seconds["shrink"] += watch.elapsed().count();
+  // Only between outcomes, so that a resumed run neither skips an incident nor counts one twice.
+  if (has_news) save();
+  tick();
+}
+
+void Ledger::count_times(const Outcome& outcome) {
+  report_.stage_seconds["generate"] += outcome.generating.count();
+  report_.stage_seconds["naive oracle"] += outcome.posing.count();
+  report_.stage_seconds["compare"] += outcome.comparing.count();
+  for (size_t seat = 0; seat < outcome.waiting.size(); ++seat)
+    report_.participants[seat].seconds += outcome.waiting[seat].count();
 }
 
 void Ledger::tick() {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/campaign/triage.h"
+#include "harness/generate/pair_coverage.h"
 #include "reports/folder.h"
 
 namespace opjury::harness {
@@ -21,6 +22,13 @@ struct Outcome {
   // For the conformance matrix, if there is one.
   std::string op{};
   Features features{};
+  // For the coverage of feature pairs; none unless the call is valid and runs.
+  TraitSet traits{};
+  // Where the time went.
+  Seconds generating{0};
+  Seconds posing{0};
+  Seconds comparing{0};
+  std::vector<Seconds> waiting{};  // by seat
 };
 
 // Poses an entry's case, and asks each seat through `judge_seat`: an oracle only if a target judged
@@ -53,7 +61,10 @@ class Ledger {
   std::vector<reports::Finding> findings() const { return triage_.findings(); }
 
  private:
+  void count_times(const Outcome& outcome);
+
   Triage triage_;
+  PairCounter pairs_;
   reports::Report& report_;
   Publishing publishing_;
   Stopwatch watch_;

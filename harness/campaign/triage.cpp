@@ -3,28 +3,24 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <utility>
 
+#include "harness/campaign/inquiry.h"
 #include "harness/campaign/opinions.h"
 #include "harness/case/case_json.h"
-#include "harness/shrink/shrinker.h"
 #include "ops/text.h"
 
 namespace opjury::harness {
+
 namespace {
 
 // A fault with many forms would have every failure shrunk. After this many in a row that bring
 // nothing new, only one in this many is.
 constexpr int64_t kPatience = 32;
-constexpr int kRepeatAttempts = 3;
-constexpr int64_t kMostCostlyAttempts = 24;
-// For the candidates of a case that hangs, and of any other.
-constexpr Seconds kHangingTimeout{0.2};
-constexpr Seconds kShrinkingTimeout{1};
-
-// A stray write crashes where it meets a guard page and is seen in a margin elsewhere: one fault.
-Kind family_of(Kind kind) { return kind == Kind::out_of_bounds ? Kind::crash : kind; }
+constexpr const char* kNeedsHistory = "earlier calls";
+constexpr const char* kNeedsUnknown = "earlier calls, or chance";
 
 // FNV-1a, which unlike std::hash is the same everywhere.
 std::string identity_hash(std::string_view text) {
@@ -44,79 +40,46 @@ std::string identity_of(Jury& jury, size_t seat) {
   return file_name(seat);
 }
 
-// Finds the simplest case that fails as an incident did.
-class Inquiry {
- public:
-  Inquiry(Jury& jury, const Incident& incident)
-      : test(incident.entry.test), failure(incident.failure), jury_(jury), incident_(incident) {}
+bool explains(std::span<const Signature> general, std::span<const Signature> special) {
+  return !special.empty() && std::ranges::any_of(general, [&](const Signature& signature) {
+    return signature.covers(special.front());
+  });
+}
 
-  void run() {
-    // The oracle cannot say what a smaller case's `expect` would be.
-    if (failure.only_against_expect) return;
-    test.expect.reset();
-    test.execution.setup = failure.setup;
-    Worker& worker = jury_.seat(incident_.seat);
-    const Seconds timeout = worker.timeout();
-    const bool hangs = failure.kind == Kind::timeout;
-    if (hangs) worker.set_timeout(std::min(timeout, kHangingTimeout));
-    repeats = fails_again(test);
-    worker.set_timeout(std::min(timeout, hangs ? kHangingTimeout : kShrinkingTimeout));
-    if (repeats) shrink_while_affordable();
-    worker.set_timeout(timeout);
-    // The case must fail as a replay will run it: again, and with the whole timeout.
-    if (!repeats || fails_again(test)) return;
-    test = incident_.entry.test;
-    test.expect.reset();
-    failure = incident_.failure;
-    repeats = fails_again(test);
+void record_failure(const Failure& failure, reports::Finding& finding) {
+  finding.variant = failure.variant;
+  finding.setup = failure.setup;
+  finding.message = failure.message;
+  finding.mismatch = failure.mismatch;
+}
+
+void record_origin(const Entry& entry, reports::Finding& finding) {
+  Case original = entry.test;
+  if (!original.expect) original.expect = Problem(original).expectation();
+  finding.original_case_json = case_text(original);
+  finding.source = source_text(entry);
+  finding.seed = entry.seed;
+  finding.index = entry.index;
+}
+
+void record_case(const Inquiry& inquiry, reports::Finding& finding) {
+  Case test = inquiry.test;
+  if (!inquiry.failure.only_against_expect) {
+    test.expect = Problem(test).expectation();
+    test.execution.variant = inquiry.failure.variant;
   }
+  finding.case_line = case_line(test);
+  finding.case_json = case_text(test);
+  for (const Case& earlier : test.history) finding.earlier_calls.push_back(case_line(earlier));
+}
 
-  Case test;
-  Failure failure;
-  bool repeats = true;
-  // Candidates that hung, or killed a worker that is slow to start.
-  int64_t costly_attempts = 0;
-
- private:
-  void shrink_while_affordable() {
-    struct TooCostly {};
-    test.name = test.source = "";
-    try {
-      shrink(test, [&](const Problem& problem) {
-        if (costly_attempts >= kMostCostlyAttempts) throw TooCostly{};
-        return fails(problem);
-      });
-    } catch (const TooCostly&) {
-      // `test` is the simplest case so far.
-    }
-  }
-
-  bool fails(const Problem& problem) {
-    const std::optional<Verdict> verdict = jury_.judge_seat(incident_.seat, problem);
-    const Kind kind = verdict && verdict->failure ? verdict->failure->kind : Kind::wrong_value;
-    if (kind == Kind::timeout ||
-        (kind == Kind::crash && jury_.seat(incident_.seat).is_slow_to_start()))
-      ++costly_attempts;
-    if (!verdict || !verdict->failure ||
-        family_of(verdict->failure->kind) != family_of(failure.kind) ||
-        verdict->failure->in_inference != failure.in_inference) {
-      return false;
-    }
-    failure = *verdict->failure;
-    return true;
-  }
-
-  bool fails_again(const Case& candidate) {
-    const Problem problem(candidate);
-    for (int attempt = 0; attempt < kRepeatAttempts; ++attempt) {
-      if (fails(problem)) return true;
-    }
-    return false;
-  }
-
-  Jury& jury_;
-  const Incident& incident_;
-};
+// True if it is the finding's first incident, as it can be for one from another run.
+bool join_finding(const Incident& incident, reports::Finding& finding) {
+  if (finding.count++ > 0) return false;
+  if (finding.message.empty()) record_failure(incident.failure, finding);
+  record_origin(incident.entry, finding);
+  return true;
+}
 
 }  // namespace
 
@@ -139,109 +102,126 @@ std::vector<Triage::Group*> Triage::related(size_t seat, const std::string& op, 
 
 bool Triage::add(const Incident& incident) {
   const std::string& op = incident.entry.test.op;
-  if (incident.failure.only_against_expect) return file(investigate(incident));
+  Inquiry inquiry(jury_, incident);
+  if (incident.failure.only_against_expect) return investigate(incident, inquiry);
   Group* nearest = nullptr;
   size_t most_shared = 0;
   for (Group* group : related(incident.seat, op, incident.failure.kind)) {
+    if (explains(group->signatures, {&incident.signature, 1}))
+      return join_finding(incident, group->finding);
+    // A guess must not hide a new fault under an accepted one.
+    if (!group->finding.known_reason.empty()) continue;
+    if (nearest == nullptr) nearest = group;
     for (const Signature& signature : group->signatures) {
-      if (signature.covers(incident.signature)) {
-        ++group->finding.count;
-        return false;
-      }
       const size_t shared = signature.shared_features(incident.signature);
-      if (nearest == nullptr || shared > most_shared)
-        std::tie(nearest, most_shared) = std::pair(group, shared);
+      if (shared > most_shared) std::tie(nearest, most_shared) = std::pair(group, shared);
     }
   }
 
   int64_t& fruitless = fruitless_[{incident.seat, op, family_of(incident.failure.kind)}];
-  if (++fruitless > kPatience && fruitless % kPatience != 0 && nearest != nullptr) {
-    ++nearest->finding.count;
-    return false;
-  }
-  Group group = investigate(incident);
+  if (++fruitless > kPatience && fruitless % kPatience != 0 && nearest != nullptr)
+    return join_finding(incident, nearest->finding);
+  const bool is_new = investigate(incident, inquiry);
   // An inquiry that kept restarting its worker uses up more of the patience.
-  fruitless += group.costly_attempts;
-  const bool is_new = file(std::move(group));
-  if (is_new) fruitless = 0;
+  fruitless = is_new ? 0 : fruitless + std::llround(inquiry.cost);
   return is_new;
 }
 
-Triage::Group Triage::investigate(const Incident& incident) {
-  Inquiry inquiry(jury_, incident);
-  const Worker& worker = jury_.seat(incident.seat);
-  reports::Finding finding{
-      .op = inquiry.test.op, .target = worker.name(), .against_oracle = worker.is_oracle()};
+bool Triage::investigate(const Incident& incident, Inquiry& inquiry) {
+  // Each step costs more than the one before, and none is needed once a finding explains the case.
+  bool is_reproduced = true;
+  Group* explainer = nullptr;
+  const auto is_explained = [&] {
+    explainer = explainer_of(identify(incident, inquiry, is_reproduced));
+    return explainer != nullptr;
+  };
+  reports::Diagnosis diagnosis;
+  reports::Finding opinions{.target = jury_.seat(incident.seat).name()};
   try {
-    inquiry.run();
-    record_opinions(jury_, incident.seat, Problem(inquiry.test), inquiry.failure, finding);
+    const bool may_shrink = !incident.failure.only_against_expect;
+    if (may_shrink && !(inquiry.shrink_in_place() && (is_explained() || inquiry.is_reliable()))) {
+      is_reproduced = inquiry.reproduce();
+      if (is_reproduced && !is_explained()) inquiry.shrink_afresh();
+    }
+    if (!is_explained()) {
+      if (may_shrink && is_reproduced) {
+        inquiry.tidy();
+        diagnosis = inquiry.diagnose(identify(incident, inquiry, true).finding.needs);
+      }
+      record_opinions(jury_, incident.seat, Problem(inquiry.test), inquiry.failure, opinions);
+    }
   } catch (const Interrupted&) {
     // The caller sees the same flag, and stops after this finding.
   }
 
+  Group group = identify(incident, inquiry, is_reproduced);
+  if (is_explained()) {
+    if (!explains(explainer->signatures, group.signatures))
+      explainer->signatures.insert(explainer->signatures.end(), group.signatures.begin(),
+                                   group.signatures.end());
+    return join_finding(incident, explainer->finding);
+  }
+  reports::Finding& finding = group.finding;
+  record_failure(inquiry.failure, finding);
+  record_case(inquiry, finding);
+  record_origin(incident.entry, finding);
+  if (!is_reproduced)
+    finding.message += "\nthe case passed when it was run again, so it is not shrunk";
+  finding.diagnosis = std::move(diagnosis);
+  finding.oracles = std::move(opinions.oracles);
+  finding.stands_alone = std::move(opinions.stands_alone);
+  file(std::move(group));
+  return true;
+}
+
+Triage::Group Triage::identify(const Incident& incident, const Inquiry& inquiry,
+                               bool is_reproduced) {
+  const Worker& worker = jury_.seat(incident.seat);
   const Failure& failure = inquiry.failure;
-  const Problem problem(inquiry.test);
-  Group group{.seat = incident.seat, .costly_attempts = inquiry.costly_attempts};
+  Group group{.finding = {.kind = failure.kind,
+                          .op = inquiry.test.op,
+                          .target = worker.name(),
+                          .against_oracle = worker.is_oracle(),
+                          .in_inference = failure.in_inference},
+              .seat = incident.seat};
+  reports::Finding& finding = group.finding;
+  const std::string target = identity_of(jury_, incident.seat);
   if (failure.only_against_expect) {
     // Each case that the oracle and its `expect` disagree on is a matter of its own.
-    finding.id = identity_hash(identity_of(jury_, incident.seat) + case_text(inquiry.test));
-  } else {
-    const Signature& signature = group.signatures.emplace_back(problem, failure.in_inference);
-    finding.needs =
-        inquiry.repeats ? signature.needs() : std::vector<std::string>{"earlier calls, or chance"};
-    finding.id =
-        identity_hash(fmt::format("{}\n{}\n{}\n{}", identity_of(jury_, incident.seat), finding.op,
-                                  name_of(failure.kind), join(finding.needs, "\n")));
-    inquiry.test.expect = problem.expectation();
-    inquiry.test.execution.variant = failure.variant;
+    finding.id = identity_hash(target + case_text(inquiry.test));
+    return group;
   }
-  finding.kind = failure.kind;
-  finding.variant = failure.variant;
-  finding.setup = failure.setup;
-  finding.message = failure.message;
-  finding.in_inference = failure.in_inference;
-  if (!inquiry.repeats)
-    finding.message += "\nthe case passed when it was run again, so it is not shrunk";
-  finding.mismatch = failure.mismatch;
-  finding.case_line = case_line(inquiry.test);
-  finding.case_json = case_text(inquiry.test);
-
-  Case original = incident.entry.test;
-  if (!original.expect) original.expect = Problem(original).expectation();
-  finding.original_case_json = case_text(original);
-  finding.source = source_text(incident.entry);
-  finding.seed = incident.entry.seed;
-  finding.index = incident.entry.index;
-  group.finding = std::move(finding);
+  if (!is_reproduced || !inquiry.test.history.empty()) {
+    // Which calls meet in a cache says little about the fault, and nothing about other incidents.
+    finding.needs = {is_reproduced ? kNeedsHistory : kNeedsUnknown};
+  } else {
+    finding.needs =
+        group.signatures.emplace_back(Problem(inquiry.test), failure.in_inference, failure.variant)
+            .needs();
+    if (inquiry.test.execution.repeats > 1) finding.needs.emplace_back("repeated calls");
+  }
+  finding.id = identity_hash(fmt::format("{}\n{}\n{}\n{}", target, finding.op,
+                                         name_of(failure.kind), join(finding.needs, "\n")));
   return group;
 }
 
-bool Triage::file(Group group) {
-  const auto explains = [](const Group& general, const Group& special) {
-    return !special.signatures.empty() &&
-           std::ranges::any_of(general.signatures, [&](const Signature& signature) {
-             return signature.covers(special.signatures.front());
-           });
-  };
-  const std::vector<Group*> others = related(group.seat, group.finding.op, group.finding.kind);
-  for (Group* other : others) {
-    if (other->finding.id != group.finding.id && !explains(*other, group)) continue;
-    ++other->finding.count;
-    if (!explains(*other, group)) {
-      other->signatures.insert(other->signatures.end(), group.signatures.begin(),
-                               group.signatures.end());
-    }
-    return false;
+Triage::Group* Triage::explainer_of(const Group& group) {
+  for (Group* other : related(group.seat, group.finding.op, group.finding.kind)) {
+    if (other->finding.id == group.finding.id || explains(other->signatures, group.signatures))
+      return other;
   }
+  return nullptr;
+}
+
+void Triage::file(Group group) {
   // An earlier finding may turn out to be a special form of this one.
-  for (Group* other : others) {
-    if (!other->is_adopted && explains(group, *other))
+  for (Group* other : related(group.seat, group.finding.op, group.finding.kind)) {
+    if (!other->is_adopted && explains(group.signatures, other->signatures))
       group.finding.count += std::exchange(other->finding.count, 0);
   }
   std::erase_if(groups_,
                 [](const Group& other) { return !other.is_adopted && other.finding.count == 0; });
   groups_.push_back(std::move(group));
-  return true;
 }
 
 void Triage::adopt(const reports::Finding& finding) {
@@ -253,8 +233,11 @@ void Triage::adopt(const reports::Finding& finding) {
         groups_.emplace_back(Group{.finding = finding, .seat = seat, .is_adopted = true});
     group.finding.target = jury_.seat(seat).name();
     group.finding.against_oracle = jury_.seat(seat).is_oracle();
-    if (finding.stands_alone != "expect")
-      group.signatures.emplace_back(Problem(parse_case(finding.case_json)), finding.in_inference);
+    const Problem problem(parse_case(finding.case_json));
+    const bool has_signature = finding.stands_alone != "expect" && problem.earlier.empty() &&
+                               finding.needs != std::vector<std::string>{kNeedsUnknown};
+    if (has_signature)
+      group.signatures.emplace_back(problem, finding.in_inference, problem.test.execution.variant);
   }
 }
 

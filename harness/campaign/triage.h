@@ -1,34 +1,19 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
 
+#include "harness/campaign/incident.h"
 #include "harness/campaign/jury.h"
-#include "harness/shrink/features.h"
 
 namespace opjury::harness {
-
-// A case, and where it came from.
-struct Entry {
-  Case test;
-  std::string place{};  // of a saved case
-  std::optional<uint64_t> seed{};
-  std::optional<int64_t> index{};
-};
 
 // "cases.jsonl:12 (its name)", or "seed 7, index 120"
 std::string source_text(const Entry& entry);
 
-// One seat's failure on one case.
-struct Incident {
-  Entry entry;
-  size_t seat;
-  Failure failure;
-  Signature signature;
-};
+class Inquiry;
 
 // Turns failures into findings: shrinks each that no finding explains yet, and groups the rest.
 // Given the same incidents in the same order, it gives the same findings.
@@ -36,8 +21,8 @@ class Triage {
  public:
   explicit Triage(Jury& jury) : jury_(jury) {}
 
-  // True if this made a new finding. If the run is interrupted, the finding keeps the simplest case
-  // reached so far.
+  // True if a finding is new, or met for the first time. If the run is interrupted, the finding
+  // keeps the simplest case reached so far.
   bool add(const Incident& incident);
 
   // Takes a finding of another run, with its count. One against no seat here is ignored.
@@ -51,13 +36,15 @@ class Triage {
     reports::Finding finding;
     size_t seat;
     std::vector<Signature> signatures;  // of each shrunk case that led here
-    int64_t costly_attempts;
     // It came from another run, which knows it by its id, so it is never merged into another.
     bool is_adopted = false;
   };
 
-  Group investigate(const Incident& incident);
-  bool file(Group group);
+  bool investigate(const Incident& incident, Inquiry& inquiry);
+  // What identifies the inquiry's case as it now stands.
+  Group identify(const Incident& incident, const Inquiry& inquiry, bool is_reproduced);
+  Group* explainer_of(const Group& group);
+  void file(Group group);
   std::vector<Group*> related(size_t seat, const std::string& op, Kind kind);
 
   Jury& jury_;

@@ -1,6 +1,7 @@
 #include "harness/case/fill.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "harness/case/aliasing.h"
@@ -16,6 +17,14 @@ uint64_t mix_bits(uint64_t x) {
   x = (x ^ x >> 27) * 0x94D049BB133111EBU;
   return x ^ x >> 31;
 }
+
+constexpr uint64_t kGolden = 0x9E3779B97F4A7C15U;
+
+uint64_t stream_key(uint64_t seed, uint64_t stream) {
+  return mix_bits(mix_bits(seed + kGolden) + (stream + 1) * kGolden);
+}
+
+uint64_t bits_at(uint64_t key, uint64_t counter) { return mix_bits(key + (counter + 1) * kGolden); }
 
 // The special fill's pattern is its seed modulo kFillPatterns.
 enum class Pattern : uint8_t {
@@ -57,15 +66,15 @@ int64_t exact_magnitude(const Case& test, bool is_valid) {
 
 // Zeros hide faults, so they are rare.
 int64_t small_integer(uint64_t bits, int64_t magnitude) {
-  if (bits % 32 == 0) return 0;
+  // Random bits defeat branch prediction, so the sign and the zero are factors.
   const auto size = static_cast<int64_t>((bits >> 8) % magnitude) + 1;
-  return (bits & 32U) != 0 ? -size : size;
+  return size * (1 - static_cast<int64_t>(bits >> 4 & 2U)) * static_cast<int64_t>(bits % 32 != 0);
 }
 
 // A full mantissa and either sign, times 2^lowest up to 2^(lowest + 7).
 double real_value(uint64_t bits, int lowest = -4) {
-  const double mantissa = 1 + static_cast<double>(bits >> 12) * 0x1p-52;
-  return std::ldexp((bits & 8U) != 0 ? -mantissa : mantissa, lowest + static_cast<int>(bits % 8));
+  const uint64_t exponent = 1023 + lowest + bits % 8;
+  return std::bit_cast<double>((bits & 8U) << 60 | exponent << 52 | bits >> 12);
 }
 
 // What a special fill decides once for a whole input.
@@ -121,8 +130,10 @@ double special_value(const SpecialPlan& plan, const FloatFormat& format, size_t 
     case Pattern::positive: return 1 + std::abs(plain) / 16;
     // Half to three quarters of the mantissa go to the offset.
     case Pattern::offset:
-      return plan.is_chosen ? std::ldexp(1, format.precision * (2 + plan.bits % 2) / 4) + plain / 4
-                            : plain;
+      return plan.is_chosen
+                 ? static_cast<double>(uint64_t{1} << format.precision * (2 + plan.bits % 2) / 4) +
+                       plain / 4
+                 : plain;
     // Past what exp takes, and sums past f16's range.
     case Pattern::large:
       return plan.is_chosen ? real_value(bits, (plan.bits & 1U) != 0 ? 7 : 2) : plain;
@@ -157,25 +168,26 @@ Values filled_values(const Case& test, size_t input, int64_t magnitude) {
   Values values(test.inputs[input].spec.dtype, test.shape(input));
   const SpecialPlan plan = plan_special(test, input, values.reals.size());
   const FloatFormat format = float_format(values.dtype);
-  for (size_t i = 0; i < values.integers.size(); ++i) {
-    values.integers[i] = filled_integer(fill, plan, values.dtype, fill_bits(fill.seed, input, i));
-  }
-  for (size_t i = 0; i < values.reals.size(); ++i) {
-    const uint64_t bits = fill_bits(fill.seed, input, i);
-    values.reals[i] = fill.kind == FillKind::exact
-                          ? static_cast<double>(small_integer(bits, magnitude))
-                      : fill.kind == FillKind::real ? real_value(bits)
-                                                    : special_value(plan, format, i, bits);
-  }
+  const uint64_t key = stream_key(fill.seed, input);
+  for (size_t i = 0; i < values.integers.size(); ++i)
+    values.integers[i] = filled_integer(fill, plan, values.dtype, bits_at(key, i));
+  const auto fill_reals = [&](auto value_of) {
+    for (size_t i = 0; i < values.reals.size(); ++i) values.reals[i] = value_of(i, bits_at(key, i));
+  };
+  if (fill.kind == FillKind::exact)
+    fill_reals(
+        [&](size_t, uint64_t bits) { return static_cast<double>(small_integer(bits, magnitude)); });
+  if (fill.kind == FillKind::real)
+    fill_reals([](size_t, uint64_t bits) { return real_value(bits); });
+  if (fill.kind == FillKind::special)
+    fill_reals([&](size_t i, uint64_t bits) { return special_value(plan, format, i, bits); });
   return values;
 }
 
 }  // namespace
 
 uint64_t fill_bits(uint64_t seed, uint64_t stream, uint64_t counter) {
-  constexpr uint64_t kGolden = 0x9E3779B97F4A7C15U;
-  return mix_bits(mix_bits(mix_bits(seed + kGolden) + (stream + 1) * kGolden) +
-                  (counter + 1) * kGolden);
+  return bits_at(stream_key(seed, stream), counter);
 }
 
 std::vector<Values> input_values(const Case& test, bool is_valid) {
@@ -188,7 +200,10 @@ std::vector<Values> input_values(const Case& test, bool is_valid) {
         inputs.emplace_back(input.data ? *input.data : filled_values(test, i, magnitude));
     if (input.data) continue;
     if (adapt_fill != nullptr) adapt_fill(test, i, values);
-    for (double& value : values.reals) value = round_to(values.dtype, value);
+    // Every dtype holds an exact fill's own integers.
+    if (test.fill.kind != FillKind::exact || adapt_fill != nullptr) {
+      for (double& value : values.reals) value = round_to(values.dtype, value);
+    }
     share_aliased_values(values, input.spec);
   }
   return inputs;

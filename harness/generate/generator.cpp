@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "harness/case/fill.h"
+#include "harness/generate/history.h"
 #include "harness/generate/layouts.h"
-#include "oracles/naive/naive.h"
+#include "harness/generate/sizes.h"
 
 namespace opjury::harness {
 namespace {
@@ -13,27 +14,9 @@ namespace {
 // fault that shows in a large case nearly always shows in one of the hundred that cost as much.
 constexpr double kSmallWork = 4e4;
 constexpr double kMediumWork = 6e5;
-constexpr double kFrontierWork = 2e6;
-// An output element costs about as much to judge as this many multiplications.
-constexpr double kOutputCost = 8;
+constexpr double kWorkPerInput = 64;
 // A source of choices that has run dry repeats itself, so every retry has an end.
 constexpr int kAttempts = 24;
-
-std::optional<std::vector<TensorSpec>> outputs_if_valid(const Case& test) {
-  try {
-    return naive::infer(test.actual_call());
-  } catch (const InvalidCall&) {
-    return std::nullopt;
-  }
-}
-
-bool is_affordable(const Case& test, double budget) {
-  const auto outputs = outputs_if_valid(test);
-  return outputs &&
-         naive::work(test.actual_call(), *outputs) +
-                 kOutputCost * static_cast<double>(element_count(*outputs->back().shape)) <=
-             budget;
-}
 
 Case draw_valid(Choices& choices, const Scope& scope, const Profile& profile, DType dtype,
                 double budget) {
@@ -42,58 +25,11 @@ Case draw_valid(Choices& choices, const Scope& scope, const Profile& profile, DT
     Case test{std::string(profile.name)};
     profile.draw(choices, dtype, test);
     if (!scope.has_rank(test) && attempt < kAttemptsAtRank) continue;
-    if (is_affordable(test, budget)) return test;
+    // A profile that draws very many inputs keeps them tiny, and rations them itself.
+    if (is_affordable(test,
+                      std::max(budget, kWorkPerInput * static_cast<double>(test.inputs.size()))))
+      return test;
     if (++too_large % kAttempts == 0) budget *= 16;
-  }
-}
-
-// Gives one extent this size. A kernel needs an input to match, and other extents make room.
-bool stretch_extent(Choices& choices, int64_t size, double budget, Case& test) {
-  const auto extents_of = profile_of(test.op).extents;
-  std::vector<Extent> extents = extents_of(test);
-  if (extents.empty()) return false;
-  const size_t chosen = choices.below(extents.size());
-  Case stretched = test;
-  // A size of 0 stays, since other parts of the call may depend on it.
-  if (extents[chosen].value == 0 || !set_extent(stretched, extents[chosen], size)) return false;
-
-  for (size_t i = 0; i < extents.size() && !outputs_if_valid(stretched); ++i) {
-    Case widened = stretched;
-    const Extent other = extents_of(stretched).at(std::min(i, extents_of(stretched).size() - 1));
-    if (other.role.cost == 0 && other.value > 0 && other.value <= INT64_MAX - size &&
-        set_extent(widened, other, other.value + size) && outputs_if_valid(widened)) {
-      stretched = widened;
-    }
-  }
-  for (size_t i = 0; i < extents.size() && !is_affordable(stretched, budget); ++i) {
-    Case narrowed = stretched;
-    const std::vector<Extent> others = extents_of(stretched);
-    if (i != chosen && i < others.size() && others[i].value > 1 &&
-        set_extent(narrowed, others[i], 1) && outputs_if_valid(narrowed)) {
-      stretched = narrowed;
-    }
-  }
-  if (!is_affordable(stretched, budget)) return false;
-  test = stretched;
-  return true;
-}
-
-// One extent at a power of two up to 2^17, or one either side of it.
-void push_to_frontier(Choices& choices, Case& test) {
-  const int64_t power = int64_t{1}
-                        << choices.pick({7, 8, 8, 9, 10, 11, 11, 12, 13, 14, 15, 16, 16, 17});
-  const int64_t size = power + choices.pick({1, 1, 1, 0, -1});
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    if (stretch_extent(choices, size, kFrontierWork, test)) return;
-  }
-}
-
-void make_huge(Choices& choices, Case& test) {
-  test.infer_only = true;
-  for (int64_t extents = choices.between(1, 3); extents > 0; --extents) {
-    const int64_t power = int64_t{1} << choices.pick({16, 24, 31, 31, 32, 32, 40, 53, 54, 60, 62});
-    const int64_t size = power + choices.between(-1, 3);
-    stretch_extent(choices, size, INFINITY, test);
   }
 }
 
@@ -159,6 +95,7 @@ Generator::Generator(const Scope& scope, Tier tier) : scope_(scope), tier_(tier)
 }
 
 Case Generator::draw(Choices& choices) const {
+  if (tier_ == Tier::huge) return draw_far(choices);
   const Source& source = sources_[choices.pick(weighted_sources_)];
   const DType dtype = choices.pick(source.dtypes);
   const int64_t roll = choices.between(0, 99);
@@ -186,7 +123,31 @@ Case Generator::draw(Choices& choices) const {
   if (!test.out)
     draw_layouts(choices, scope_, outputs_if_valid(test).value_or(std::vector<TensorSpec>{}), test);
   draw_execution(choices, test);
+  if (is_invalid) return test;
+  if (choices.chance(12)) draw_history(choices, scope_, test);
+  if (!is_frontier && choices.chance(2)) test.execution.repeats = choices.between(2, 3);
   return test;
+}
+
+Case Generator::draw_far(Choices& choices) const {
+  const bool spreads = !scope_.layouts.contains(Layout::strided) || choices.below(500) == 0;
+  for (int attempt = 1;; ++attempt) {
+    const Source& source = sources_[choices.pick(weighted_sources_)];
+    // The narrowest dtype reaches 2^31 elements in the least memory.
+    const DType dtype =
+        spreads ? std::ranges::min({choices.pick(source.dtypes), choices.pick(source.dtypes),
+                                    choices.pick(source.dtypes)},
+                                   {}, size_of)
+                : choices.pick(source.dtypes);
+    Case test = draw_valid(choices, scope_, *source.profile, dtype, kSmallWork);
+    draw_execution(choices, test);
+    test.execution.split_finely = false;
+    if (spreads && spread_batch(choices, test)) return test;
+    if (spreads && attempt < kAttempts) continue;
+    draw_layouts(choices, scope_, *outputs_if_valid(test), test);
+    if (scope_.layouts.contains(Layout::strided)) stretch_stride(choices, test);
+    return test;
+  }
 }
 
 }  // namespace opjury::harness

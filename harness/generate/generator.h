@@ -10,7 +10,7 @@
 namespace opjury::harness {
 
 // Goes up whenever any seed and index give another case than before.
-inline constexpr int kGeneratorVersion = 1;
+inline constexpr int kGeneratorVersion = 2;
 
 // The huge tier has offsets past 2^31: by long strides, and now and then by a spread batch.
 enum class Tier : uint8_t { usual, huge };
@@ -32,6 +32,8 @@ class Generator {
     std::vector<DType> dtypes;  // repeated by weight
     std::vector<Breaker> breakers;
   };
+
+  Case draw_far(Choices& choices) const;
 
   Scope scope_;
   Tier tier_;

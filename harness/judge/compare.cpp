@@ -57,26 +57,41 @@ Failure failure_at(Kind kind, std::string message, size_t output, int64_t elemen
   return {kind, std::move(message), mismatch, number};
 }
 
-// `bounds` says how far `actual` may be from `expected`, which need not be its own values.
+// Visits the first wrong entry of each wrong element. `bounds` says how far `actual` may be from
+// `expected`, which need not be its own values.
+template <class Visit>
+void for_each_wrong_entry(const ReferenceOutput& bounds, const Values& expected,
+                          const Values& actual, Visit&& visit) {
+  if (is_integer(actual.dtype)) {
+    for (int64_t entry = 0; entry < std::ssize(actual.integers); ++entry) {
+      if (expected.integers[entry] != actual.integers[entry] && bounds.bound(entry).is_judged())
+        visit(entry);
+    }
+    return;
+  }
+  const int64_t parts = actual.parts();
+  for (int64_t entry = 0, entries = std::ssize(actual.reals); entry < entries; ++entry) {
+    const Bound bound = bounds.bound(entry);
+    const double truth = expected.reals[entry];
+    const double value = actual.reals[entry];
+    if (std::abs(value - truth) <= bound.limit || !bound.is_judged() ||
+        is_within(truth, value, bound.limit, actual.dtype)) {
+      continue;
+    }
+    visit(entry);
+    entry += parts - 1 - entry % parts;
+  }
+}
+
 std::optional<Failure> compare_elements(size_t output, const ReferenceOutput& bounds,
                                         const Values& expected, const Values& actual) {
   const bool are_integers = is_integer(actual.dtype);
   const int64_t parts = actual.parts();
   int64_t first = -1;
   int64_t wrong = 0;
-  for (int64_t entry = 0, entries = actual.size() * parts; entry < entries; ++entry) {
-    if (are_integers ? expected.integers[entry] == actual.integers[entry]
-                     : expected.reals[entry] == actual.reals[entry]) {
-      continue;
-    }
-    const Bound bound = bounds.bound(entry);
-    if (!bound.is_judged()) continue;
-    if (!are_integers &&
-        is_within(expected.reals[entry], actual.reals[entry], bound.limit, actual.dtype))
-      continue;
+  for_each_wrong_entry(bounds, expected, actual, [&](int64_t entry) {
     if (wrong++ == 0) first = entry;
-    entry += parts - 1 - entry % parts;
-  }
+  });
   if (wrong == 0) return std::nullopt;
   Failure failure =
       failure_at(Kind::wrong_value, fmt::format("{} of {} elements wrong", wrong, actual.size()),
@@ -204,6 +219,13 @@ std::optional<Failure> compare_values(const Problem& problem, const Reference& r
   if (auto failure = compare_with_reference(problem, reference, actual)) return failure;
   if (!states_outputs(problem.test)) return std::nullopt;
   return only_against_expect(compare_with_expect(problem, reference, actual));
+}
+
+std::vector<bool> wrong_elements(const ReferenceOutput& reference, const Values& actual) {
+  std::vector<bool> is_wrong(actual.size());
+  for_each_wrong_entry(reference, reference.values, actual,
+                       [&](int64_t entry) { is_wrong[entry / actual.parts()] = true; });
+  return is_wrong;
 }
 
 std::optional<Failure> compare_runs(std::span<const Values> first, std::span<const Values> second) {

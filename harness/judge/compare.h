@@ -21,6 +21,9 @@ std::optional<Failure> compare_shapes(const Problem& problem, std::span<const Te
 std::optional<Failure> compare_values(const Problem& problem, const Reference& reference,
                                       std::span<const Values> actual);
 
+// For each element of one output, whether it is outside its bound.
+std::vector<bool> wrong_elements(const ReferenceOutput& reference, const Values& actual);
+
 // The first element at which two runs differ.
 std::optional<Failure> compare_runs(std::span<const Values> first, std::span<const Values> second);
 

@@ -5,11 +5,13 @@
 #include <algorithm>
 
 #include "harness/case/fill.h"
+#include "harness/case/spread.h"
 #include "harness/operators/profile.h"
 #include "oracles/naive/naive.h"
 
 namespace opjury::harness {
-Problem::Problem(Case posed, bool is_judged) : test(std::move(posed)), call(test.call()) {
+Problem::Problem(Case posed, bool is_judged)
+    : test(std::move(posed)), call(test.execution.spread > 1 ? spread_call(test) : test.call()) {
   for (const Case& before : test.history) earlier.emplace_back(new Problem(before, false));
   const auto note_rejection = [&](Validity kind, const InvalidCall& error) {
     validity = kind;
@@ -31,7 +33,8 @@ Problem::Problem(Case posed, bool is_judged) : test(std::move(posed)), call(test
   if (validity != Validity::valid || (!is_judged && profile_of(test.op).adapt_fill == nullptr))
     return;
   try {
-    reference = naive::compute(call, inputs);
+    reference = test.execution.spread > 1 ? naive::compute(test.call(), inputs)
+                                          : naive::compute(call, inputs);
   } catch (const InvalidValues& error) {
     note_rejection(Validity::invalid_values, error);
   }
@@ -96,7 +99,7 @@ Expectation Problem::expectation() const {
   Expectation stated{validity};
   for (size_t i = 0; validity == Validity::valid && i < outputs.size(); ++i) {
     stated.outputs.push_back({outputs[i]});
-    if (!reference) continue;
+    if (!reference || test.execution.spread > 1) continue;
     const auto& [values, bounds] = reference->outputs[i];
     if (values.size() <= kMostWritten && std::ranges::all_of(bounds, &Bound::is_judged)) {
       stated.outputs.back().data = values;

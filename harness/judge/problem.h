@@ -36,7 +36,7 @@ class Problem {
   Expectation expectation() const;
 
   const Case test;
-  const Call call;
+  const Call call;  // as the target sees it
   Validity validity = Validity::valid;
   std::string broken_rule;
   std::string reason;  // the rule, and the values that break it

@@ -5,11 +5,46 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "harness/judge/compare.h"
 
 namespace opjury::harness {
 namespace {
+
+// The elements of a tensor that are the case's own: all, unless its batch is spread.
+TensorSpec own_part(const TensorSpec& spec, const Dims& own_shape, int64_t spread) {
+  if (spread == 1 || own_shape.empty() || spec.shape->size() != own_shape.size() ||
+      spec.shape->front() != (own_shape.front() - 1) * spread + 1) {
+    return spec;
+  }
+  TensorSpec part{spec.dtype, spec.shape, strides_of(spec)};
+  part.shape->front() = own_shape.front();
+  part.strides.front() *= spread;
+  return part;
+}
+
+bool is_sparse_tensor(const TensorSpec& spec) {
+  constexpr int64_t kLeastBytes = int64_t{1} << 28;
+  constexpr int64_t kLeastBytesPerElement = 1024;
+  const int64_t bytes = span_bytes(spec);
+  return bytes >= kLeastBytes && bytes / kLeastBytesPerElement >= element_count(*spec.shape);
+}
+
+std::array<std::span<std::byte>, 2> margins_of(const Region& region) {
+  const std::span<std::byte> before(region.whole.data(), region.data.data());
+  return {before, region.whole.subspan(before.size() + region.data.size())};
+}
+
+// The whole region or, to leave a sparse tensor's gaps unmapped, its margins and elements.
+template <class Visit>
+void for_each_stretch(const Region& region, const TensorSpec& spec, Visit&& visit) {
+  if (!is_sparse_tensor(spec)) return visit(region.whole);
+  for (const std::span<std::byte> margin : margins_of(region)) visit(margin);
+  const int64_t size = size_of(spec.dtype);
+  for_each_offset(*spec.shape, spec.strides,
+                  [&](int64_t offset) { visit(region.data.subspan(offset * size, size)); });
+}
 
 // The first element, in logical order, whose place holds this byte of the data.
 std::optional<int64_t> element_at_byte(const TensorSpec& spec, int64_t byte) {
@@ -32,13 +67,12 @@ Failure wrote_outside(std::string_view tensor, size_t index, const Region& regio
 
 // The start of the first margin or gap that is no longer poison.
 const std::byte* first_disturbance(const Region& region, const TensorSpec& spec) {
-  const std::span<const std::byte> before(region.whole.data(), region.data.data());
-  const std::span<const std::byte> after = region.whole.subspan(before.size() + region.data.size());
-  for (const auto& margin : {before, after}) {
+  for (const std::span<std::byte> margin : margins_of(region)) {
     if (!is_poisoned(margin, spec.dtype)) return margin.data();
   }
   const int64_t size = size_of(spec.dtype);
-  if (std::ssize(region.data) <= element_count(*spec.shape) * size) return nullptr;
+  if (std::ssize(region.data) <= element_count(*spec.shape) * size || is_sparse_tensor(spec))
+    return nullptr;
 
   // With the axes in memory order, offsets ascend unless the axes interleave.
   Dims shape = axis_order(spec.strides);
@@ -100,19 +134,38 @@ std::optional<Failure> find_unwritten(size_t output, const Tensor& tensor, const
 Stage::Stage(const Problem& problem, Arena& arena, std::span<const TensorSpec> out)
     : problem_(problem), arena_(arena), out_(out) {
   const std::vector<TensorSpec>& specs = problem.call.inputs;
-  arena.make_room(specs, out.empty() ? problem.outputs : out, problem.test.execution);
-  input_regions_ = arena.input_regions(specs, problem.test.execution);
+  const Execution& execution = problem.test.execution;
+  arena.make_room(specs, out.empty() ? problem.outputs : out, execution);
+  is_sparse_ = execution.spread > 1 || std::ranges::any_of(specs, is_sparse_tensor) ||
+               std::ranges::any_of(out, is_sparse_tensor);
+  if (is_sparse_) arena.clear();
+  input_regions_ = arena.input_regions(specs, execution);
   for (size_t i = 0; i < specs.size(); ++i) {
-    const Region& region = input_regions_[i];
-    poison(region.whole, specs[i].dtype, Poison::input);
-    write_values(problem.inputs[i], tensor_in(region, specs[i]));
-    input_bytes_.insert(input_bytes_.end(), region.whole.begin(), region.whole.end());
+    const TensorSpec spec = own_part(specs[i], problem.inputs[i].shape, execution.spread);
+    for_each_stretch(input_regions_[i], spec, [&](std::span<std::byte> stretch) {
+      poison(stretch, spec.dtype, Poison::input);
+      watched_.emplace_back(stretch, i);
+    });
+    write_values(problem.inputs[i], tensor_in(input_regions_[i], spec));
   }
+  size_t bytes = 0;
+  for (const auto& [stretch, input] : watched_) bytes += stretch.size();
+  watched_bytes_.reserve(bytes);
+  for (const auto& [stretch, input] : watched_)
+    watched_bytes_.insert(watched_bytes_.end(), stretch.begin(), stretch.end());
+}
+
+Stage::~Stage() {
+  if (is_sparse_) arena_.clear();
 }
 
 void Stage::poison_out_buffers() {
-  for (size_t i = 0; i < out_.size(); ++i)
-    poison(locate(i, {})->region.whole, out_[i].dtype, Poison::output);
+  for (size_t i = 0; i < out_.size(); ++i) {
+    const Placed placed = locate(i, {}).value();
+    for_each_stretch(placed.region, placed.spec, [&](std::span<std::byte> stretch) {
+      poison(stretch, placed.spec.dtype, Poison::output);
+    });
+  }
 }
 
 std::optional<Stage::Placed> Stage::locate(size_t output, const ReturnedOutput& returned) const {
@@ -127,19 +180,22 @@ std::optional<Stage::Placed> Stage::locate(size_t output, const ReturnedOutput& 
       !arena_.fits(spec.dtype, span_bytes(spec), execution)) {
     return std::nullopt;
   }
-  return Placed{arena_.output_region(slot, spec.dtype, span_bytes(spec), execution), spec,
-                !is_copy};
+  const Region region = arena_.output_region(slot, spec.dtype, span_bytes(spec), execution);
+  if (problem_.reference && output < problem_.reference->outputs.size())
+    spec = own_part(spec, problem_.reference->outputs[output].values.shape, execution.spread);
+  return Placed{region, std::move(spec), !is_copy};
 }
 
 std::optional<Failure> Stage::inspect_inputs() const {
   std::optional<Failure> failure;
-  const std::byte* written = input_bytes_.data();
-  for (size_t i = 0; i < input_regions_.size(); written += input_regions_[i++].whole.size()) {
+  const std::byte* next = watched_bytes_.data();
+  for (const auto& [stretch, i] : watched_) {
+    const std::byte* written = std::exchange(next, next + stretch.size());
+    if (std::memcmp(stretch.data(), written, stretch.size()) == 0) continue;
+    const std::byte* changed = &*std::mismatch(stretch.begin(), stretch.end(), written).first;
     const Region& region = input_regions_[i];
-    if (std::memcmp(region.whole.data(), written, region.whole.size()) == 0) continue;
-    const std::byte* changed =
-        &*std::mismatch(region.whole.begin(), region.whole.end(), written).first;
-    const TensorSpec& spec = problem_.call.inputs[i];
+    const TensorSpec spec =
+        own_part(problem_.call.inputs[i], problem_.inputs[i].shape, problem_.test.execution.spread);
     const std::optional<int64_t> element = element_at_byte(spec, changed - region.data.data());
     if (!element) return wrote_outside("input", i, region, changed);
     keep_first_kind(
@@ -149,6 +205,7 @@ std::optional<Failure> Stage::inspect_inputs() const {
                             list_text(unravel(*element, *spec.shape)),
                             element_text(problem_.inputs[i], *element),
                             element_text(read_values(tensor_in(region, spec)), *element))});
+    if (is_sparse_) break;
   }
   return failure;
 }
@@ -176,6 +233,25 @@ std::optional<Failure> Stage::collect_outputs(std::span<const ReturnedOutput> re
     keep_first_kind(failure, find_unwritten(i, tensor, values.back(), *problem_.reference));
   }
   return failure;
+}
+
+void Stage::approve_outputs(std::span<const ReturnedOutput> returned) {
+  approved_.clear();
+  for (size_t i = 0; i < returned.size() && !is_sparse_ && !returned[i].is_left_out; ++i) {
+    const std::span<std::byte> bytes = locate(i, returned[i]).value().region.whole;
+    approved_.emplace_back(returned[i], std::vector(bytes.begin(), bytes.end()));
+  }
+}
+
+bool Stage::holds_approved_outputs(std::span<const ReturnedOutput> returned) const {
+  if (approved_.empty() || approved_.size() != returned.size()) return false;
+  for (size_t i = 0; i < returned.size(); ++i) {
+    const auto& [output, bytes] = approved_[i];
+    if (output != returned[i]) return false;
+    const std::span<std::byte> held = locate(i, output).value().region.whole;
+    if (std::memcmp(held.data(), bytes.data(), bytes.size()) != 0) return false;
+  }
+  return true;
 }
 
 }  // namespace opjury::harness

@@ -16,6 +16,13 @@ class Stage {
   // Writes the inputs. `out` are the buffers that the target is given, if any.
   Stage(const Problem& problem, Arena& arena, std::span<const TensorSpec> out);
 
+  ~Stage();
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+
+  // Whether some tensor spans gigabytes with few elements that matter. Its gaps are left alone.
+  bool is_sparse() const { return is_sparse_; }
+
   // Before each run.
   void poison_out_buffers();
 
@@ -29,19 +36,27 @@ class Stage {
   // Whether anything was written beside the elements of an output, whatever its shape.
   std::optional<Failure> inspect_surroundings(std::span<const ReturnedOutput> returned) const;
 
+  // Keeps the bytes of outputs that have passed, margins and all, to know them again.
+  void approve_outputs(std::span<const ReturnedOutput> returned);
+  bool holds_approved_outputs(std::span<const ReturnedOutput> returned) const;
+
  private:
   struct Placed {
     Region region;
-    TensorSpec spec;
+    TensorSpec spec;  // of the judged elements
     bool has_margins;
   };
   std::optional<Placed> locate(size_t output, const ReturnedOutput& returned) const;
 
   const Problem& problem_;
-  const Arena& arena_;
+  Arena& arena_;
   std::span<const TensorSpec> out_;
+  bool is_sparse_ = false;
   std::vector<Region> input_regions_;
-  std::vector<std::byte> input_bytes_;  // all the regions, as they were written
+  // Each stretch of memory that must not change, and the input that it belongs to.
+  std::vector<std::pair<std::span<std::byte>, size_t>> watched_;
+  std::vector<std::byte> watched_bytes_;  // as they were written
+  std::vector<std::pair<ReturnedOutput, std::vector<std::byte>>> approved_;
 };
 
 }  // namespace opjury::harness

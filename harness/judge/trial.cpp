@@ -114,7 +114,8 @@ class Trial {
   }
 
   // Inference, then the runs.
-  Verdict conduct() {
+  Verdict conduct(const std::string& only_implementation) {
+    only_implementation_ = only_implementation;
     const TargetInfo& info = respondent_.info();
     Verdict inference = info.infers ? infer() : Verdict{};
     if (!problem_.runs || !info.runs || is_down(inference)) return inference;
@@ -142,11 +143,11 @@ class Trial {
       stage.poison_out_buffers();
       const Reply reply = respondent_.ask(request_);
       for (const std::string& further : reply.more_variants) {
-        if (std::ranges::count(variants, further) > 0) continue;
+        if (is_left_out(further) || std::ranges::count(variants, further) > 0) continue;
         const bool is_own = further == problem_.test.execution.variant;
         variants.insert(is_own ? variants.begin() + i + 1 : variants.end(), further);
       }
-      verdict = judge_run(stage, reply);
+      verdict = judge_run(stage, reply, i + 1 < variants.size());
       if (verdict.failure) {
         if (respondent_.info().variants.size() > 1 || variant != variants.front())
           verdict.failure->variant = variant;
@@ -170,10 +171,16 @@ class Trial {
     return {failure};
   }
 
+  bool is_left_out(const std::string& variant) const {
+    return !only_implementation_.empty() && implementation_of(variant) != only_implementation_;
+  }
+
   std::vector<std::string> variants_to_run() const {
     std::vector<std::string> variants = respondent_.info().variants;
     const auto own = std::ranges::find(variants, problem_.test.execution.variant);
     if (own != variants.end()) std::rotate(variants.begin(), own, own + 1);
+    // Each run of a spread batch takes many seconds.
+    if (problem_.test.execution.spread > 1) variants.resize(1);
     if (problem_.reference && problem_.reference->must_repeat) variants.push_back(variants.front());
     return variants;
   }
@@ -186,12 +193,16 @@ class Trial {
     return outside_precision_;
   }
 
-  Verdict judge_run(const Stage& stage, const Reply& reply) {
+  Verdict judge_run(Stage& stage, const Reply& reply, bool will_run_again) {
     if (reply.status == Status::unsupported) return {.unsupported = reply.message};
+    if (reply.status == Status::out_of_memory && stage.is_sparse())
+      return {.unsupported = "it ran out of memory on a tensor of the huge tier"};
     std::optional<Failure> failure = judge_reply(problem_, respondent_.info(), reply, false);
     if (!failure) failure = compare_strides(inferred_, reply.outputs);
     const bool has_values = !failure && reply.status == Status::answered && problem_.reference;
     keep_first_kind(failure, stage.inspect_inputs());
+    // Variants mostly agree to the bit, and comparing bytes is far quicker than judging them.
+    if (!failure && has_values && stage.holds_approved_outputs(reply.outputs)) return {};
     keep_first_kind(failure, stage.inspect_surroundings(reply.outputs));
     if (failure || !has_values) return {failure};
 
@@ -206,12 +217,14 @@ class Trial {
       if (first_values_.empty()) first_values_ = values_;
       failure = compare_runs(first_values_, values_);
     }
+    if (!failure && !relaxed_ && will_run_again) stage.approve_outputs(reply.outputs);
     return {failure};
   }
 
   Respondent& respondent_;
   const Problem& problem_;
   Request request_;
+  std::string only_implementation_;
   Precision precision_ = Precision::strict;
   std::optional<std::string> outside_precision_;
   std::optional<Reference> relaxed_;
@@ -222,14 +235,14 @@ class Trial {
 
 // Makes the call as often as the case says, and stops at the first failure.
 Verdict judge_repeatedly(Respondent& respondent, const Problem& problem, const std::string& setup,
-                         std::vector<Values>* outputs) {
+                         const JudgeOptions& options) {
   Trial trial(respondent, problem, problem.out_buffers, setup);
-  Verdict verdict = trial.conduct();
+  Verdict verdict = trial.conduct(options.only_implementation);
   int64_t calls = 1;
   for (; calls < problem.test.execution.repeats && verdict.passed(); ++calls)
-    verdict = trial.conduct();
+    verdict = trial.conduct(options.only_implementation);
   if (verdict.failure) verdict.failure->calls = calls;
-  if (outputs != nullptr) *outputs = trial.take_outputs();
+  if (options.outputs != nullptr) *options.outputs = trial.take_outputs();
   return verdict;
 }
 
@@ -238,7 +251,7 @@ std::optional<Verdict> make_earlier_calls(Respondent& respondent, const Problem&
                                           const std::string& setup) {
   for (const auto& earlier : problem.earlier) {
     if (why_not_covered(respondent, *earlier)) continue;
-    Verdict verdict = judge_repeatedly(respondent, *earlier, setup, nullptr);
+    Verdict verdict = judge_repeatedly(respondent, *earlier, setup, {});
     if (!is_down(verdict)) continue;
     verdict.failure->message = "in an earlier call, " + verdict.failure->message;
     return verdict;
@@ -254,11 +267,11 @@ std::string setup_for(const TargetInfo& info, const Case& test) {
   return info.setups[test.fill.seed / kFillPatterns % info.setups.size()];
 }
 
-Verdict judge(Respondent& respondent, const Problem& problem, std::vector<Values>* outputs) {
+Verdict judge(Respondent& respondent, const Problem& problem, const JudgeOptions& options) {
   if (auto reason = why_not_covered(respondent, problem)) return {.unsupported = reason};
   const std::string setup = setup_for(respondent.info(), problem.test);
   std::optional<Verdict> verdict = make_earlier_calls(respondent, problem, setup);
-  if (!verdict) verdict = judge_repeatedly(respondent, problem, setup, outputs);
+  if (!verdict) verdict = judge_repeatedly(respondent, problem, setup, options);
   if (verdict->failure) verdict->failure->setup = setup;
   return *verdict;
 }

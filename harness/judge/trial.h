@@ -6,10 +6,16 @@
 
 namespace opjury::harness {
 
+struct JudgeOptions {
+  // Variants of other implementations are left out.
+  std::string only_implementation{};
+  // Gets what the last run returned, if it had the right shapes.
+  std::vector<Values>* outputs = nullptr;
+};
+
 // Judges a target on a problem, after the calls of its history: its inference, then a run of each
-// variant. `outputs`, if given, gets what the last run returned in the right shapes.
-Verdict judge(Respondent& respondent, const Problem& problem,
-              std::vector<Values>* outputs = nullptr);
+// variant.
+Verdict judge(Respondent& respondent, const Problem& problem, const JudgeOptions& options = {});
 
 // The set-up that runs a case: its own if the target has that one, else one that its seed picks.
 std::string setup_for(const TargetInfo& info, const Case& test);

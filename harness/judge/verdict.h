@@ -9,6 +9,15 @@ namespace opjury::harness {
 
 using reports::Kind;
 
+// A stray write crashes where it meets a guard page and is seen in a margin elsewhere: one fault.
+inline Kind family_of(Kind kind) { return kind == Kind::out_of_bounds ? Kind::crash : kind; }
+
+// "jit:avx2" of the variant "jit:avx2 on strided"; nothing for a name of another form.
+inline std::string implementation_of(const std::string& variant) {
+  const size_t end = variant.find(" on ");
+  return end == std::string::npos ? "" : variant.substr(0, end);
+}
+
 struct Failure {
   Kind kind = Kind::crash;
   std::string message{};

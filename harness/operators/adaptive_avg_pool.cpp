@@ -33,10 +33,12 @@ Profile adaptive_avg_pool_profile() {
                   .weight = 2,
                   .draw = draw_adaptive_avg_pool,
                   .breakers = spatial_breakers(),
+                  .traits = spatial_traits(),
                   .extents = adaptive_extents,
                   .simpler_forms = simpler_spatial_forms,
                   .is_unbatched = lacks_batch,
-                  .features = spatial_features};
+                  .features = spatial_features,
+                  .batched_inputs = batched_spatial_input};
   profile.breakers.push_back(missing("output_size"));
   profile.breakers.push_back(
       bad_entry("output spatial sizes are at least 1", "output_size", 1, 1, {0, 0, -1}));

@@ -1,5 +1,8 @@
 #include "harness/operators/common.h"
 
+#include "harness/shrink/features.h"
+#include "ops/text.h"
+
 namespace opjury::harness {
 
 Dims& list_attribute(Case& test, const char* name, size_t length, int64_t fallback) {
@@ -43,6 +46,28 @@ std::vector<std::string> negative_axis_feature(const Case& test) {
   if (integer_or(test, "axis", 0) < 0) return {"negative axis"};
   return {};
 }
+
+Trait attribute_trait(const char* attribute, std::string group, std::vector<std::string> excludes) {
+  const auto holds = [=](const Facts& facts) {
+    return facts.test.attrs.contains(attribute) && !has_default_value(facts.test, attribute);
+  };
+  return {attribute, holds, std::move(group), std::move(excludes)};
+}
+
+Trait enum_trait(const char* attribute, std::string_view value, std::vector<std::string> excludes) {
+  const auto holds = [attribute, wanted = lowercase(value)](const Facts& facts) {
+    const auto* given = facts.test.find<std::string>(attribute);
+    return given != nullptr && lowercase(*given) == wanted;
+  };
+  return {std::string(value), holds, attribute, std::move(excludes)};
+}
+
+Trait negative_axis_trait() {
+  return {"negative axis",
+          [](const Facts& facts) { return integer_or(facts.test, "axis", 0) < 0; }};
+}
+
+size_t first_input_if_any_axis(const Case& test) { return rank_of(test) > 0 ? 1 : 0; }
 
 Breaker missing(const char* attribute) {
   return {std::string(attribute) + " is given",

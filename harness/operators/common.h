@@ -40,6 +40,19 @@ std::vector<Case> without_each_axis(const Case& test);
 void add_positive_axis(std::vector<Case>& forms, const Case& test, int64_t rank);
 std::vector<std::string> negative_axis_feature(const Case& test);
 
+// The attribute is there, with another value than its default.
+Trait attribute_trait(const char* attribute, std::string group = "",
+                      std::vector<std::string> excludes = {});
+// The enum attribute has this value, in either letter case.
+Trait enum_trait(const char* attribute, std::string_view value,
+                 std::vector<std::string> excludes = {});
+Trait negative_axis_trait();
+// Whether a size is more than a vector of 8, and no whole number of them.
+inline bool has_tail(int64_t size) { return size > 8 && size % 8 != 0; }
+
+// For Profile::batched_inputs: the first input, if it has an axis.
+size_t first_input_if_any_axis(const Case& test);
+
 Breaker missing(const char* attribute);
 Breaker bad_flag(const char* attribute);
 Breaker bad_enum(const char* attribute, std::vector<std::string> near_misses);

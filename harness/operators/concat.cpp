@@ -6,16 +6,20 @@ namespace opjury::harness {
 namespace {
 
 int64_t draw_input_count(Choices& choices) {
-  if (choices.chance(94)) return choices.pick({1, 2, 2, 2, 3, 3, 4, 5, 6});
+  if (choices.chance(90)) return choices.pick({1, 2, 2, 2, 3, 3, 4, 5, 6});
   // Kernels pass a fixed number of pointers at a time.
-  return choices.chance(94) ? choices.edge_size() : (int64_t{1} << choices.between(7, 10)) + 1;
+  if (choices.chance(90)) return choices.edge_size();
+  // Each power costs twice as much as the one before, and is half as likely.
+  int64_t power = 7;
+  while (power < 17 && choices.chance(50)) ++power;
+  return (int64_t{1} << power) + 1;
 }
 
 Dims draw_joined_shape(Choices& choices, int64_t least_rank, int64_t inputs) {
-  Dims shape = choices.shape(least_rank, 4);
-  if (inputs > 8) {
-    for (int64_t& size : shape) size = std::min<int64_t>(size, 2);
-  }
+  Dims shape = choices.shape(least_rank, inputs > 128 ? 2 : 4);
+  const bool has_long_rows = inputs <= 65 && choices.chance(30);
+  for (size_t axis = 0; inputs > 8 && axis + (has_long_rows ? 1 : 0) < shape.size(); ++axis)
+    shape[axis] = std::min<int64_t>(shape[axis], inputs > 1024 && axis > 0 ? 1 : 2);
   return shape;
 }
 
@@ -27,7 +31,7 @@ void draw_concat(Choices& choices, DType dtype, Case& test) {
   const bool are_alike = choices.chance(20);
   for (int64_t i = 0; i < inputs; ++i) {
     add_input(test, dtype, shape);
-    if (are_alike) continue;
+    if (are_alike || inputs > 2048) continue;
     shape[axis] = choices.chance(inputs > 8 ? 2 : 20) ? choices.edge_size() : choices.between(1, 5);
     if (choices.chance(8)) shape[axis] = 0;
   }
@@ -89,6 +93,25 @@ std::vector<std::string> joined_features(const Case& test) {
 }
 
 template <bool stacks>
+std::vector<Trait> joined_traits() {
+  const auto axis_is = [](int64_t from_end) {
+    return [=](const Facts& facts) {
+      const int64_t rank = rank_of(facts.test) + (stacks ? 1 : 0);
+      return axis_from_front(facts.test, rank) == from_end * (rank - 1);
+    };
+  };
+  return {
+      negative_axis_trait(),
+      {"first axis", axis_is(0)},
+      {"last axis", axis_is(1)},
+      {"one input",
+       [](const Facts& facts) { return facts.test.inputs.size() == 1; },
+       "inputs",
+       {"later input strided"}},
+      {"over 8 inputs", [](const Facts& facts) { return facts.test.inputs.size() > 8; }, "inputs"}};
+}
+
+template <bool stacks>
 bool break_equal_sizes(Choices& choices, Case& test) {
   if (test.inputs.size() < 2 || rank_of(test) == 0) return false;
   const int64_t axis = choices.between(0, rank_of(test) - 1);
@@ -130,9 +153,14 @@ Profile joined_profile() {
                        {"ranks are equal", break_equal_ranks},
                        {stacks ? "shapes are equal" : "sizes off the axis are equal",
                         break_equal_sizes<stacks>}},
+          .traits = joined_traits<stacks>(),
           .extents = joined_extents<stacks>,
           .simpler_forms = simpler_joined_forms<stacks>,
-          .features = joined_features};
+          .features = joined_features,
+          .batched_inputs = [](const Case& test) {
+            return axis_from_front(test, rank_of(test) + (stacks ? 1 : 0)) > 0 ? test.inputs.size()
+                                                                               : 0;
+          }};
 }
 
 }  // namespace

@@ -79,6 +79,22 @@ std::vector<std::string> conv_features(const Case& test) {
   return features;
 }
 
+std::vector<Trait> conv_traits() {
+  const auto filters = [](const Facts& facts) {
+    return facts.geometry.output_channels / facts.geometry.group;
+  };
+  std::vector<Trait> traits = window_traits();
+  traits.insert(
+      traits.end(),
+      {attribute_trait("group"),
+       {"bias", [](const Facts& facts) { return facts.test.inputs.size() == 3; }},
+       {"one filter", [=](const Facts& facts) { return filters(facts) == 1; }, "filters"},
+       {"filter tail", [=](const Facts& facts) { return has_tail(filters(facts)); }, "filters"},
+       {"whole filter vectors", [=](const Facts& facts) { return filters(facts) % 8 == 0; },
+        "filters"}});
+  return traits;
+}
+
 int64_t conv_sum_length(const Case& test) {
   const Dims& weights = test.shape(1);
   const int64_t channels =
@@ -144,12 +160,14 @@ Profile convolution_profile(std::initializer_list<Breaker> own_breakers) {
                   .enum_names = ops::kAutoPadNames,
                   .draw = transposed ? draw_conv_transpose : draw_conv,
                   .breakers = window_breakers(),
+                  .traits = conv_traits(),
                   .extents = conv_extents<transposed>,
                   .simpler_forms = simpler_window_forms,
                   .is_unbatched = lacks_batch,
                   .geometry = kGeometryOf,
                   .features = conv_features,
-                  .sum_length = conv_sum_length};
+                  .sum_length = conv_sum_length,
+                  .batched_inputs = batched_spatial_input};
   profile.defaults["group"] = int64_t{1};
   profile.breakers.insert(
       profile.breakers.end(),
@@ -193,6 +211,8 @@ Profile conv_transpose_profile() {
        wrong_length("output_padding", 1, 0),
        wrong_length("output_shape", 1, 1)});
   profile.defaults.insert({{"output_padding", int64_t{0}}, {"output_shape", int64_t{0}}});
+  profile.traits.insert(profile.traits.end(),
+                        {attribute_trait("output_padding"), attribute_trait("output_shape")});
   return profile;
 }
 

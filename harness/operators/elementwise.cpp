@@ -19,6 +19,12 @@ void draw_activation(Choices& choices, DType dtype, Case& test) {
       {0.1, 0.25, 0.01, 1.6732632423543772, -0.5, int64_t{0}, int64_t{1}, int64_t{2}});
 }
 
+std::vector<Trait> activation_traits() {
+  std::vector<Trait> traits{attribute_trait("alpha", "", {"relu", "sigmoid", "tanh"})};
+  for (std::string_view mode : ops::kActivationNames) traits.push_back(enum_trait("mode", mode));
+  return traits;
+}
+
 bool break_alpha(Choices&, Case& test) {
   test.attrs["alpha"] = 0.5;
   return !takes_alpha(test);
@@ -36,8 +42,10 @@ Profile activation_profile() {
           .breakers = {missing("mode"),
                        bad_enum("mode", {"", "none", "relu6"}),
                        {"only leaky_relu and elu take alpha", break_alpha}},
+          .traits = activation_traits(),
           .extents = first_input_extents,
-          .simpler_forms = without_each_axis};
+          .simpler_forms = without_each_axis,
+          .batched_inputs = first_input_if_any_axis};
 }
 
 Profile abs_profile() {
@@ -45,7 +53,8 @@ Profile abs_profile() {
           .dtypes = kEveryDType,
           .draw = draw_one_input,
           .extents = first_input_extents,
-          .simpler_forms = without_each_axis};
+          .simpler_forms = without_each_axis,
+          .batched_inputs = first_input_if_any_axis};
 }
 
 }  // namespace opjury::harness

@@ -40,6 +40,10 @@ bool break_inner_size(Choices& choices, Case& test) {
   return true;
 }
 
+Trait tail_trait(const char* name, size_t input, size_t axis) {
+  return {name, [=](const Facts& facts) { return has_tail(facts.test.shape(input)[axis]); }};
+}
+
 int64_t inner_size(const Case& test) { return test.shape(1)[0]; }
 
 }  // namespace
@@ -52,8 +56,12 @@ Profile gemm_profile() {
           .most_inputs = 2,
           .draw = draw_gemm,
           .breakers = {wrong_rank("A and B are 2-D", 2), {"A and B share K", break_inner_size}},
+          .traits = {tail_trait("M tail", 0, 0), tail_trait("K tail", 1, 0),
+                     tail_trait("N tail", 1, 1)},
+          .lacked_traits = {"channels-last input"},
           .extents = gemm_extents,
-          .sum_length = inner_size};
+          .sum_length = inner_size,
+          .batched_inputs = first_input_if_any_axis};
 }
 
 Profile dot_profile() {
@@ -64,8 +72,11 @@ Profile dot_profile() {
       .most_inputs = 2,
       .draw = draw_dot,
       .breakers = {wrong_rank("both inputs are 1-D", 2), {"lengths are equal", break_inner_size}},
+      .lacked_traits = {"channels-last input", "permuted input", "empty input",
+                        "odd size-1 strides"},
       .extents = dot_extents,
-      .sum_length = inner_size};
+      .sum_length = inner_size,
+      .batched_inputs = [](const Case& test) { return test.inputs.size(); }};
 }
 
 }  // namespace opjury::harness

@@ -105,9 +105,17 @@ Profile index_select_profile() {
                       test.shape(1) = {choices.pick({2, 0})};
                       return true;
                     }}},
+      .traits = {negative_axis_trait(),
+                 {"i32 index",
+                  [](const Facts& facts) {
+                    return facts.test.inputs[1].spec.dtype == DType::i32;
+                  }}},
       .extents = index_select_extents,
       .simpler_forms = simpler_index_select_forms,
       .features = index_select_features,
+      .batched_inputs = [](const Case& test) -> size_t {
+        return axis_from_front(test, rank_of(test)) > 0 ? 1 : 0;
+      },
       .adapt_fill = fill_indices};
 }
 

@@ -105,6 +105,7 @@ Profile eigh_profile() {
   profile.defaults = {{"uplo", std::string("L")}};
   profile.enum_names = ops::kTriangleNames;
   profile.outputs = 2;
+  profile.traits = {attribute_trait("uplo")};
   profile.draw = draw_eigh;
   profile.breakers.push_back(bad_enum("uplo", {"", "X", "lower"}));
   profile.adapt_fill = fill_spectrum;

@@ -39,11 +39,15 @@ Profile pool_profile(std::string_view name, DTypeSet dtypes, const char* own_fla
                   .defaults = window_defaults(),
                   .enum_names = ops::kAutoPadNames,
                   .breakers = window_breakers(),
+                  .traits = window_traits(),
                   .extents = pool_extents,
                   .simpler_forms = simpler_window_forms,
                   .is_unbatched = lacks_batch,
                   .geometry = [](const Call& call) -> naive::Geometry { return geometry_of(call); },
-                  .features = spatial_features};
+                  .features = spatial_features,
+                  .batched_inputs = batched_spatial_input};
+  profile.traits.insert(profile.traits.end(),
+                        {attribute_trait("ceil_mode"), attribute_trait(own_flag)});
   profile.defaults.insert({{"ceil_mode", false}, {own_flag, false}});
   profile.breakers.insert(
       profile.breakers.end(),
@@ -66,6 +70,7 @@ Profile avg_pool_profile() {
       pool_profile<naive::avg_pool_geometry>("avg_pool", kFloats, "count_include_pad");
   profile.draw = draw_avg_pool;
   profile.defaults["divisor_override"] = int64_t{0};
+  profile.traits.push_back(attribute_trait("divisor_override"));
   profile.breakers.push_back({"divisor_override is positive", [](Choices& choices, Case& test) {
                                 test.attrs["divisor_override"] = choices.pick<int64_t>({0, 0, -1});
                                 return true;

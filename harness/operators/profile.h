@@ -22,6 +22,22 @@ struct Breaker {
   std::function<bool(Choices& choices, Case& test)> apply;
 };
 
+// A valid call that runs, with what several traits ask about.
+struct Facts {
+  const Case& test;
+  naive::Geometry geometry;  // of a sliding window
+  int64_t largest_extent;    // the number of inputs is one
+};
+
+// A feature whose pairs with the others a report counts.
+struct Trait {
+  std::string name;
+  std::function<bool(const Facts& facts)> holds;
+  // No call has two traits of one group, or a trait and one that it excludes, by name or by group.
+  std::string group{};
+  std::vector<std::string> excludes{};
+};
+
 struct Profile {
   std::string_view name;
   DTypeSet dtypes;
@@ -40,6 +56,10 @@ struct Profile {
   void (*draw)(Choices& choices, DType dtype, Case& test) = nullptr;
   // The rules that are this operator's own. The generator adds those that all operators share.
   std::vector<Breaker> breakers{};
+
+  // Its own traits, and those of all operators that its calls cannot have.
+  std::vector<Trait> traits{};
+  std::vector<std::string> lacked_traits{};
 
   // These also see broken calls.
   std::vector<Extent> (*extents)(const Case& test) = nullptr;

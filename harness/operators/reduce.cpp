@@ -14,6 +14,7 @@ Profile extreme_profile(std::string_view name) {
                           test.shape(0)[choices.below(rank_of(test))] = 0;
                           return true;
                         }}},
+          .lacked_traits = {"empty input"},
           .extents = first_input_extents,
           .simpler_forms = without_each_axis};
 }

@@ -31,10 +31,12 @@ Profile reflection_pad_profile() {
                   .weight = 2,
                   .draw = draw_reflection_pad,
                   .breakers = spatial_breakers(),
+                  .traits = spatial_traits(),
                   .extents = plane_extents,
                   .simpler_forms = simpler_spatial_forms,
                   .is_unbatched = lacks_batch,
-                  .features = spatial_features};
+                  .features = spatial_features,
+                  .batched_inputs = batched_spatial_input};
   profile.breakers.insert(profile.breakers.end(),
                           {missing("pads"),
                            wrong_length("pads", 2, 0),

@@ -145,6 +145,7 @@ Profile reshape_profile() {
                                shape.back() = count;
                                return shape;
                              })},
+      .traits = {attribute_trait("allowzero")},
       .extents = reshape_extents,
       .simpler_forms = simpler_reshape_forms,
       .features = reshape_features};

@@ -115,6 +115,36 @@ std::vector<std::string> spatial_features(const Case& test) {
   return features;
 }
 
+std::vector<Trait> spatial_traits() {
+  std::vector<Trait> traits;
+  for (int64_t rank = 1; rank <= 3; ++rank)
+    traits.push_back({std::to_string(rank) + "-D",
+                      [=](const Facts& facts) { return spatial_axes(facts.test).count == rank; },
+                      "rank"});
+  // Of one group.
+  const auto channels = [](const Facts& facts) {
+    return facts.test.shape(0)[spatial_axes(facts.test).channel()] / facts.geometry.group;
+  };
+  traits.insert(
+      traits.end(),
+      {{"unbatched",
+        [](const Facts& facts) { return lacks_batch(facts.test); },
+        "batch",
+        {"empty input"}},
+       {"batch > 1",
+        [](const Facts& facts) { return !lacks_batch(facts.test) && facts.test.shape(0)[0] > 1; },
+        "batch",
+        {"empty input"}},
+       {"one channel", [=](const Facts& facts) { return channels(facts) == 1; }, "channels"},
+       {"channel tail", [=](const Facts& facts) { return has_tail(channels(facts)); }, "channels"},
+       {"whole channel vectors", [=](const Facts& facts) { return channels(facts) % 8 == 0; },
+        "channels"},
+       {"wide rows", [](const Facts& facts) { return facts.test.shape(0).back() > 16; }}});
+  return traits;
+}
+
+size_t batched_spatial_input(const Case& test) { return lacks_batch(test) ? 0 : 1; }
+
 std::vector<Breaker> spatial_breakers() {
   return {{"X is [N, C, spatial...] or [C, spatial...]", break_input_rank},
           {"there are 1 to 3 spatial dimensions", break_spatial_rank},

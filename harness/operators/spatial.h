@@ -35,6 +35,9 @@ std::vector<Extent> plane_extents(const Case& test);
 std::vector<Case> simpler_spatial_forms(const Case& test);
 std::vector<std::string> spatial_features(const Case& test);
 
+std::vector<Trait> spatial_traits();
+size_t batched_spatial_input(const Case& test);
+
 // The rules on X's rank and sizes.
 std::vector<Breaker> spatial_breakers();
 // A spatial operator's list attribute gets one bad entry, or an entry too many or too few.

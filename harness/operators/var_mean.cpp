@@ -66,6 +66,8 @@ Profile var_mean_profile() {
                           test.attrs["axes"] = Dims{choices.axis_past(rank_of(test))};
                           return true;
                         }}},
+          .traits = {attribute_trait("axes"), attribute_trait("correction"),
+                     attribute_trait("keepdims")},
           .extents = first_input_extents,
           .simpler_forms = simpler_var_mean_forms,
           .features = var_mean_features};

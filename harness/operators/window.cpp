@@ -145,6 +145,37 @@ Attributes window_defaults() {
           {"auto_pad", std::string("NOTSET")}};
 }
 
+std::vector<Trait> window_traits() {
+  const auto on_some_axis = [](bool (*holds)(const Axis&)) {
+    return [=](const Facts& facts) { return std::ranges::any_of(facts.geometry.axes, holds); };
+  };
+  const auto on_written_pads = [=, pads = attribute_trait("pads")](bool (*holds)(const Axis&)) {
+    return [=](const Facts& facts) { return pads.holds(facts) && on_some_axis(holds)(facts); };
+  };
+  const std::vector<std::string> automatic{"VALID", "SAME_UPPER", "SAME_LOWER"};
+  std::vector<Trait> traits = spatial_traits();
+  traits.insert(
+      traits.end(),
+      {attribute_trait("strides"),
+       attribute_trait("dilations"),
+       attribute_trait("pads", "auto_pad"),
+       enum_trait("auto_pad", "VALID"),
+       enum_trait("auto_pad", "SAME_UPPER"),
+       enum_trait("auto_pad", "SAME_LOWER"),
+       {"uneven pads", on_written_pads([](const Axis& axis) { return axis.begin != axis.end; }), "",
+        automatic},
+       {"pad past kernel", on_written_pads([](const Axis& axis) {
+          return std::max(axis.begin, axis.end) >= axis.extent().dimension();
+        }),
+        "", automatic},
+       {"stride past kernel",
+        on_some_axis([](const Axis& axis) { return axis.stride > axis.kernel; })},
+       {"1x1 kernel", [](const Facts& facts) {
+          return std::ranges::max(facts.geometry.each(&Axis::kernel)) == 1;
+        }}});
+  return traits;
+}
+
 std::vector<Breaker> window_breakers() {
   std::vector<Breaker> breakers = spatial_breakers();
   breakers.insert(breakers.end(),

@@ -22,6 +22,9 @@ Window draw_window(Choices& choices, Sliding sliding, Case& test);
 
 Attributes window_defaults();
 
+// With the spatial traits.
+std::vector<Trait> window_traits();
+
 // The rules on X and on the attributes that draw_window writes.
 std::vector<Breaker> window_breakers();
 

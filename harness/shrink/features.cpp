@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "harness/case/scope.h"
+#include "harness/judge/verdict.h"
 #include "harness/operators/profile.h"
 #include "ops/text.h"
 #include "oracles/float_format.h"
@@ -53,7 +54,10 @@ void add_value_features(std::span<const Values> inputs, Features& features) {
   }
 }
 
+}  // namespace
+
 std::string layout_name(const TensorSpec& spec) {
+  if (!is_strided(spec)) return "";
   const Dims& shape = *spec.shape;
   if (overlaps_itself(shape, spec.strides)) return "overlapping input";
   if (checked_span(shape, spec.strides) != checked_element_count(shape)) return "gapped input";
@@ -64,8 +68,6 @@ std::string layout_name(const TensorSpec& spec) {
       same_layout(shape, spec.strides, strides_in_order(shape, channels_last_order(rank, 1)));
   return is_channels_last ? "channels-last input" : "permuted input";
 }
-
-}  // namespace
 
 bool has_default_value(const Case& test, const std::string& attribute) {
   const Attributes& defaults = profile_of(test.op).defaults;
@@ -105,6 +107,7 @@ Features call_features(const Case& test, bool is_valid) {
   }
   const Execution& execution = test.execution;
   if (test.out) features.insert("out");
+  if (execution.spread > 1) features.insert("huge batch");
   if (execution.threads > 1) features.insert("threads");
   if (execution.split_finely) features.insert("split_finely");
   if (execution.guard != Guard::end || execution.offset != 0) features.insert("buffer placement");
@@ -136,8 +139,10 @@ Features matrix_features(const Problem& problem) {
   return features;
 }
 
-Signature::Signature(const Problem& problem, bool in_inference) {
+Signature::Signature(const Problem& problem, bool in_inference, const std::string& variant) {
   const Case& test = problem.test;
+  if (!implementation_of(variant).empty())
+    features_.insert("implementation " + implementation_of(variant));
   if (in_inference) features_.insert("inference");
   // A missing check is one fault, whatever else the call has.
   if (problem.validity != Validity::valid) {

@@ -29,13 +29,17 @@ bool has_scalar_input(const Case& test);
 // Small whole numbers and eighths, as an exact fill gives.
 bool is_plain_value(double value);
 
+// "gapped input", "channels-last input" and so on, for a known spec; nothing for a row-major one.
+std::string layout_name(const TensorSpec& spec);
+
 // The columns of the conformance matrix that a problem counts in, its dtype among them.
 Features matrix_features(const Problem& problem);
 
 // What tells one failure's case from another's.
 class Signature {
  public:
-  Signature(const Problem& problem, bool in_inference);
+  // `variant` is the one that failed.
+  Signature(const Problem& problem, bool in_inference, const std::string& variant = "");
 
   // Whether `other` has all of these features, and is at least as large in every role.
   bool covers(const Signature& other) const;

@@ -58,10 +58,14 @@ std::vector<Site> attribute_sites(const Case& test) {
 std::vector<Extent> extents_of(const Case& test) { return profile_of(test.op).extents(test); }
 
 bool simplify_execution(const Case& test, const Offer& offer) {
-  const Execution usual{.variant = test.execution.variant,
-                        .setup = test.execution.setup,
-                        .exhaustive = test.execution.exhaustive};
-  return offer_edit(test, offer, [&](Case& c) { c.execution = usual; }) ||
+  const auto run_plainly = [](Case& c) {
+    const Execution& given = c.execution;
+    c.execution = {.variant = given.variant,
+                   .setup = given.setup,
+                   .repeats = given.repeats,
+                   .exhaustive = given.exhaustive};
+  };
+  return offer_edit(test, offer, run_plainly) ||
          offer_edit(test, offer, [](Case& c) { c.execution.threads = 1; }) ||
          offer_edit(test, offer, [](Case& c) { c.execution.threads = 2; }) ||
          offer_edit(test, offer, [](Case& c) { c.execution.split_finely = false; }) ||

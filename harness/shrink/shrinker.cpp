@@ -7,6 +7,7 @@
 #include "harness/case/case_json.h"
 #include "harness/case/fill.h"
 #include "harness/case/limits.h"
+#include "harness/shrink/history.h"
 #include "harness/shrink/simplify.h"
 
 namespace opjury::harness {
@@ -56,7 +57,7 @@ class Shrinker {
       if (!simplifier.admit(candidate)) return false;
       for (int seed = 0; seed < (candidate.infer_only ? 1 : seeds_);
            ++seed, candidate.fill.seed += kFillPatterns) {
-        if (!fails(candidate)) continue;
+        if (!fails_with_history_in_step(candidate) && !fails(candidate)) continue;
         simpler = std::move(candidate);
         return true;
       }
@@ -64,6 +65,16 @@ class Shrinker {
     });
     if (simpler) test_ = std::move(*simpler);
     return simpler.has_value();
+  }
+
+  // If so, `candidate` gets that history.
+  bool fails_with_history_in_step(Case& candidate) {
+    if (candidate.history.empty()) return false;
+    Case in_step = candidate;
+    for (Case& earlier : in_step.history) earlier = carry_edits(test_, candidate, earlier);
+    if (!fails(in_step)) return false;
+    candidate = std::move(in_step);
+    return true;
   }
 
   bool fails(const Case& candidate) {
@@ -106,8 +117,26 @@ class Shrinker {
 }  // namespace
 
 void shrink(Case& test, const StillFails& still_fails) {
+  constexpr size_t kMostSimplifiedCalls = 8;
+  const auto fails = [&](const Case& candidate) { return still_fails(Problem(candidate)); };
+  shorten_history(test, fails);
   // Without the actual sizes there is nothing to make smaller.
-  if (std::ranges::all_of(test.inputs, is_known, &Input::spec)) Shrinker(test, still_fails).run();
+  if (test.history.size() > kMostSimplifiedCalls ||
+      !std::ranges::all_of(test.inputs, is_known, &Input::spec))
+    return;
+  Shrinker(test, still_fails).run();
+  for (size_t i = 0; i < test.history.size(); ++i) {
+    Case earlier = test.history[i];
+    shrink(earlier, [&](const Problem& simpler) {
+      Case candidate = test;
+      candidate.history[i] = simpler.test;
+      if (!fails(candidate)) return false;
+      test = std::move(candidate);
+      return true;
+    });
+  }
+  // Now that the earlier calls are simple, the case may be able to follow them.
+  if (!test.history.empty()) Shrinker(test, still_fails).run();
 }
 
 }  // namespace opjury::harness

@@ -28,6 +28,13 @@ Dims refit_strides(Dims shape, Dims strides, const Dims& new_shape) {
   return restride(shape, strides, new_shape);
 }
 
+void refit(std::vector<Dims>& out, std::span<const TensorSpec> before,
+           std::span<const TensorSpec> after) {
+  out.resize(std::min(out.size(), after.size()));
+  for (size_t i = 0; i < out.size(); ++i)
+    out[i] = refit_strides(*before[i].shape, out[i], *after[i].shape);
+}
+
 // Attributes that say in a second way what pads can are heavier, so that one fault has one form.
 long double weight_of(const std::string& feature) {
   if (feature.starts_with("auto_pad") || feature == "output_shape" || feature == "ceil_mode")
@@ -58,7 +65,8 @@ Simplifier::Simplifier(const Case& test)
     : standing_(standing_of(test)), complexity_(complexity_of(test, standing_)), out_(test.out) {}
 
 Simplifier::Standing Simplifier::standing_of(const Case& test) {
-  Standing standing;
+  constexpr double kWorkPerInput = 2000;
+  Standing standing{.overhead = kWorkPerInput * static_cast<double>(test.inputs.size())};
   const Call call = test.actual_call();
   try {
     standing.outputs = naive::infer(call);
@@ -133,17 +141,18 @@ bool Simplifier::admit(Case& candidate) const {
       standing.work - standing.input_elements > arithmetic) {
     return false;
   }
-  if (candidate.out && candidate.out == out_ && standing.broken_rule.empty()) {
-    candidate.out->resize(std::min(out_->size(), standing.outputs.size()));
-    for (size_t i = 0; i < candidate.out->size(); ++i) {
-      (*candidate.out)[i] =
-          refit_strides(*standing_.outputs[i].shape, (*out_)[i], *standing.outputs[i].shape);
-    }
-  }
+  if (candidate.out && candidate.out == out_ && standing.broken_rule.empty())
+    refit(*candidate.out, standing_.outputs, standing.outputs);
   for (Input& input : candidate.inputs) {
     if (input.spec.strides == row_major_strides(*input.spec.shape)) input.spec.strides.clear();
   }
   return complexity_of(candidate, standing) < complexity_;
+}
+
+void refit_out(const Case& test, Case& changed) {
+  changed.out = test.out;
+  if (test.out)
+    refit(*changed.out, naive::infer(test.actual_call()), naive::infer(changed.actual_call()));
 }
 
 std::vector<Case> simpler_cases(const Case& test) {

@@ -38,7 +38,7 @@ class Simplifier {
   bool admit(Case& candidate) const;
 
   // About how many multiplications the case takes.
-  double work() const { return standing_.work; }
+  double work() const { return standing_.work + standing_.overhead; }
 
  private:
   struct Standing {
@@ -46,6 +46,7 @@ class Simplifier {
     std::vector<TensorSpec> outputs;
     double work = 0;
     double input_elements = 0;  // a part of the work
+    double overhead = 0;        // of handling each input, whatever its size
     bool has_empty_input = false;
   };
   static Standing standing_of(const Case& test);
@@ -55,6 +56,10 @@ class Simplifier {
   std::vector<long double> complexity_;
   std::optional<std::vector<Dims>> out_;
 };
+
+// Gives `changed` the `out` of `test`, with the order and gaps of its strides, for its own outputs.
+// Both are valid calls.
+void refit_out(const Case& test, Case& changed);
 
 // Every case that one simplifying pass leads to.
 std::vector<Case> simpler_cases(const Case& test);

@@ -1,5 +1,6 @@
 #include "harness/worker/arena.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -70,6 +71,10 @@ void Arena::make_room(std::span<const TensorSpec> inputs, std::span<const Tensor
   map(needed);
   check_system_call(ftruncate(fd(), 0) == 0 && ftruncate(fd(), total_bytes()) == 0,
                     "size shared memory");
+}
+
+void Arena::clear() noexcept {
+  fallocate(fd(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, total_bytes());
 }
 
 void Arena::follow(int64_t slot_bytes) {

@@ -39,6 +39,8 @@ class Arena {
   // The harness's side: sizes the slots for these tensors. A change of size discards the contents.
   void make_room(std::span<const TensorSpec> inputs, std::span<const TensorSpec> outputs,
                  const Execution& execution);
+  // Gives the memory back, and leaves zeros.
+  void clear() noexcept;
   // The worker's side: takes the size that the harness chose.
   void follow(int64_t slot_bytes);
 

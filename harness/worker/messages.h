@@ -50,6 +50,8 @@ struct ReturnedOutput {
   // The slot holds a dense copy, since the target put the output elsewhere.
   bool is_copy = false;
   bool is_left_out = false;
+
+  bool operator==(const ReturnedOutput&) const = default;
 };
 
 struct Reply {

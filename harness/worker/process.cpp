@@ -111,7 +111,9 @@ Reply Process::describe_death() {
           : fmt::format("it exited with status {}", WEXITSTATUS(status));
   const std::string output = take_output();
   if (!output.empty()) message += "\n" + output;
-  return {Status::crashed, message};
+  // That is how the kernel ends a process when memory runs out.
+  const bool was_killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+  return {was_killed ? Status::out_of_memory : Status::crashed, message};
 }
 
 int64_t Process::resident_bytes() const {

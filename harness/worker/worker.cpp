@@ -28,8 +28,8 @@ Reply Worker::ask(const Request& request) {
   const size_t setup =
       std::ranges::find(info_.setups, request.execution.setup) - info_.setups.begin();
   Process& process = *processes_[setup < processes_.size() ? setup : 0];
-  const Stopwatch watch;
   if (!process.is_running()) start(process);
+  const Stopwatch watch;
   Reply reply =
       process.exchange(launch_.script.empty() ? encode(request) : python_request(request, arena_));
   waited_ += watch.elapsed();

@@ -48,4 +48,19 @@ class Worker final : public Respondent {
   Seconds waited_{0};
 };
 
+// Gives a worker another timeout for a while.
+class TimeoutScope {
+ public:
+  TimeoutScope(Worker& worker, Seconds timeout) : worker_(worker), usual_(worker.timeout()) {
+    worker.set_timeout(timeout);
+  }
+  ~TimeoutScope() { worker_.set_timeout(usual_); }
+  TimeoutScope(const TimeoutScope&) = delete;
+  TimeoutScope& operator=(const TimeoutScope&) = delete;
+
+ private:
+  Worker& worker_;
+  Seconds usual_;
+};
+
 }  // namespace opjury::harness

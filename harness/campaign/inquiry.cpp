@@ -1,0 +1,232 @@
+#include "harness/campaign/inquiry.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "harness/diagnose/diagnosis.h"
+#include "harness/shrink/shrinker.h"
+#include "harness/shrink/simplify.h"
+
+namespace opjury::harness {
+
+namespace {
+
+constexpr double kMostCost = 24;
+constexpr double kQuickStartCost = 1.0 / 48;
+constexpr double kCallCost = 1.0 / 2000;
+constexpr double kSpreadCost = 6;
+// A failure that comes this many times in a row is taken to come every time.
+constexpr int kSteadyRuns = 24;
+constexpr int kSteadyStarts = 8;
+constexpr double kMostRepeatedWork = 2e8;
+// For the candidates of a case that hangs, and of any other.
+constexpr Seconds kHangingTimeout{0.2};
+constexpr Seconds kShrinkingTimeout{1};
+
+Case without_state(Case test) {
+  test.expect.reset();
+  test.history.clear();
+  test.execution.repeats = 1;
+  return test;
+}
+
+}  // namespace
+
+Inquiry::Inquiry(Jury& jury, const Incident& incident)
+    : test(incident.entry.test), failure(incident.failure), jury_(jury), incident_(incident) {
+  // The oracle cannot say what a smaller case's `expect` would be.
+  if (failure.only_against_expect) return;
+  test.expect.reset();
+  test.execution.setup = failure.setup;
+  test.execution.variant = failure.variant;
+  bare_ = without_state(test);
+}
+
+std::optional<Failure> Inquiry::observe(const Problem& problem, std::vector<Values>* outputs) {
+  const int64_t starts = worker().starts();
+  const Failure& first = incident_.failure;
+  const std::string implementation = implementation_of(first.variant);
+  const std::optional<Verdict> verdict =
+      jury_.judge_seat(incident_.seat, problem, {implementation, outputs});
+  const std::optional<Failure> seen = verdict ? verdict->failure : std::nullopt;
+
+  const int64_t calls =
+      (seen ? seen->calls : problem.test.execution.repeats) + std::ssize(problem.earlier);
+  cost += static_cast<double>(worker().starts() - starts) *
+              (worker().is_slow_to_start() ? 1 : kQuickStartCost) +
+          static_cast<double>(calls - 1) * kCallCost +
+          (seen && seen->kind == Kind::timeout ? 1 : 0) +
+          (problem.test.execution.spread > 1 ? kSpreadCost : 0);
+  const bool is_alike = seen && family_of(seen->kind) == family_of(first.kind) &&
+                        seen->in_inference == first.in_inference &&
+                        implementation_of(seen->variant) == implementation;
+  return is_alike ? seen : std::nullopt;
+}
+
+bool Inquiry::fails(const Problem& problem) {
+  const std::optional<Failure> seen = observe(problem);
+  if (seen) failure = *seen;
+  return seen.has_value();
+}
+
+bool Inquiry::fails_afresh(const Case& candidate) {
+  worker().forget_calls();
+  return fails(Problem(candidate));
+}
+
+void Inquiry::shrink_while_affordable(bool afresh) {
+  struct TooCostly {};
+  const TimeoutScope timeout(
+      worker(), std::min(worker().timeout(),
+                         failure.kind == Kind::timeout ? kHangingTimeout : kShrinkingTimeout));
+  const double most_cost = cost + kMostCost;
+  test.name = test.source = "";
+  try {
+    shrink(test, [&](const Problem& problem) {
+      if (cost >= most_cost) throw TooCostly{};
+      if (afresh) worker().forget_calls();
+      return fails(problem);
+    });
+  } catch (const TooCostly&) {
+    // `test` is the simplest case so far.
+  }
+}
+
+bool Inquiry::shrink_in_place() {
+  {
+    const TimeoutScope timeout(
+        worker(), std::min(worker().timeout(),
+                           failure.kind == Kind::timeout ? kHangingTimeout : Seconds::max()));
+    if (!fails(Problem(bare_))) return false;
+  }
+  test = bare_;
+  shrink_while_affordable(false);
+  return true;
+}
+
+bool Inquiry::is_reliable() {
+  if (!fails_afresh(test)) return false;
+  const bool is_fatal = failure.kind <= Kind::timeout;
+  if (failure.kind == Kind::timeout || test.execution.spread > 1 ||
+      (is_fatal && worker().is_slow_to_start()))
+    return true;
+  const Problem problem(test);
+  const double work = Simplifier(test).work();
+  int runs = 1;
+  while (runs < kSteadyRuns && runs * work < kMostRepeatedWork && test.history.empty() &&
+         observe(problem))
+    ++runs;
+  if (runs == kSteadyRuns || runs * work >= kMostRepeatedWork) return true;
+  // It may still be certain on a process's first call.
+  for (int starts = 1; starts < (worker().is_slow_to_start() ? 2 : kSteadyStarts); ++starts) {
+    if (!fails_afresh(test)) return false;
+  }
+  return true;
+}
+
+bool Inquiry::take_if_reliable(const Case& candidate) {
+  const Failure seen = failure;
+  const Case kept = std::exchange(test, candidate);
+  if (is_reliable()) return true;
+  test = kept;
+  failure = seen;
+  return false;
+}
+
+// Takes the case with enough repeats for a replay to fail: the same call every time, or well past
+// the latest of a few.
+bool Inquiry::take_repeated(Case candidate, int64_t most_repeats) {
+  constexpr int64_t kMargin = 16;
+  if (incident_.failure.kind == Kind::timeout) most_repeats = std::min<int64_t>(most_repeats, 64);
+  const double affordable = kMostRepeatedWork / std::max(Simplifier(candidate).work(), 1.0);
+  candidate.execution.repeats = std::clamp<int64_t>(std::llround(affordable), 2, most_repeats);
+  if (candidate.execution.spread > 1 || !fails_afresh(candidate)) return false;
+  Dims calls{failure.calls};
+  while (calls.size() < 4)
+    calls.push_back(fails_afresh(candidate) ? failure.calls : candidate.execution.repeats + 1);
+  const auto [earliest, latest] = std::ranges::minmax(calls);
+  candidate.execution.repeats =
+      earliest == latest && latest > 2 ? latest : std::bit_ceil<uint64_t>(kMargin * latest);
+  test = std::move(candidate);
+  return true;
+}
+
+bool Inquiry::take_with_recalled(size_t most) {
+  if (!incident_.recall) return false;
+  Case candidate = bare_;
+  std::vector<Case> cases = incident_.recall(most);
+  cases.push_back(incident_.entry.test);
+  for (Case& earlier : cases) {
+    if (setup_for(worker().info(), earlier) != bare_.execution.setup) continue;
+    candidate.history.insert(candidate.history.end(), earlier.history.begin(),
+                             earlier.history.end());
+    earlier.history.clear();
+    earlier.expect.reset();
+    candidate.history.push_back(std::move(earlier));
+  }
+  candidate.history.pop_back();
+  return !candidate.history.empty() && take_if_reliable(candidate);
+}
+
+bool Inquiry::reproduce() {
+  test = bare_;
+  failure = incident_.failure;
+  if (take_if_reliable(bare_)) return true;
+  const Case& original = incident_.entry.test;
+  for (const Case& earlier : original.history) {
+    // It may be that call itself that kills the target.
+    Case alone = without_state(earlier);
+    alone.execution.setup = bare_.execution.setup;
+    if (failure.kind <= Kind::timeout && take_if_reliable(alone)) return true;
+  }
+  // Each in turn finds rarer faults than the one before, at a higher price.
+  if (take_repeated(bare_, 64) || take_with_recalled(0) || take_with_recalled(16) ||
+      take_repeated(bare_, std::max<int64_t>(4096, original.execution.repeats)) ||
+      take_with_recalled(256) || take_with_recalled(SIZE_MAX)) {
+    return true;
+  }
+  test.history = original.history;
+  test.execution.repeats = original.execution.repeats;
+  return false;
+}
+
+void Inquiry::shrink_afresh() {
+  const Case reproduced = test;
+  const Failure reproduced_failure = failure;
+  shrink_while_affordable(true);
+  const int64_t repeats = test.execution.repeats;
+  if (repeats > 1 ? take_repeated(test, 4 * repeats) : is_reliable()) return;
+  test = reproduced;
+  failure = reproduced_failure;
+}
+
+void Inquiry::tidy() {
+  const std::vector<std::string>& setups = worker().info().setups;
+  const auto try_edit = [&](auto edit) {
+    Case candidate = test;
+    edit(candidate.execution);
+    if (candidate.execution != test.execution && fails_afresh(candidate))
+      test = std::move(candidate);
+  };
+  if (!setups.empty()) try_edit([&](Execution& execution) { execution.setup = setups.front(); });
+  if (!implementation_of(failure.variant).empty())
+    return try_edit([](Execution& execution) { execution.exhaustive = false; });
+  test.execution.exhaustive = false;
+  for (Case& earlier : test.history) {
+    earlier.name = "";
+    earlier.execution.exhaustive = false;
+  }
+}
+
+reports::Diagnosis Inquiry::diagnose(std::span<const std::string> needs) {
+  const TimeoutScope timeout(worker(), std::min(worker().timeout(), kShrinkingTimeout));
+  const bool needs_fresh_process = !test.history.empty() || test.execution.repeats > 1;
+  return harness::diagnose(test, failure, needs,
+                           [&](const Problem& problem, std::vector<Values>& outputs) {
+                             if (needs_fresh_process) worker().forget_calls();
+                             return observe(problem, &outputs);
+                           });
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,116 @@
+#include "harness/generate/history.h"
+
+#include <algorithm>
+
+#include "harness/case/fill.h"
+#include "harness/generate/layouts.h"
+#include "harness/generate/sizes.h"
+#include "harness/operators/profile.h"
+#include "harness/shrink/simplify.h"
+
+namespace opjury::harness {
+
+namespace {
+
+using Change = void (*)(Choices& choices, const Scope& scope, Case& test);
+
+void keep_shapes(Choices&, const Scope&, Case&) {}
+
+// Takes one attribute from another call of the operator, which may also be to leave it out.
+void borrow_attribute(Choices& choices, const Scope&, Case& test) {
+  Case other{test.op};
+  profile_of(test.op).draw(choices, test.dtype(), other);
+  Attributes either = other.attrs;
+  either.insert(test.attrs.begin(), test.attrs.end());
+  if (either.empty()) return;
+  const std::string name = std::next(either.begin(), choices.below(either.size()))->first;
+  test.attrs.erase(name);
+  if (other.attrs.contains(name)) test.attrs[name] = other.attrs.at(name);
+}
+
+// Moves one number by a step. Swapping two, such as the pads at both ends, often keeps the shapes.
+void nudge_attribute(Choices& choices, const Scope&, Case& test) {
+  if (test.attrs.empty()) return;
+  Attribute& value = std::next(test.attrs.begin(), choices.below(test.attrs.size()))->second;
+  if (auto* flag = std::get_if<bool>(&value)) *flag = !*flag;
+  if (auto* real = std::get_if<double>(&value)) *real /= 2;
+  int64_t* number = std::get_if<int64_t>(&value);
+  if (Dims* list = std::get_if<Dims>(&value); list != nullptr && !list->empty()) {
+    number = &list->at(choices.below(list->size()));
+    if (choices.chance(30)) return std::swap(*number, list->at(choices.below(list->size())));
+  }
+  if (number != nullptr && *number < INT32_MAX) *number += choices.pick({-1, 1});
+}
+
+void change_extent(Choices& choices, const Scope&, Case& test) {
+  const std::vector<Extent> extents = profile_of(test.op).extents(test);
+  if (extents.empty()) return;
+  const Extent& extent = extents[choices.below(extents.size())];
+  const int64_t value =
+      choices.pick<int64_t>({0, extent.value - 1, extent.value + 1, 2 * extent.value + 1});
+  Case changed = test;
+  if (value >= 0 && extent.value > 0 && set_extent(changed, extent, value))
+    test = std::move(changed);
+}
+
+void empty_first_extent(Choices&, const Scope&, Case& test) {
+  const std::vector<Extent> extents = profile_of(test.op).extents(test);
+  Case changed = test;
+  if (!extents.empty() && set_extent(changed, extents.front(), 0)) test = std::move(changed);
+}
+
+void change_layouts(Choices& choices, const Scope& scope, Case& test) {
+  test.out.reset();
+  for (Input& input : test.inputs) input.spec.strides.clear();
+  draw_layouts(choices, scope, *outputs_if_valid(test), test);
+}
+
+void change_dtype(Choices& choices, const Scope& scope, Case& test) {
+  const DType before = test.dtype();
+  const DType dtype = choices.pick({DType::f32, DType::f64, DType::f16, DType::bf16, DType::i32});
+  const size_t alike = profile_of(test.op).inputs_share_dtype ? test.inputs.size() : 1;
+  for (size_t i = 0; i < alike && scope.dtypes.contains(dtype); ++i) {
+    if (test.inputs[i].spec.dtype == before) test.inputs[i].spec.dtype = dtype;
+  }
+}
+
+// With or without a bias, or with another number of inputs to join.
+void change_inputs(Choices& choices, const Scope&, Case& test) {
+  if (choices.chance(50) && test.inputs.size() > 1) return test.inputs.pop_back();
+  const std::vector<TensorSpec> outputs = *outputs_if_valid(test);
+  const auto geometry = profile_of(test.op).geometry;
+  test.inputs.push_back(geometry != nullptr
+                            ? Input{{test.dtype(), Dims{geometry(test.call()).output_channels}}}
+                            : test.inputs.back());
+}
+
+constexpr Change kChanges[] = {
+    keep_shapes,        keep_shapes,     borrow_attribute, borrow_attribute, borrow_attribute,
+    nudge_attribute,    nudge_attribute, nudge_attribute,  change_extent,    change_extent,
+    empty_first_extent, change_layouts,  change_layouts,   change_dtype,     change_inputs};
+
+}  // namespace
+
+void draw_history(Choices& choices, const Scope& scope, Case& test) {
+  constexpr int kAttempts = 6;
+  constexpr double kMostWork = 2e5;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    Case earlier = test;
+    const Change change = choices.pick(kChanges);
+    change(choices, scope, earlier);
+    const bool is_same = earlier.attrs == test.attrs && earlier.call().inputs == test.call().inputs;
+    if ((is_same && change != keep_shapes) || !is_affordable(earlier, kMostWork) ||
+        !scope.has_rank(earlier))
+      continue;
+    if (change != change_layouts) refit_out(test, earlier);
+    if (earlier.out && earlier.out->size() != outputs_if_valid(earlier)->size())
+      earlier.out.reset();
+    // A cache of plans is fooled by any data, but one of results only by the same.
+    if (is_same || choices.chance(70))
+      earlier.fill.seed += kFillPatterns + choices.below(kFillPatterns);
+    test.history.push_back(std::move(earlier));
+    return;
+  }
+}
+
+}  // namespace opjury::harness

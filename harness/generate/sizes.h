@@ -1,0 +1,29 @@
+#pragma once
+
+// Making a small valid case large in one way.
+
+#include <optional>
+#include <vector>
+
+#include "harness/case/case.h"
+#include "harness/generate/choices.h"
+
+namespace opjury::harness {
+
+std::optional<std::vector<TensorSpec>> outputs_if_valid(const Case& test);
+
+// Whether the case is valid, and takes no more than `budget` multiplications to judge.
+bool is_affordable(const Case& test, double budget);
+
+// One extent at or just past a power of two up to 2^17, with the others as small as they must be.
+void push_to_frontier(Choices& choices, Case& test);
+
+// Sizes up to 2^62, for inference alone.
+void make_huge(Choices& choices, Case& test);
+
+// For the huge tier, on a case that has its layouts. The first gives one tensor a stride that takes
+// its offsets past 2^31. The second spreads the batch so far, and is false where it cannot.
+void stretch_stride(Choices& choices, Case& test);
+bool spread_batch(Choices& choices, Case& test);
+
+}  // namespace opjury::harness
