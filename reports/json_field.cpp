@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "ops/text.h"
 
@@ -14,11 +15,19 @@ std::string Field::path() const {
   if (parent_ == nullptr) return "";
   const std::string outer = parent_->path();
   if (parent_->json_->is_array()) return fmt::format("{}[{}]", outer, index_);
-  return fmt::format("{}{}{}", outer, outer.empty() ? "" : ".", name_);
+  return fmt::format("{}{}{:.100}", outer, outer.empty() ? "" : ".", name_);
+}
+
+Route Field::route() const {
+  if (parent_ == nullptr) return {};
+  Route route = parent_->route();
+  route.push_back(index_);
+  return route;
 }
 
 void Field::fail(std::string_view cause) const {
-  throw BadInput(parent_ == nullptr ? std::string(cause) : fmt::format("{}: {}", path(), cause));
+  throw BadField(route(),
+                 parent_ == nullptr ? std::string(cause) : fmt::format("{}: {}", path(), cause));
 }
 
 void Field::fail_expecting(std::string_view wanted) const {
@@ -33,41 +42,51 @@ void Field::fail_expecting(std::string_view wanted) const {
 std::vector<std::pair<std::string, Field>> Field::entries() const {
   if (!json_->is_object()) fail_expecting("an object");
   std::vector<std::pair<std::string, Field>> entries;
-  for (auto member = json_->begin(); member != json_->end(); ++member)
-    entries.emplace_back(member.key(), Field(member.value(), *this, member.key(), 0));
+  entries.reserve(json_->size());
+  for (const auto& [key, value] : json_->get_ref<const Json::object_t&>())
+    entries.emplace_back(key, Field(value, *this, key, entries.size()));
   return entries;
 }
 
 std::vector<std::pair<std::string, Field>> Field::members() const {
-  std::vector<std::pair<std::string, Field>> members;
-  for (const auto& [key, field] : entries()) {
-    std::string name = lowercase(key);
-    if (std::ranges::count(members, name, &std::pair<std::string, Field>::first) > 0) {
-      field.fail("given twice");
-    }
-    members.emplace_back(std::move(name), field);
+  std::vector<std::pair<std::string, Field>> members = entries();
+  std::set<std::string_view> names;
+  for (auto& [name, field] : members) {
+    name = lowercase(name);
+    if (!names.insert(name).second) field.fail("given twice");
   }
   return members;
 }
 
 void Field::allow_only(std::initializer_list<std::string_view> names) const {
-  for (const auto& [name, field] : members()) {
-    if (std::ranges::count(names, name) == 0) field.fail("unknown field; " + suggest(name, names));
+  for (const auto& [name, field] : entries()) {
+    if (std::ranges::count(names, lowercase(name)) == 0)
+      field.fail("unknown field; " + suggest(name, names));
   }
+}
+
+std::optional<Field> Field::member(std::string_view name) const {
+  if (!json_->is_object()) fail_expecting("an object");
+  std::optional<Field> found;
+  size_t index = 0;
+  for (const auto& [key, value] : json_->get_ref<const Json::object_t&>()) {
+    const Field field(value, *this, key, index++);
+    if (key.size() != name.size() || lowercase(key) != name) continue;
+    if (found) field.fail("given twice");
+    found = field;
+  }
+  return found;
 }
 
 std::optional<Field> Field::find(std::string_view name) const {
-  for (const auto& [key, field] : members()) {
-    if (key == name && !field.is_null()) return field;
-  }
-  return std::nullopt;
+  const std::optional<Field> found = member(name);
+  return found && !found->is_null() ? found : std::nullopt;
 }
 
 Field Field::at(std::string_view name) const {
-  for (const auto& [key, field] : members()) {
-    if (key == name) return field;
-  }
-  fail(fmt::format("the field '{}' is missing", name));
+  const std::optional<Field> found = member(name);
+  if (!found) fail(fmt::format("the field '{}' is missing", name));
+  return *found;
 }
 
 std::vector<Field> Field::items() const {
@@ -120,7 +139,7 @@ std::string Field::text() const {
 size_t Field::choice(std::span<const std::string_view> choices) const {
   const auto found = std::ranges::find(choices, lowercase(text()));
   if (found == choices.end())
-    fail(fmt::format("unknown name '{}'; {}", text(), suggest(text(), choices)));
+    fail(fmt::format("unknown name '{:.100}'; {}", text(), suggest(text(), choices)));
   return found - choices.begin();
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ops/layout.h"
@@ -13,13 +14,24 @@
 
 namespace opjury::reports {
 
+// The way from a document to one of its values: at each level, the position of a member or item.
+using Route = std::vector<size_t>;
+
+class BadField : public BadInput {
+ public:
+  BadField(Route way, const std::string& message) : BadInput(message), route(std::move(way)) {}
+
+  Route route;
+};
+
 // A JSON value that knows where it is, so that an error can say `inputs[0].shape[2]: ...`.
-// It must not outlive the field that it came from. Errors are thrown as BadInput.
+// It must not outlive the field that it came from. Errors are thrown as BadField.
 class Field {
  public:
   explicit Field(const Json& root) : json_(&root) {}
 
   const Json& json() const { return *json_; }
+  Route route() const;
   [[noreturn]] void fail(std::string_view cause) const;
   [[noreturn]] void fail_expecting(std::string_view wanted) const;
 
@@ -47,6 +59,7 @@ class Field {
   Field(const Json& json, const Field& parent, std::string_view name, size_t index)
       : json_(&json), parent_(&parent), name_(name), index_(index) {}
   std::string path() const;
+  std::optional<Field> member(std::string_view name) const;
 
   const Json* json_;
   const Field* parent_ = nullptr;

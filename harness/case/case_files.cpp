@@ -3,36 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "harness/case/case_json.h"
+#include "harness/case/records.h"
+#include "harness/libfuzzer/file_names.h"
 #include "ops/text.h"
+#include "oracles/naive/naive.h"
+#include "reports/read.h"
 
 namespace opjury::harness {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::ifstream open_file(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw BadInput(std::strerror(errno));
-  return file;
-}
-
-template <class Source>
-Json parse_json(Source&& source) {
-  try {
-    return Json::parse(std::forward<Source>(source));
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();  // "[json.exception.parse_error.101] ..."
-    throw BadInput(std::string(message.substr(message.find(' ') + 1)));
-  } catch (const std::ios_base::failure& error) {
-    throw BadInput(error.code().message());
-  }
-}
+constexpr int64_t kMostErrorsInAFile = 1000;
 
 void check_report_format(const Field& root) {
   if (const auto format = root.find("format");
@@ -41,23 +27,22 @@ void check_report_format(const Field& root) {
   }
 }
 
-reports::Finding read_finding(const Field& entry) {
-  const auto text = [&](std::string_view name) {
-    return entry.find(name) ? entry.at(name).text() : "";
-  };
-  const auto flag = [&](std::string_view name) {
-    return entry.find(name) && entry.at(name).flag();
-  };
-  reports::Finding finding{.id = text("id"),
-                           .op = text("op"),
-                           .target = text("target"),
-                           .variant = text("variant"),
-                           .against_oracle = flag("against_oracle"),
-                           .message = text("message"),
-                           .in_inference = flag("in_inference")};
-  if (const auto kind = entry.find("kind"))
-    finding.kind = static_cast<reports::Kind>(kind->choice(reports::kKindNames));
-  return finding;
+// For an invalid call that expects no error: the attribute that its rule speaks of, or the case.
+std::optional<reports::Route> route_to_slip(const Case& test, const Field& field) {
+  if (test.expect && test.expect->validity != Validity::valid) return std::nullopt;
+  try {
+    naive::infer(test.call());
+    return std::nullopt;
+  } catch (const InvalidCall& error) {
+    const std::optional<Field> attrs = field.find("attrs");
+    if (!attrs) return field.route();
+    for (const auto& [name, value] : attrs->members()) {
+      const bool is_unknown =
+          std::string_view(error.what()).find("attribute '" + name + "'") != std::string_view::npos;
+      if (is_unknown || error.rule().find(name) != std::string_view::npos) return value.route();
+    }
+    return field.route();
+  }
 }
 
 class Loader {
@@ -65,93 +50,102 @@ class Loader {
   explicit Loader(const Limits& limits) : limits_(limits) {}
 
   void load_path(const fs::path& path) {
-    attempt(path.string(), [&] { fs::is_directory(path) ? load_folder(path) : load_file(path); });
-  }
-  SavedCases take() { return std::move(saved_); }
-
- private:
-  template <class Action>
-  void attempt(const std::string& place, Action&& action) {
     try {
-      action();
+      fs::is_directory(path) ? load_folder(path) : load_text(read_text_file(path, limits_), path);
     } catch (const BadInput& error) {
-      saved_.errors.push_back(fmt::format("{}: {}", place, error.what()));
+      saved_.errors.push_back(fmt::format("{}: {}", path.string(), error.what()));
     } catch (const fs::filesystem_error& error) {
-      saved_.errors.push_back(fmt::format("{}: {}", place, error.code().message()));
+      saved_.errors.push_back(fmt::format("{}: {}", path.string(), error.code().message()));
     }
   }
 
+  void load_text(std::string_view text, const std::string& name) {
+    name_ = name;
+    failures_ = 0;
+    for_each_record(text, {[&](const Record& record) { load_record(record); },
+                           [&](int64_t line, std::string_view cause) { fail(line, cause); }});
+    if (failures_ > kMostErrorsInAFile) {
+      saved_.errors.push_back(
+          fmt::format("{}: and {} more errors", name, failures_ - kMostErrorsInAFile));
+    }
+  }
+
+  SavedCases take() { return std::move(saved_); }
+
+ private:
   void load_folder(const fs::path& folder) {
     std::set<fs::path> files;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
-      const std::string extension = lowercase(entry.path().extension().string());
+      const std::string name = lowercase(entry.path().filename().string());
+      const bool has_cases =
+          name.ends_with(".json") || name.ends_with(".jsonl") || is_libfuzzer_file(name);
       // Editors and macOS leave hidden files beside the real ones.
-      const bool is_hidden = entry.path().filename().string().starts_with('.');
-      if ((extension == ".json" || extension == ".jsonl") && !is_hidden && !entry.is_directory()) {
-        files.insert(entry.path());
-      }
+      if (has_cases && !name.starts_with('.') && !entry.is_directory()) files.insert(entry.path());
     }
     if (files.empty()) throw BadInput("the folder has no .json or .jsonl file");
     for (const fs::path& file : files) load_path(file);
   }
 
-  void load_file(const fs::path& path) {
-    std::ifstream file = open_file(path);
-    if (lowercase(path.extension().string()) != ".jsonl") {
-      return load_document(parse_json(file), path.string());
-    }
-    std::string line;
-    for (int64_t number = 1; std::getline(file, line); ++number) {
-      if (line.find_first_not_of(" \t\r\xEF\xBB\xBF") == std::string::npos) continue;
-      const std::string place = fmt::format("{}:{}", path.string(), number);
-      attempt(place, [&] { load_document(parse_json(line), place); });
+  void fail(int64_t line, std::string_view cause) {
+    if (++failures_ <= kMostErrorsInAFile)
+      saved_.errors.push_back(fmt::format("{}:{}: {}", name_, line, cause));
+  }
+
+  template <class Action>
+  void attempt(const Record& record, Action&& action) {
+    try {
+      action();
+    } catch (const reports::BadField& error) {
+      const std::string entry = record.entry > 0 ? fmt::format("entry {}: ", record.entry) : "";
+      // Finding a line takes a pass over the record.
+      fail(failures_ < kMostErrorsInAFile ? record.line_of(error.route) : 0, entry + error.what());
     }
   }
 
-  void load_document(const Json& json, const std::string& place) {
-    const Field root(json);
-    if (json.is_array()) return load_list(root, place);
-    if (const auto findings = root.find("findings")) {
+  // A case or a finding, or else a report or a file of known findings, which both list findings.
+  void load_record(const Record& record) {
+    const Field root(record.json);
+    attempt(record, [&] {
+      const std::optional<Field> findings = root.find("findings");
+      if (!findings) return load_entry(record, root, record.entry);
       check_report_format(root);
-      return load_list(*findings, place);
-    }
-    load_entry(root, place);
+      int64_t number = 0;
+      for (const Field& item : findings->items())
+        attempt(record, [&] { load_entry(record, item, ++number); });
+    });
   }
 
-  void load_list(const Field& list, const std::string& place) {
-    int64_t number = 0;
-    for (const Field& item : list.items()) {
-      const std::string item_place = fmt::format("{}, entry {}", place, ++number);
-      attempt(place, [&] { load_entry(item, item_place); });
-    }
-  }
-
-  void load_entry(const Field& entry, const std::string& place) {
+  void load_entry(const Record& record, const Field& entry, int64_t number) {
     const std::optional<Field> shrunk = entry.find("case");
-    if (!shrunk) return saved_.cases.push_back({read_within_limits(entry), place});
-    check_report_format(entry);
-    SavedCase finding{read_within_limits(*shrunk), place, read_finding(entry)};
+    if (shrunk) check_report_format(entry);
+    const Field& field = shrunk ? *shrunk : entry;
+    SavedCase saved{read_case(field), name_};
+    try {
+      check_limits(saved.test, limits_);
+    } catch (const BadInput& error) {
+      field.fail(error.what());
+    }
+    // A slip is refused later, by its place alone.
+    const bool has_one_line = !record.is_alone && record.text.find('\n') == std::string_view::npos;
+    const auto slip = has_one_line || shrunk ? std::nullopt : route_to_slip(saved.test, field);
+    if (slip || !record.is_alone)
+      saved.place += fmt::format(":{}", slip ? record.line_of(*slip) : record.line);
+    if (number > 0) saved.place += fmt::format(", entry {}", number);
+    if (shrunk && entry.find("id") && entry.find("kind") && entry.find("op") &&
+        entry.find("target"))
+      saved.finding = reports::read_finding(entry);
     // A run's folder holds each finding twice: as a file, and in the report.
-    if (seen_findings_.insert(case_text(finding.test)).second)
-      saved_.cases.push_back(std::move(finding));
-  }
-
-  Case read_within_limits(const Field& field) const {
-    Case test = read_case(field);
-    check_limits(test, limits_);
-    return test;
+    if (!shrunk || seen_findings_.insert(case_text(saved.test)).second)
+      saved_.cases.push_back(std::move(saved));
   }
 
   Limits limits_;
   SavedCases saved_;
   std::set<std::string> seen_findings_;
+  // Of the file in hand.
+  std::string name_;
+  int64_t failures_ = 0;
 };
-
-std::vector<std::string> read_texts(const Field& list) {
-  std::vector<std::string> texts;
-  for (const Field& item : list.items()) texts.push_back(item.text());
-  return texts;
-}
 
 }  // namespace
 
@@ -161,26 +155,17 @@ SavedCases load_cases(std::span<const std::string> paths, const Limits& limits) 
   return loader.take();
 }
 
+SavedCases parse_cases(std::string_view text, const std::string& name, const Limits& limits) {
+  Loader loader(limits);
+  loader.load_text(text, name);
+  return loader.take();
+}
+
 reports::GeneratorRun load_generator_run(const fs::path& report) {
-  try {
-    const Json json = parse_json(open_file(report));
-    const Field root(json);
-    check_report_format(root);
-    const std::optional<Field> run = root.find("generator");
-    if (!run) root.fail("not the report of a fuzz run: it has no 'generator'");
-    return {static_cast<int>(run->at("version").integer(1, INT32_MAX)),
-            run->at("seed").seed(),
-            read_texts(run->at("ops")),
-            read_texts(run->at("dtypes")),
-            run->at("ranks").integers(0),
-            read_texts(run->at("layouts")),
-            run->at("invalid_calls").flag(),
-            run->at("shape_only_calls").flag(),
-            run->at("unknown_sizes").flag(),
-            run->at("out_buffers").flag()};
-  } catch (const BadInput& error) {
-    throw BadInput(fmt::format("{}: {}", report.string(), error.what()));
-  }
+  const std::optional<reports::GeneratorRun> run = reports::load_report(report).generator;
+  if (!run)
+    throw BadInput(report.string() + ": not the report of a fuzz run: it has no 'generator'");
+  return *run;
 }
 
 }  // namespace opjury::harness

@@ -14,7 +14,7 @@ namespace opjury::harness {
 
 struct SavedCase {
   Case test;
-  std::string place;  // "cases.jsonl:12"
+  std::string place;  // "cases.jsonl:12", or the path alone of a file that holds nothing else
   // Of a finding: whom it was against, and what went wrong.
   std::optional<reports::Finding> finding{};
 };
@@ -26,6 +26,8 @@ struct SavedCases {
 };
 
 SavedCases load_cases(std::span<const std::string> paths, const Limits& limits = {});
+// Of the text of a file that has this name.
+SavedCases parse_cases(std::string_view text, const std::string& name, const Limits& limits = {});
 
 // The generator's version and options that a fuzz run recorded. Throws BadInput.
 reports::GeneratorRun load_generator_run(const std::filesystem::path& report);

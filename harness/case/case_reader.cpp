@@ -8,6 +8,7 @@
 #include "ops/text.h"
 #include "oracles/float_format.h"
 #include "oracles/naive/naive.h"
+#include "reports/json_file.h"
 
 namespace opjury::harness {
 namespace {
@@ -71,11 +72,11 @@ int64_t read_element_integer(const Field& field, DType dtype) {
 // An input's values are rounded to its dtype, and expected values are not.
 Values read_data(const Field& field, const TensorSpec& spec, bool is_input) {
   if (!is_known(spec)) field.fail("a tensor with data needs a known shape");
-  const std::vector<Field> items = field.items();
-  if (checked_element_count(*spec.shape) != std::ssize(items)) {
-    field.fail(fmt::format("{} values do not make a tensor of shape {}", items.size(),
+  if (field.json().is_array() && checked_element_count(*spec.shape) != std::ssize(field.json())) {
+    field.fail(fmt::format("{} values do not make a tensor of shape {}", field.json().size(),
                            shape_text(*spec.shape)));
   }
+  const std::vector<Field> items = field.items();
   Values values(spec.dtype, *spec.shape);
   size_t next = 0;
   const auto add_real = [&](const Field& item) {
@@ -195,9 +196,12 @@ size_t position_of(std::string_view what, const std::string& name,
 
 DType dtype_named(const std::string& name) {
   if (const std::optional<DType> dtype = parse_dtype(name)) return *dtype;
-  std::array<std::string_view, kAllDTypes.size()> names;
-  std::ranges::transform(kAllDTypes, names.begin(), [](DType dtype) { return name_of(dtype); });
-  return kAllDTypes.at(position_of("dtype", name, names));
+  const bool is_spelled_out = name.size() > std::string_view("bf16").size();
+  std::vector<std::string_view> names{"float64", "float32", "float16", "bfloat16",  "int64",
+                                      "int32",   "int8",    "uint8",   "complex64", "complex128"};
+  if (!is_spelled_out)
+    std::ranges::transform(kAllDTypes, names.begin(), [](DType dtype) { return name_of(dtype); });
+  throw BadInput(fmt::format("unknown dtype '{:.100}'; {}", name, suggest(name, names)));
 }
 
 Case read_case(const Field& root) {
@@ -207,7 +211,9 @@ Case read_case(const Field& root) {
   static const std::vector<std::string_view> operator_names = naive::operator_names();
   Case test{std::string(operator_names[root.at("op").choice(operator_names)])};
   if (const auto attrs = root.find("attrs")) {
-    for (const auto& [name, value] : attrs->members()) test.attrs[name] = read_attribute(value);
+    for (const auto& [name, value] : attrs->members()) {
+      if (!value.is_null()) test.attrs[name] = read_attribute(value);
+    }
   }
   const Field inputs = root.at("inputs");
   for (const Field& input : inputs.items()) test.inputs.push_back(read_input(input));
@@ -237,7 +243,8 @@ Case read_case(const Field& root) {
 }
 
 Case parse_case(std::string_view text) {
-  const Json json = Json::parse(text);
+  Json json;
+  reports::read_json_value(text, json);
   return read_case(Field(json));
 }
 

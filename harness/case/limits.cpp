@@ -3,28 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
-#include <fstream>
 #include <utility>
 
 #include "oracles/naive/naive.h"
+#include "reports/json_file.h"
 
 namespace opjury::harness {
 namespace {
 
 void refuse_past(std::string_view what, double amount, int64_t limit, const char* flag) {
-  if (amount <= static_cast<double>(limit)) return;
+  if (amount <= static_cast<double>(limit) || limit == INT64_MAX) return;
   throw BadInput(
       fmt::format("the case needs {:.3g} {}, and the limit is {:.3g}; {} raises it, and "
                   "\"infer_only\": true judges a case's shapes alone",
                   amount, what, static_cast<double>(limit), flag));
-}
-
-void check_file_size(uintmax_t bytes, const Limits& limits) {
-  if (std::cmp_less_equal(bytes, limits.file_bytes)) return;
-  throw BadInput(fmt::format("the file is larger than the limit of {} MiB; {} raises it",
-                             limits.file_bytes >> 20, kFileBytesFlag));
 }
 
 }  // namespace
@@ -61,22 +53,7 @@ void check_limits(const Case& test, const Limits& limits) {
 }
 
 std::string read_text_file(const std::filesystem::path& path, const Limits& limits) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw BadInput(std::strerror(errno));
-  std::string text;
-  if (std::filesystem::is_regular_file(path)) {
-    check_file_size(std::filesystem::file_size(path), limits);
-    text.reserve(std::filesystem::file_size(path));
-  }
-  for (std::array<char, 1 << 16> block; file.read(block.data(), block.size()).gcount() > 0;) {
-    check_file_size(text.size() + file.gcount(), limits);
-    text.append(block.data(), file.gcount());
-    if (text.substr(0, 4).find('\0') != std::string::npos)
-      throw BadInput("the file is not UTF-8 text; if it is UTF-16, save it as UTF-8");
-  }
-  if (file.bad()) throw BadInput(std::strerror(errno));
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  return text;
+  return reports::read_text_file(path, limits.file_bytes, kFileBytesFlag);
 }
 
 std::vector<std::string> limit_words(const Limits& limits) {

@@ -7,4 +7,5 @@ list(APPEND sources
   case/edit.cpp
   case/fill.cpp
   case/limits.cpp
+  case/records.cpp
   case/scope.cpp)

@@ -67,10 +67,12 @@ std::vector<Argument> arguments_in(std::string_view text) {
 
 // A descriptor may end in n and a name, and that in * and how often its network has the layer.
 Primitive named_problem(const std::string& problem) {
-  const bool has_n_size = problem.find("ic") == std::string::npos && problem.starts_with('m');
-  size_t mark = problem.find('n');
-  if (has_n_size && mark != std::string::npos) mark = problem.find('n', mark + 1);
-  Primitive primitive{.descriptor = lowercase(problem.substr(0, mark))};
+  const std::string lower = lowercase(problem);
+  size_t mark = lower.find('n');
+  // In a matmul's "m2n3k4", the first n is a size.
+  if (mark != std::string::npos && lower.starts_with('m') && lower.find("ic") > mark)
+    mark = lower.find('n', mark + 1);
+  Primitive primitive{.descriptor = lower.substr(0, mark)};
   if (primitive.descriptor.ends_with('_')) primitive.descriptor.pop_back();
   if (mark != std::string::npos) primitive.name = problem.substr(mark + 1);
   primitive.name.erase(std::min(primitive.name.rfind('*'), primitive.name.size()));
@@ -130,8 +132,8 @@ class BatchReader {
       settings_ = {};
     } else if (name == "batch") {
       include(value);
-    } else if (!settings_.set(name, value)) {
-      harvest_.note(fmt::format("--{} is left out", name));
+    } else {
+      settings_.set(name, value);
     }
   }
 

@@ -17,10 +17,22 @@ const Words& case_options() {
   return kNames;
 }
 
-// Those of benchdnn's other options whose names are close to one of ours.
+// Those of versions 2 and 3 that change nothing in a case, or belong to drivers that give none.
 bool is_other_option(std::string_view name) {
-  return is_one_of(name, {"ddt", "beta", "ld", "bs", "p", "eps", "mode", "impl", "start", "flags",
-                          "stat_tag", "bia_mask", "ss_dt", "oflag", "prop", "group", "inplace"});
+  static const Words kNames = split(
+      "activation allow-enum-tags-only allow-unimpl attr batch-kind beta bia_mask brgemm-attr bs "
+      "buffer-prefix canonical case check-alg check-ref-impl cold-cache cpu-isa-hints cross-engine "
+      "ctx-exe ctx-init ddt debug-check-ws def-scales direction encoding engine eps execution-mode "
+      "expected-n-partitions fast-ref fast-ref-gpu fix-times-per-prb flags global-impl "
+      "global-skip-impl group grouped impl in-shapes inplace l ld ld_dst ld_src ld_wei "
+      "max-ms-per-prb mem-check memory-kind mode mode-modifier num-streams oflag op-attrs op-kind "
+      "p "
+      "perf-template prop repeats-per-prb runtime-dim-mask runtime_dims_masks runtime_k runtime_m "
+      "runtime_mb runtime_n scales scaling skip-impl skip-nonlinear ss_dt start stat_tag "
+      "stream-kind summary sycl-memory-kind t trivial-strides verbose with-peephole "
+      "with-projection",
+      ' ');
+  return is_one_of(name, kNames) || name.starts_with("attr-");
 }
 
 void apply_direction(const std::string& value, Primitive& primitive) {
@@ -73,19 +85,17 @@ const Words& benchdnn_drivers() {
   return kDrivers;
 }
 
-bool BatchSettings::set(const std::string& name, std::string_view values) {
+void BatchSettings::set(const std::string& name, std::string_view values) {
   if (name == "bia_dt") return set("bia-dt", values);
+  if (name == "attr-post-ops") has_post_ops_ = !values.empty();
+  if (is_other_option(name)) return;
   if (name == "match") {
     pattern_ = values;
-  } else if (name == "attr-post-ops") {
-    has_post_ops_ = !values.empty();
   } else if (!is_one_of(name, case_options())) {
     Words known = case_options();
     known.insert(known.end(), {"batch", "reset", "match"});
     known.insert(known.end(), benchdnn_drivers().begin(), benchdnn_drivers().end());
-    const std::string advice = suggest(name, known);
-    if (is_other_option(name) || !advice.ends_with('?')) return false;
-    throw BadInput(fmt::format("unknown option '--{}'; {}", name, advice));
+    throw BadInput(fmt::format("unknown option '--{:.60}'; {}", name, suggest(name, known)));
   } else if (values.empty()) {
     options_.erase(name);
   } else {
@@ -96,7 +106,6 @@ bool BatchSettings::set(const std::string& name, std::string_view values) {
     }
     options_[name] = {list.begin(), list.end()};
   }
-  return true;
 }
 
 bool BatchSettings::admits(const std::string& problem) const {

@@ -14,8 +14,8 @@ const Words& benchdnn_drivers();
 // The options in force at one point of a batch file. Each holds until it is set again or reset.
 class BatchSettings {
  public:
-  // False for an option that cases have no use for. Throws BadInput for a misspelt one.
-  bool set(const std::string& name, std::string_view values);
+  // Throws BadInput for an unknown option or a wrong value.
+  void set(const std::string& name, std::string_view values);
   bool has(const std::string& name) const { return options_.contains(name); }
 
   // Whether `--match` lets this problem through.
@@ -23,7 +23,7 @@ class BatchSettings {
 
   // Each option has a list of values, and a problem runs with every combination of them.
   double combinations() const;
-  // Fills in one of them. Throws BadInput for a wrong value.
+  // Fills in one of them.
   void apply(int64_t combination, Primitive& primitive) const;
 
  private:

@@ -41,16 +41,21 @@ Words call_fields(std::string_view line) {
   for (std::string_view text : kLogMarks) mark = std::min(mark, line.find(text));
   if (mark == std::string_view::npos) return {};
   Words fields = split(line.substr(mark), ',');
-  const auto operation = std::ranges::find_if(fields, [](std::string_view field) {
-    return field.starts_with("exec") || field.starts_with("create");
+  // The format's version, a timestamp and the library's component may each come first.
+  const auto operation = std::find_if(fields.begin() + 1, fields.end(), [](std::string_view field) {
+    const size_t digits = field.starts_with('v') ? 1 : 0;
+    return field != "primitive" && field.find_first_not_of("0123456789.", digits) != field.npos;
   });
-  if (operation == fields.end() ||
-      !(operation[-1] == "primitive" || operation - fields.begin() <= 2))
-    return {};
-  if (is_one_of(operation[-1], {"graph", "ukernel", "info", "common"})) return {};
-  const bool is_diagnosis = operation->ends_with("check") || operation->ends_with("dispatch") ||
-                            operation->ends_with("debuginfo") || operation->starts_with("create_");
-  return is_diagnosis ? Words{} : Words(operation, fields.end());
+  const Words calls{"exec",
+                    "exec:external",
+                    "create",
+                    "create:cache_miss",
+                    "create:cache_hit",
+                    "create:kernel_cache_hit",
+                    "create:persistent_cache_hit",
+                    "create:from_cache_blob"};
+  if (operation == fields.end() || !is_one_of(*operation, calls)) return {};
+  return {operation, fields.end()};
 }
 
 std::string driver_for(std::string_view kind) {

@@ -72,7 +72,7 @@ def test_a_bad_line_is_named_and_hides_no_other(opjury):
     [
         (["replay", "absent.json"], "absent.json: No such file"),
         (["replay", "empty.jsonl"], "no case to judge"),
-        (["replay", "deep.json"], "expected an object"),
+        (["replay", "deep.json"], "nested too deeply"),
         (["replay", "--seed", "1"], "--index"),
         (["fuzz", "--op", "cnov"], "did you mean 'conv'?"),
         (["fuzz", "--op", "eigh", "--dtype", "i8"], "none of these operators"),

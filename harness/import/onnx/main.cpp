@@ -57,6 +57,7 @@ std::vector<Value> visit_node(const Node& node, const std::string& name) {
     test.name = name;
     say({"case", full_name(node), case_text(test)});
   } catch (const Unsupported& reason) {
+    if (is_window) outputs = known_outputs(node);
     say({"skip", full_name(node), reason.what()});
   } catch (const InvalidCall& error) {
     say({"skip", full_name(node), fmt::format("it breaks the rule that {}", error.rule())});

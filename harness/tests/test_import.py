@@ -1,0 +1,214 @@
+"""Imports of benchdnn batch files and oneDNN logs, and fuzzing around what they give."""
+
+import json
+
+import pytest
+from conftest import tensor
+
+
+def imported(opjury, *arguments, status=0):
+    """The cases, each of which must be valid, and what was said about them."""
+    result = opjury("import", *arguments, status=status)
+    cases = [json.loads(line) for line in result.stdout.splitlines()]
+    if cases:
+        opjury("infer", opjury.write("imported.jsonl", result.stdout))
+    return cases, result.stderr
+
+
+def call(op, *inputs, out=None, **attrs):
+    inputs = [given if isinstance(given, dict) else tensor(given) for given in inputs]
+    return {"op": op, "attrs": attrs, "inputs": inputs, **({"out": [out]} if out else {})}
+
+
+def calls(cases):
+    return [{k: v for k, v in c.items() if k not in ("format", "name", "source")} for c in cases]
+
+
+PROBLEMS = {
+    # A lone height is a square, the batch is 2, and the default direction has a bias.
+    "ic3ih8oc4kh3": call("conv", [2, 3, 8, 8], [4, 3, 3, 3], [4]),
+    "--dir=FWD_I mb1ic1id4oc1kd2": call("conv", [1, 1, 4, 4, 4], [1, 1, 2, 2, 2]),
+    # The first pad follows from the output, and the odd one goes to the end.
+    "--dir=FWD_D g2mb1_ic4oc6_iw8ow8kw4": call("conv", [1, 4, 8], [6, 2, 4], group=2, pads=[1, 2]),
+    # Dilations count from 0. The end pad of 1 that this implies is as good as 2.
+    "--dir=FWD_I ic1oc1iw8ow4kw3sw2dw1pw2": call(
+        "conv", [2, 1, 8], [1, 1, 3], strides=[2], dilations=[2], pads=[2, 2]
+    ),
+    "--dir=FWD_I ic1oc1iw8ow4kw1sw2pw0": call("conv", [2, 1, 8], [1, 1, 1], strides=[2]),
+    # No window reaches the last five columns.
+    "--dir=FWD_I ic1oc1iw9ow2kw3pw0": call("conv", tensor([2, 1, 4], strides=[9, 9, 1]), [1, 1, 3]),
+    "--dir=FWD_I --cfg=bf16bf16f32 --stag=axb --wtag=hwio --dtag=nchw --mb=1 ic2ih3oc4kh2": call(
+        "conv",
+        tensor([1, 2, 3, 3], "bf16", strides=[18, 1, 6, 2]),
+        tensor([4, 2, 2, 2], "bf16", strides=[1, 4, 16, 8]),
+        out={"strides": [16, 4, 2, 1]},
+    ),
+    "--deconv --dir=FWD_I --wtag=goiw g2ic2oc6iw4ow8kw3sw2pw1": call(
+        "conv_transpose",
+        [2, 2, 4],
+        [2, 3, 3],
+        group=2,
+        strides=[2],
+        pads=[1, 1],
+        output_padding=[1],
+    ),
+    "--deconv --dir=FWD_I --wtag=oiw ic2oc3iw4kw2": call(
+        "conv_transpose", [2, 2, 4], tensor([2, 3, 2], strides=[2, 4, 1])
+    ),
+    "--dt=s8 ic3iw7kw3sw2": call(
+        "max_pool", tensor([2, 3, 7], "i8"), kernel_shape=[3], strides=[2]
+    ),
+    "--pool --alg=avg_p ic3iw5ow3kw2sw2pw0": call(
+        "avg_pool", [2, 3, 5], kernel_shape=[2], strides=[2], pads=[0, 1], count_include_pad=True
+    ),
+    "--sdt=s32 --axis=0 --stag=ab:ba --dtag=ab 2x3:4x3": call(
+        "concat", tensor([2, 3], "i32"), tensor([4, 3], "i32", strides=[1, 4]), axis=0
+    ),
+    "--dt=f16:f16:f32 --wtag=aby 5x2x3:1x3x4": call(
+        "gemm", tensor([10, 3], "f16"), tensor([3, 4], "f16", strides=[1, 3])
+    ),
+    "--strides=8x1::9x1 2x3:3x4": call(
+        "gemm", tensor([2, 3], strides=[8, 1]), [3, 4], out={"strides": [9, 1]}
+    ),
+    'm2n4k3n"old"': call("gemm", [2, 3], [3, 4]),
+    "mb3ic2ih2oc5": call("gemm", [3, 8], tensor([8, 5], strides=[1, 8])),
+    "--alg=RELU --alpha=0.25 2x3": call("activation", [2, 3], mode="leaky_relu", alpha=0.25),
+    "--eltwise --alg=logistic_dst 7": call("activation", [7], mode="sigmoid"),
+    "--reduction --alg=min 2x3:1x1": call("reduce_min", [2, 3]),
+}
+
+
+def test_each_problem_becomes_its_call(opjury):
+    for problem, expected in PROBLEMS.items():
+        cases, _ = imported(opjury, opjury.write("a.batch", problem))
+        assert calls(cases) == [expected], problem
+
+
+def test_options_hold_multiply_and_reach_into_nested_files(opjury):
+    opjury.write("net é/shapes", 'ic2iw5oc2kw1n"net:first*3"  # a comment\n')
+    lines = [
+        "\ufeff# --dt=f64",
+        "--dir=FWD_I,BWD_D --dt=f16,\\",
+        "    u8:s8:u8 --attr-post-ops=relu --batch=shapes",
+        "",
+        "--reset --mb=1,3 --batch=shapes --mb=3 --batch=shapes",
+        "--match=other --batch=shapes",
+    ]
+    cases, said = imported(opjury, opjury.write("net é/all", "\r\n".join(lines)))
+    assert [case["inputs"][0] for case in cases] == [
+        tensor([2, 2, 5], "f16"),
+        tensor([1, 2, 5]),
+        tensor([3, 2, 5]),
+    ]
+    assert (cases[0]["name"], cases[0]["source"]) == ("net:first", "net é/shapes:1")
+    assert "imported 3 cases; dropped 1 duplicate; skipped 4 calls" in said
+    assert "2 conv: a backward pass" in said and "post-ops" in said
+
+
+def test_the_driver_comes_from_the_flag_or_the_files_name(opjury):
+    for arguments in (["test_deconv_all"], ["shapes", "--driver", "DECONV"]):
+        opjury.write(arguments[0], "ic1oc1iw3kw2")
+        assert imported(opjury, *arguments)[0][0]["op"] == "conv_transpose"
+
+
+@pytest.mark.parametrize(
+    "line, said",
+    [
+        ("ic3ih8oc4kh3sx2", "unknown key 'sx'"),
+        ("ic3ih8oc4kw3", "needs 'kh'"),
+        ("g2ic3ih8oc4kh3", "'g' does not divide its 'ic'"),
+        ("ic3ih8oc4kh99999999999", "kh: expected at most"),
+        ("--stg=abx", "did you mean 'stag'?"),
+        ("--dir=FWD_X", "unknown direction"),
+        ("--dt=fp32 2x3", "did you mean 'f32'?"),
+        ("2x3:4x5", "A and B share K"),
+        ("--batch=a.batch", "includes itself"),
+        ("--batch=absent", "no file 'absent'"),
+        ("mb9999ic9999ih99oc9kh1", "--max-elements raises it"),
+        ("--mb={0} --alpha={0} --axis={0} 2x3".format(",".join("1" * 99)), "combinations"),
+    ],
+)
+def test_a_bad_problem_is_named_and_hides_no_other(opjury, line, said):
+    batch = opjury.write("a.batch", f"ic1oc1iw3kw2\n{line}\n--reset ic1oc1iw4kw2\n")
+    cases, message = imported(opjury, batch, status=2)
+    assert len(cases) == 2 and "a.batch:2: " in message and said in message
+
+
+LOG_FORMS = [
+    ("dnnl_verbose,", "src_f32::blocked:acb:f0 wei_f32:p:blocked:Acb16a:f0 bia_undef::undef::f0"),
+    (
+        "onednn_verbose,1693533460193.346924,",
+        "src_f32::blocked:acb::f0 wei_f32:ap:blocked:Acb16a::f0 bia_undef::undef:::",
+    ),
+    (
+        "[worker 1] onednn_verbose,v1,1693533460193.346924,primitive,",
+        "src:f32::blocked:acb::f0 wei:f32:ap:blocked:Acb16a::f0 bia:undef::undef:::",
+    ),
+]
+
+
+@pytest.mark.parametrize("prefix, memories", LOG_FORMS)
+def test_every_form_of_log_gives_the_same_case(opjury, prefix, memories):
+    conv = f"cpu,convolution,jit,forward_inference,{memories},,alg:convolution_direct,"
+    conv += "mb1_ic2oc3_iw5ow5kw3sw1dw0pw1"
+    lines = [
+        f"{prefix}info,template:operation,engine,primitive",
+        "epoch 1, loss 0.3",
+        f"{prefix}create:dispatch,convolution,cpu,jit,unsupported isa,file.cpp:1",
+        f"{prefix}create:cache_miss,{conv},0.3",
+        f"{prefix}exec,{conv},0.1",
+        f"{prefix}exec,{conv},0.2",
+        f"{prefix}exec,cpu,softmax,jit,forward_inference,,,axis:1,2x3,0.1",
+    ]
+    cases, said = imported(opjury, opjury.write("output.txt", "\r\n".join(lines)))
+    x = tensor([1, 2, 5], strides=[10, 1, 2])
+    assert calls(cases) == [call("conv", x, [3, 2, 3], pads=[1, 1])]
+    assert "dropped 1 duplicate; skipped 1 call" in said and "1 softmax: no counterpart" in said
+
+    cut = opjury.write("cut.log", "\n".join([*lines, f"{prefix}exec,{conv}"]))
+    cases, said = imported(opjury, cut, status=2)
+    assert len(cases) == 1 and "cut.log:8: the line is cut short" in said
+
+
+def test_the_installed_onednns_own_log_gives_back_its_calls(opjury):
+    run = [
+        call("conv", [2, 4, 7, 5], [6, 2, 3, 2], [6], group=2, strides=[2, 1], dilations=[1, 2]),
+        call("conv_transpose", [1, 2, 4], [2, 3, 3], strides=[2], pads=[1, 1], output_padding=[1]),
+        call("avg_pool", [1, 3, 6, 6], kernel_shape=[3, 3], pads=[1] * 4, count_include_pad=True),
+        call("concat", [2, 3], [2, 5], axis=1),
+        call("gemm", [2, 3], tensor([3, 4], strides=[1, 3])),
+        call("activation", [18], mode="leaky_relu", alpha=0.25),
+    ]
+    replay = ["replay", opjury.write("run.json", run), "--target", "onednn", "--oracle", "naive"]
+    log = opjury(*replay, "--show-output", "--jobs", 1, ONEDNN_VERBOSE="2").stderr
+    cases, _ = imported(opjury, opjury.write("run.log", log))
+
+    def outline(case):
+        return case["op"], case["attrs"], [given["shape"] for given in case["inputs"]]
+
+    for case in run:
+        assert outline(case) in map(outline, cases), log
+
+
+def test_a_run_around_cases_is_regenerated_until_they_change(opjury):
+    layer = call("activation", [64, 32, 56, 56], mode="leaky_relu")
+    opjury.write("my layers.json", layer)
+    target = opjury.write(
+        "tail.py",
+        "import numpy\n"
+        "OPS, DTYPES = ['activation'], ['f32']\n"
+        "def run(op, attrs, inputs):\n"
+        "    x = inputs[0]\n"
+        "    return [numpy.where(x < 0, x * (0.02 if x.shape[1:2] == (33,) else 0.01), x)]\n",
+    )
+    finding = opjury.finding(target, "--around", "my layers.json", "--fail-fast", cases=300)
+    assert finding["original_case"]["inputs"][0]["shape"][1] == 33
+    assert finding["original_case"]["source"] == "around my layers.json"
+    assert opjury.shell(finding["regenerate"]).returncode == 1
+
+    replay = ["replay", "--report", "opjury-out/report.json", "--index", finding["index"]]
+    opjury(*replay, "--target", target, status=1)
+    opjury.write("my layers.json", call("abs", [3]))
+    assert "have changed since the run" in opjury(*replay, status=2).stderr
+    refusal = opjury("fuzz", "--around", "my layers.json", "--op", "conv", status=2)
+    assert "none of the cases" in refusal.stderr
