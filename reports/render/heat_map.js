@@ -67,9 +67,9 @@ function planeName({ rowAxis, columnAxis }, plane) {
 }
 
 function cellText(cell) {
-  const verdict = isWrong(cell) ? `off by ${percent(cell.heat)}` : "right";
-  const atLeast = cell.heat === 1 ? " or more" : "";
-  return `[${cell.index}]: expected ${cell.expected}, got ${cell.actual}; ${verdict}${atLeast}`;
+  const values = `[${cell.index}]: expected ${cell.expected}, got ${cell.actual}`;
+  if (!isWrong(cell)) return `${values}; right`;
+  return `${values}; ${cell.heat < 1 ? `off by ${percent(cell.heat)} of the largest value` : "wrong"}`;
 }
 
 function planeTable(excerpt, plane, caption, cellOf) {

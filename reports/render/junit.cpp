@@ -1,12 +1,14 @@
 // Only what the strictest reader, the schema of Jenkins' xUnit plugin, admits. GitLab drops a test
 // whose class and name repeat another's, and shows an element's text but not its `message`.
 
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include "reports/render/markup.h"
 #include "reports/render/render.h"
 #include "reports/render/wording.h"
+#include "reports/status.h"
 #include "reports/terminal.h"
 
 namespace opjury::reports::render {
@@ -124,6 +126,9 @@ std::map<std::string, Suite> suites_of(const Report& report) {
     }
   };
   add_messages("error", "error", run_errors(report));
+  if (exit_status(report) == kDiverged &&
+      std::ranges::none_of(report.findings, &Finding::fails_the_run))
+    add_messages("failure", "failure", {headline_of(report)});
   add_messages("warning", "skipped", report.warnings);
   // Jenkins fails a build whose reports hold no test.
   if (suites.empty()) suites["opjury"].add_pass("opjury.run", "cases without a finding");

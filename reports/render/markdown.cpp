@@ -9,6 +9,7 @@
 #include "reports/render/markup.h"
 #include "reports/render/render.h"
 #include "reports/render/wording.h"
+#include "reports/status.h"
 #include "reports/terminal.h"
 
 namespace opjury::reports::render {
@@ -77,10 +78,8 @@ std::string as_many_as_fit(size_t count, size_t most_bytes, std::string_view nou
 }
 
 std::string verdict_part(const Report& report) {
-  const Verdict verdict = verdict_of(report);
-  const std::string_view mark =
-      std::array{"✅", "❌", "⚠️"}.at(static_cast<size_t>(verdict.result));
-  return fmt::format("## {} {}\n\nopjury ran {}.{}\n\n", mark, verdict.headline,
+  const std::string_view mark = std::array{"✅", "❌", "⚠️"}.at(exit_status(report));
+  return fmt::format("## {} {}\n\nopjury ran {}.{}\n\n", mark, headline_of(report),
                      counts_text(report.summary), report.complete ? "" : " It stopped early.");
 }
 

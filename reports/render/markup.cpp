@@ -24,13 +24,16 @@ std::string legible(std::string_view text) {
 std::string abridged(std::string_view text, size_t most_bytes) {
   std::string whole = legible(text);
   if (whole.size() <= most_bytes) return whole;
-  const auto character_start = [&](size_t place) {
-    while ((whole[place] & 0xC0) == 0x80) --place;
-    return place;
-  };
-  const size_t start = character_start(most_bytes / 2);
-  const size_t length = character_start(whole.size() - most_bytes / 2) - start;
-  return whole.replace(start, length, fmt::format(" [{} bytes left out] ", grouped(length)));
+  // At the ends of lines where one is near, and never inside a character.
+  size_t start = most_bytes / 2;
+  size_t end = whole.size() - start;
+  const size_t near = most_bytes / 4;
+  if (const size_t line = whole.rfind('\n', start); line < start && line >= near) start = line + 1;
+  if (const size_t line = whole.find('\n', end); line < end + near) end = line;
+  while ((whole[start] & 0xC0) == 0x80) --start;
+  while ((whole[end] & 0xC0) == 0x80) ++end;
+  const std::string note = fmt::format(" [{} bytes left out] ", grouped(end - start));
+  return whole.replace(start, end - start, note);
 }
 
 std::string escaped(std::string_view text) {

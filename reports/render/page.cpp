@@ -7,6 +7,7 @@
 #include "ops/text.h"
 #include "reports/render/assets.h"
 #include "reports/render/render.h"
+#include "reports/status.h"
 #include "reports/terminal.h"
 
 namespace opjury::reports::render {
@@ -65,7 +66,6 @@ std::string html_document(const Report& report) {
     body +=
         markup("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", lowercase(title), title, content);
   }
-  const Verdict verdict = verdict_of(report);
   return markup(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -91,8 +91,8 @@ std::string html_document(const Report& report) {
 </body>
 </html>
 )",
-                verdict.headline, Markup{kPageStyle}, links,
-                std::array{"passed", "failed", "error"}.at(static_cast<size_t>(verdict.result)),
+                headline_of(report), Markup{kPageStyle}, links,
+                std::array{"passed", "failed", "error"}.at(exit_status(report)),
                 abridged(report.command, 300), totals(report), body, Markup{kPageScript})
       .text;
 }

@@ -82,7 +82,7 @@ Markup absentees_card(const Absentees& group) {
   Markup items;
   for (const Finding* finding : group.findings) {
     items +=
-        markup(R"(<dt><code>{}</code></dt><dd>{} in {} on {} <span class="muted">{}</span></dd>)",
+        markup(R"(<dt><code>{}</code></dt><dd>{} in {} on {} <span class="muted">· {}</span></dd>)",
                finding->id, name_of(finding->kind), finding->op, finding->target,
                finding->known_reason.empty() ? finding->case_line : finding->known_reason);
   }

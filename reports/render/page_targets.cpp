@@ -14,13 +14,8 @@ std::string_view tally_style(const Tally& tally) {
 
 std::string tally_mark(const Tally& tally) {
   if (tally.failed > 0) return fmt::format("✗ {}/{}", tally.failed, tally.passed + tally.failed);
-  if (tally.passed == 0) return fmt::format("– {}", tally.unsupported);
+  if (tally.passed == 0) return fmt::format("○ {}", tally.unsupported);
   return fmt::format("✓ {}{}", tally.passed, tally.unsupported > 0 ? "*" : "");
-}
-
-std::string tally_hint(const Tally& tally) {
-  return fmt::format("{} passed, {} failed, {} unsupported", tally.passed, tally.failed,
-                     tally.unsupported);
 }
 
 Markup matrix_cell(const std::string& target, const std::string& op, const Tally& tally) {
@@ -28,7 +23,7 @@ Markup matrix_cell(const std::string& target, const std::string& op, const Tally
                           ? markup("{}", tally_mark(tally))
                           : markup(R"(<a href="#findings" data-target="{}" data-op="{}">{}</a>)",
                                    target, op, tally_mark(tally));
-  return markup(R"(<td class="{}" title="{}">{}</td>)", tally_style(tally), tally_hint(tally),
+  return markup(R"(<td class="{}" title="{}">{}</td>)", tally_style(tally), tally_text(tally),
                 mark);
 }
 
@@ -55,7 +50,7 @@ Markup feature_list(const Participant& target) {
     for (const auto& [feature, tally] : cells) {
       if (parse_dtype(feature)) continue;
       chips += markup(R"(<span class="chip {}" title="{}">{} {}</span>)", tally_style(tally),
-                      tally_hint(tally), feature, tally_mark(tally));
+                      tally_text(tally), feature, tally_mark(tally));
     }
     rows += markup("<dt>{}</dt><dd class=\"chips\">{}</dd>\n", op, chips);
   }
@@ -98,7 +93,7 @@ Markup conformance_section(const Report& report) {
   return markup(R"(<p class="chips"><span class="chip passed">✓ cases passed</span>
 <span class="chip passed">✓* and some were unsupported</span>
 <span class="chip failed">✗ failed/judged</span>
-<span class="chip unsupported">– all unsupported</span></p>
+<span class="chip unsupported">○ all unsupported</span></p>
 {})",
                 cards);
 }

@@ -38,9 +38,9 @@ Markup benchmark_chart(const Benchmark& benchmark, const std::vector<Participant
     TimeBar row{name, benchmark.seconds.at(name), fmt::format("series-{}", i % kColours)};
     if (benchmark.variants.contains(name) && targets[i].variants.size() > 1)
       row.label += " (" + benchmark.variants.at(name) + ")";
-    if (!bars.empty()) row.remark = fmt::format("{:.2f}× ", row.seconds / bars[0].seconds);
+    if (!bars.empty()) row.remark = fmt::format("· {:.2f}× ", row.seconds / bars[0].seconds);
     if (benchmark.first_call_seconds.contains(name))
-      row.remark += "first " + duration_text(benchmark.first_call_seconds.at(name));
+      row.remark += "· first " + duration_text(benchmark.first_call_seconds.at(name));
     bars.push_back(row);
   }
   if (benchmark.peak_seconds)
@@ -78,7 +78,7 @@ Markup time_section(const Report& report) {
   std::ranges::sort(bars, std::greater(), &TimeBar::seconds);
   double total = 0;
   for (const TimeBar& row : bars) total += row.seconds;
-  for (TimeBar& row : bars) row.remark = fmt::format("{:.0f}%", 100 * row.seconds / total);
+  for (TimeBar& row : bars) row.remark = fmt::format("· {:.0f}%", 100 * row.seconds / total);
   return markup(R"(<p class="muted">By target, and by stage of opjury's own work, summed over the
 jobs.</p><div class="card padded">{}</div>)",
                 bar_chart(bars));

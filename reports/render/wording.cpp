@@ -7,6 +7,7 @@
 #include "ops/dtype.h"
 #include "ops/text.h"
 #include "reports/render/markup.h"
+#include "reports/status.h"
 #include "reports/terminal.h"
 
 namespace opjury::reports::render {
@@ -35,9 +36,9 @@ std::string parts_text(const Report& report) {
   return join(lines, "\n");
 }
 
-std::string first_wrong_text(const Mismatch& mismatch) {
-  return fmt::format("output {} at {}: expected {}, got {}", mismatch.output,
-                     list_text(mismatch.index), mismatch.expected, mismatch.actual);
+std::string where_text(const Diagnosis& diagnosis) {
+  if (diagnosis.where.empty() || diagnosis.call.empty()) return diagnosis.where;
+  return diagnosis.where + ", in " + diagnosis.call;
 }
 
 std::string opinions_text(const Finding& finding) {
@@ -50,21 +51,14 @@ std::string opinions_text(const Finding& finding) {
 
 }  // namespace
 
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
-}
-
 std::vector<std::string> run_errors(const Report& report) {
-  std::vector<std::string> errors = report.errors;
-  if (report.summary.passed + report.summary.failed == 0) {
-    errors.emplace_back("no case was judged");
-  } else if (!report.complete && !report.generator) {
-    errors.emplace_back("the run stopped before it had judged all of its cases");
-  }
-  return errors;
+  if (!report.errors.empty() || exit_status(report) != kCouldNotRun) return report.errors;
+  return {report.summary.passed + report.summary.failed == 0
+              ? "no case was judged"
+              : "the run stopped before it had judged all of its cases"};
 }
 
-Verdict verdict_of(const Report& report) {
+std::string headline_of(const Report& report) {
   const auto count = [&](Standing standing) {
     return std::ranges::count(report.findings, standing, standing_of);
   };
@@ -78,12 +72,15 @@ Verdict verdict_of(const Report& report) {
   mention(count(Standing::known), "known");
   mention(count(Standing::oracle), "against an oracle");
 
-  if (!report.errors.empty())
-    return {Result::error, counted(std::ssize(report.errors), "error") + "; " + news};
-  if (fresh > 0) return {Result::failed, "Failed: " + news};
-  const std::vector<std::string> errors = run_errors(report);
-  if (!errors.empty()) return {Result::error, "Error: " + errors.front()};
-  return {Result::passed, "Passed: " + news};
+  if (!report.errors.empty()) return counted(std::ssize(report.errors), "error") + "; " + news;
+  switch (exit_status(report)) {
+    case kNothingDiverged: return "Passed: " + news;
+    case kDiverged:
+      return "Failed: " +
+             (fresh > 0 ? news
+                        : counted(report.summary.failed, "failing case") + " without a finding");
+    default: return "Error: " + run_errors(report).front();
+  }
 }
 
 Standing standing_of(const Finding& finding) {
@@ -130,9 +127,8 @@ Facts finding_facts(const Finding& finding) {
       {"Earlier calls", join(finding.earlier_calls, "\n"), true},
       {"Set-up", finding.setup, true},
       {"Fault", (finding.in_inference ? "in shape inference: " : "") + finding.message, true},
-      {"First wrong", finding.mismatch ? first_wrong_text(*finding.mismatch) : "", true},
-      {"Where", diagnosis.where},
-      {"Measured on", diagnosis.where.empty() ? "" : diagnosis.call, true},
+      {"First wrong", finding.mismatch ? mismatch_text(*finding.mismatch) : "", true},
+      {"Where", where_text(diagnosis)},
       {"Only with", diagnosis.only_with},
       {"Errors fit", diagnosis.precision},
       {"Needs", diagnosis.only_with.empty() ? join(finding.needs, ", ") : ""},
@@ -181,10 +177,8 @@ std::string facts_text(const Facts& facts, size_t most_bytes) {
 }
 
 std::string counts_text(const Summary& summary) {
-  return fmt::format("{} in {}: {} passed, {} failed, {} unsupported",
-                     counted(summary.cases(), "case"), duration_text(summary.seconds),
-                     grouped(summary.passed), grouped(summary.failed),
-                     grouped(summary.unsupported));
+  return fmt::format("{} in {}: {}", counted(summary.cases(), "case"),
+                     duration_text(summary.seconds), tally_text(summary));
 }
 
 std::string duration_text(double seconds) {

@@ -10,13 +10,8 @@
 
 namespace opjury::reports::render {
 
-enum class Result : uint8_t { passed, failed, error };
-
-struct Verdict {
-  Result result;
-  std::string headline;  // "Failed: 2 new findings"
-};
-Verdict verdict_of(const Report& report);
+// "Failed: 2 new findings"
+std::string headline_of(const Report& report);
 
 // Why the run could not do its job: bad input, nothing judged, or cases left out.
 std::vector<std::string> run_errors(const Report& report);
@@ -61,7 +56,5 @@ std::string duration_text(double seconds);
 
 // The dtypes that head a column of the matrix, in their usual order.
 std::vector<std::string> matrix_dtypes(const Participant& participant);
-
-std::string counted(int64_t count, std::string_view noun);
 
 }  // namespace opjury::reports::render
