@@ -10,24 +10,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
+from opjury_worker.tensors import DTYPE_NAMES
+
 FLOATS = ("f64", "f32", "f16", "bf16")
 INTEGERS = ("i64", "i32", "i8", "u8")
 COMPLEX = ("c64", "c128")
 EVERY_DTYPE = FLOATS + INTEGERS + COMPLEX
 
-# NumPy (with ml_dtypes) and PyTorch spell them alike.
-DTYPE_NAMES = {
-    "f64": "float64",
-    "f32": "float32",
-    "f16": "float16",
-    "bf16": "bfloat16",
-    "i64": "int64",
-    "i32": "int32",
-    "i8": "int8",
-    "u8": "uint8",
-    "c64": "complex64",
-    "c128": "complex128",
-}
 DTYPES_BY_NAME = {name: dtype for dtype, name in DTYPE_NAMES.items()}
 
 

@@ -171,7 +171,3 @@ def main() -> int:
         sys.stdout.write(script)
         return 0
     return 2
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from case_call import DTYPE_NAMES, INTEGERS, Spec
+from case_call import INTEGERS, Spec
+from opjury_worker.tensors import DTYPE_NAMES
 from script_numbers import list_source
 
 _ELEMENT_BYTES = {"f16": 2, "bf16": 2, "f32": 4, "i32": 4, "i8": 1, "u8": 1, "c128": 16}

@@ -189,12 +189,13 @@ SAMPLED_FAULTS = {
 
 
 def test_known_faults_are_found_and_their_reproducers_fail(target, tmp_path):
-    lines = (HERE / "faults" / f"{target}.jsonl").read_text().splitlines()
+    series = version_of(PACKAGES[target][0]).rpartition(".")[0]
+    path = HERE.parents[2] / "corpus/findings" / f"{target}-{series}.jsonl"
+    if not path.exists():
+        pytest.skip(f"no faults are kept for {target} {series}")
+    lines = path.read_text().splitlines()
     faults = {test["name"].partition(":")[0]: test for test in map(json.loads, lines)}
     cases = [faults[label] for label in SAMPLED_FAULTS[target]]
-    series = version_of(PACKAGES[target][0]).rpartition(".")[0]
-    if f" {series}." not in cases[0]["source"]:
-        pytest.skip(f"the faults are those of {cases[0]['source']}")
     report = replay(target, tmp_path, cases)
     assert report["summary"]["failed"] == len(cases)
     for finding in report["findings"]:
@@ -213,7 +214,7 @@ def test_known_faults_are_found_and_their_reproducers_fail(target, tmp_path):
 # Importing a framework takes seconds, so one process runs many scripts.
 RUN_REPRODUCERS = """
 import contextlib, json, sys
-sys.path.insert(0, sys.argv[1])
+sys.path[:0] = [sys.argv[1], sys.argv[1] + "/.."]
 from finding import Finding
 from reproduce import script_for
 for finding in json.load(sys.stdin):
@@ -300,6 +301,6 @@ def test_free_text_stays_text(target):
 @pytest.mark.parametrize("text", ["", "[]", '{"kind": "crash"}'])
 def test_a_malformed_finding_is_refused_with_a_message(text):
     require("torch")
-    result = python(HERE / "reproduce.py", "torch", stdin=text)
+    result = python(HERE.parent / "export.py", "torch", stdin=text)
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.startswith("the finding cannot be read")

@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from case_call import DTYPE_NAMES, DTYPES_BY_NAME, EVERY_DTYPE, Call, Spec, supported_if
+from case_call import DTYPES_BY_NAME, EVERY_DTYPE, Call, Spec, supported_if
 from framework_program import adapter_work, execute, framework_work
+from opjury_worker.tensors import DTYPE_NAMES
 from torch_calls import TRANSLATORS, WITHOUT_ONEDNN, has_out_form, promises_strides, torch_program
 
 OPS = list(TRANSLATORS)
