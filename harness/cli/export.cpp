@@ -1,8 +1,12 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "harness/case/case_files.h"
 #include "harness/case/case_json.h"
 #include "harness/cli/session.h"
+#include "harness/data_folder.h"
+#include "harness/judge/precision.h"
 #include "harness/worker/spawn.h"
 #include "oracles/onednn/onednn.h"
 #include "reports/terminal.h"
@@ -32,12 +36,28 @@ int export_for_python(const Launch& launch, const reports::Finding& finding,
     for (size_t entry = 0; entry < limits.size(); ++entry)
       limits[entry] = output.bound(entry).limit;
   }
-  const std::filesystem::path script =
-      std::filesystem::path(launch.script).replace_filename("reproduce.py");
+  const std::filesystem::path script = data_folder() / "python" / "export.py";
   const int status =
       run_python_script(launch, {script, std::string(find_ready_made(launch.name)->name)},
                         reproducer_input(finding, test, bounds));
   return status == 0 ? kNothingDiverged : kCouldNotRun;
+}
+
+onednn::Circumstances circumstances_of(const reports::Finding& finding, const Case& test) {
+  const Execution& execution = test.execution;
+  // The variant and the set-up may be another target's.
+  const std::vector<std::string> caps = onednn::isa_caps();
+  onednn::Circumstances circumstances{
+      onednn::Variant::from_name(finding.variant.empty() ? execution.variant : finding.variant)
+          .value_or(onednn::Variant{onednn::Form::strided}),
+      std::ranges::count(caps, execution.setup) > 0 ? execution.setup : "", execution.threads,
+      execution.guard == Guard::start, execution.offset};
+  if (finding.against_oracle) {
+    circumstances.variant = {onednn::Form::oracle};
+    circumstances.isa_cap.clear();
+    circumstances.threads = 1;
+  }
+  return circumstances;
 }
 
 int export_for_onednn(const reports::Finding& finding, const Problem& problem) {
@@ -49,12 +69,16 @@ int export_for_onednn(const reports::Finding& finding, const Problem& problem) {
   }
   std::vector<Tensor> outputs;
   for (const TensorSpec& spec : problem.test.out ? problem.out_buffers : problem.outputs) {
-    outputs.push_back(Tensor::empty(spec.dtype, *spec.shape, spec.strides));
+    outputs.push_back(Tensor::empty(
+        spec.dtype, *spec.shape,
+        problem.test.out ? spec.strides : onednn::output_strides(inputs, *spec.shape)));
   }
-  const onednn::Mode mode = finding.against_oracle           ? onednn::Mode::oracle
-                            : finding.variant == "reordered" ? onednn::Mode::reordered
-                                                             : onednn::Mode::plain;
-  const std::string source = onednn::reproducer(problem.call, inputs, outputs, mode);
+  const onednn::Circumstances circumstances = circumstances_of(finding, problem.test);
+  const bool is_winograd = circumstances.variant.form == onednn::Form::winograd;
+  const std::string source = onednn::reproducer(
+      {problem.call, inputs, outputs}, circumstances,
+      relaxed_reference(problem, is_winograd ? Precision::winograd : Precision::strict)
+          .value_or(*problem.reference));
   fmt::print("// {}\n// It fails while oneDNN gets this call wrong. Build and run it with:\n{}",
              reports::printable(case_line(problem.test)), source);
   return kNothingDiverged;

@@ -15,7 +15,7 @@ void join_on_axis(Translation& translation, bool stacks) {
   const naive::Checker check(translation.call, {"axis"});
   const int64_t axis = check.axis(check.integer("axis"), output.rank());
   const DType dtype = output.dtype();
-  const bool copies_bytes = translation.mode == Mode::oracle && dtype != DType::f32;
+  const bool copies_bytes = translation.form == Form::oracle && dtype != DType::f32;
 
   std::vector<Tensor> inputs;
   for (const Tensor& input : translation.inputs) {

@@ -29,14 +29,16 @@ Tensor grouped_weights(const Tensor& weights, int64_t group, bool transposed) {
 Convolution stage_convolution(Translation& translation, const Geometry& geometry, bool transposed) {
   const std::span<const Tensor> inputs = translation.inputs;
   const DType dtype = translation.carrier(Effect::sums_products);
+  const Form form = translation.form;
+  const bool reorders = form == Form::reordered || form == Form::winograd;
   Convolution convolution{.transposed = transposed,
+                          .winograd = form == Form::winograd,
                           .window = window_of(geometry),
-                          .reorders_activations = translation.mode == Mode::reordered};
+                          .activations_layout = reorders ? Layout::any : Layout::given,
+                          .weights_layout = form == Form::strided ? Layout::given : Layout::any};
   convolution.x = translation.stage_input(with_batch(inputs[0], geometry), dtype);
-  // Weights are packed once, so their copy is no step of a run.
-  const Tensor weights = grouped_weights(inputs[1], geometry.group, transposed);
-  convolution.weights = translation.scratch(dtype, weights.shape());
-  write_values(read_values(weights), convolution.weights);
+  convolution.weights =
+      translation.stage_weights(grouped_weights(inputs[1], geometry.group, transposed), dtype);
   if (inputs.size() == 3) convolution.bias = translation.stage_input(inputs[2], dtype);
   return convolution;
 }
@@ -93,7 +95,8 @@ void translate_conv_transpose(Translation& translation) {
   }
   std::ranges::fill(convolution.window.pads_begin, 0);
   std::ranges::fill(convolution.window.pads_end, 0);
-  convolution.y = translation.scratch(y.dtype(), uncropped_shape);
+  convolution.y = translation.scratch(y.dtype(), uncropped_shape,
+                                      output_strides({&convolution.x, 1}, uncropped_shape));
   translation.use(convolution);
   translation.primitive_attrs = {{"strides", geometry.each(&Axis::stride)},
                                  {"dilations", geometry.each(&Axis::dilation)},

@@ -9,8 +9,19 @@ void apply_eltwise(Translation& translation, Eltwise::Kind kind, double alpha, E
   translation.require_comparable_inputs();
   const DType dtype = translation.carrier(effect);
   if (is_complex(dtype)) throw Unsupported("oneDNN has no complex dtype");
-  const Tensor x = translation.stage_input(translation.inputs[0], dtype, true);
-  const Tensor y = translation.stage_output(translation.outputs[0], dtype, true);
+  const Tensor& input = translation.inputs[0];
+  const Tensor& output = translation.outputs[0];
+  // Both sides have one descriptor, so the output takes the input's strides.
+  if (translation.form == Form::strided && input.rank() > 0 && takes_strides(input) &&
+      !overlaps_itself(input.shape(), input.strides())) {
+    const Tensor y = same_layout(input.shape(), input.strides(), output.strides())
+                         ? output.as_strided(input.shape(), input.strides())
+                         : translation.stand_in(output, dtype, input.strides());
+    translation.use(Eltwise{kind, static_cast<float>(alpha), input, y});
+    return;
+  }
+  const Tensor x = translation.stage_input(input, dtype, true);
+  const Tensor y = translation.stage_output(output, dtype, true);
   translation.use(
       Eltwise{kind, static_cast<float>(alpha), reshaped(x, {x.size()}), reshaped(y, {y.size()})});
 }
@@ -28,7 +39,7 @@ void translate_activation(Translation& translation) {
 }
 
 void translate_abs(Translation& translation) {
-  if (translation.mode != Mode::oracle && is_integer(translation.inputs[0].dtype())) {
+  if (translation.form != Form::oracle && is_integer(translation.inputs[0].dtype())) {
     throw Unsupported("oneDNN saturates the lowest integer, where abs wraps it");
   }
   apply_eltwise(translation, Eltwise::Kind::abs, 0, Effect::selects);

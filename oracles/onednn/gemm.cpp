@@ -5,13 +5,15 @@ namespace {
 
 void multiply(Translation& translation, const Tensor& a, const Tensor& b, const Tensor& y) {
   // With K = 0, 2.x divides by zero and 3.x writes nothing. As a target it answers for that.
-  if (translation.mode == Mode::oracle && a.shape()[1] == 0) {
+  if (translation.form == Form::oracle && a.shape()[1] == 0) {
     throw Unsupported("oneDNN gives no zeros for an empty sum");
   }
   const DType dtype = translation.carrier(Effect::sums_products);
   const Tensor staged_a = translation.stage_input(a, dtype);
-  const Tensor staged_b = translation.stage_input(b, dtype);
-  translation.use(Matmul{staged_a, staged_b, translation.stage_output(y, dtype)});
+  const Tensor staged_b = translation.form == Form::packed ? translation.stage_weights(b, dtype)
+                                                           : translation.stage_input(b, dtype);
+  const Layout b_layout = translation.form == Form::packed ? Layout::any : Layout::given;
+  translation.use(Matmul{staged_a, staged_b, translation.stage_output(y, dtype), b_layout});
 }
 
 }  // namespace

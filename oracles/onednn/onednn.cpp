@@ -1,47 +1,121 @@
 #include "oracles/onednn/onednn.h"
 
+#include <algorithm>
+
+#include "oracles/onednn/cost.h"
 #include "oracles/onednn/translation.h"
 
 namespace opjury::onednn {
 namespace {
 
-constexpr std::pair<std::string_view, void (*)(Translation&)> kTranslations[] = {
-    {"conv", translate_conv},
-    {"conv_transpose", translate_conv_transpose},
-    {"max_pool", translate_max_pool},
-    {"avg_pool", translate_avg_pool},
-    {"concat", translate_concat},
-    {"stack", translate_stack},
-    {"gemm", translate_gemm},
-    {"dot", translate_dot},
-    {"activation", translate_activation},
-    {"abs", translate_abs},
-    {"reduce_max", translate_reduce_max},
-    {"reduce_min", translate_reduce_min},
+struct Operator {
+  std::string_view name;
+  void (*translate)(Translation&);
+  // Beyond `strided` and `plain`, which every operator has.
+  std::vector<Form> usual_forms{};
+  std::vector<Form> rare_forms{};
 };
+
+const std::vector<Operator>& operators() {
+  static const std::vector<Operator> table{
+      {"conv", translate_conv, {Form::reordered}, {Form::winograd}},
+      {"conv_transpose", translate_conv_transpose, {Form::reordered}},
+      {"max_pool", translate_max_pool, {}, {Form::blocked8, Form::blocked16}},
+      {"avg_pool", translate_avg_pool, {}, {Form::blocked8, Form::blocked16}},
+      {"adaptive_avg_pool", translate_adaptive_avg_pool},
+      {"concat", translate_concat},
+      {"stack", translate_stack},
+      {"gemm", translate_gemm, {}, {Form::packed}},
+      {"dot", translate_dot},
+      {"activation", translate_activation},
+      {"abs", translate_abs},
+      {"reduce_max", translate_reduce_max},
+      {"reduce_min", translate_reduce_min},
+  };
+  return table;
+}
+
+const Operator& operator_of(const Call& call) {
+  const auto found = std::ranges::find(operators(), call.op, &Operator::name);
+  if (found == operators().end()) throw Unsupported("oneDNN has no primitive for " + call.op);
+  return *found;
+}
+
+std::vector<Form> forms_of(const Call& call, bool exhaustive) {
+  const Operator& entry = operator_of(call);
+  std::vector<Form> forms{Form::strided, Form::plain};
+  forms.insert(forms.end(), entry.usual_forms.begin(), entry.usual_forms.end());
+  if (exhaustive) forms.insert(forms.end(), entry.rare_forms.begin(), entry.rare_forms.end());
+  return forms;
+}
+
+// Adds what one form has that the earlier ones did not.
+void add_offers(const BoundCall& bound, Form form, bool exhaustive, std::vector<Offer>& found) {
+  const Primitive primitive = Translation(bound, form).primitive();
+  std::vector<std::string> names;
+  for (const auto& description :
+       describe(primitive, {.exhaustive = exhaustive, .takes_scratchpad = true})) {
+    const std::string name = implementation_name(*description);
+    const Offer offer{{form, name, std::ranges::count(names, name)}, description};
+    names.push_back(name);
+    const bool is_reference = is_reference_code(name);
+    // Reference code treats all layouts alike, so one form of it is enough.
+    const bool is_repeat = std::ranges::any_of(found, [&](const Offer& earlier) {
+      return earlier.variant.form != form && earlier.variant.implementation == name &&
+             (is_reference || have_same_layouts(primitive, *earlier.description, *description));
+    });
+    if (!is_repeat) found.push_back(offer);
+  }
+}
 
 }  // namespace
 
 std::vector<std::string_view> operator_names() {
   std::vector<std::string_view> names;
-  for (const auto& entry : kTranslations) names.push_back(entry.first);
+  for (const Operator& entry : operators()) names.push_back(entry.name);
   return names;
 }
 
-void translate(Translation& translation) {
-  for (const auto& [name, translate_op] : kTranslations) {
-    if (name == translation.call.op) return translate_op(translation);
+void translate(Translation& translation) { operator_of(translation.call).translate(translation); }
+
+std::vector<Offer> offers(const BoundCall& bound, bool exhaustive) {
+  require_within_contract(bound);
+  const BoundCall unguarded{bound.call, bound.inputs, bound.outputs};
+  const Primitive as_given = Translation(unguarded, Form::strided).primitive();
+  require_affordable(as_given);
+  exhaustive = exhaustive && is_quick_to_generate(as_given);
+  std::vector<Offer> found;
+  std::string first_refusal;
+  for (Form form : forms_of(bound.call, exhaustive)) {
+    try {
+      add_offers(unguarded, form, exhaustive, found);
+    } catch (const Unsupported& refusal) {
+      if (first_refusal.empty()) first_refusal = refusal.what();
+    }
   }
-  throw Unsupported("oneDNN has no primitive for " + translation.call.op);
+  if (found.empty()) throw Unsupported(first_refusal);
+
+  // Reference code takes tens of nanoseconds a step. On a large call it is the last resort.
+  const auto is_reference = [](const Offer& offer) {
+    return is_reference_code(offer.variant.implementation);
+  };
+  if (!std::ranges::all_of(found, is_reference) && !is_quick_in_reference_code(as_given)) {
+    std::erase_if(found, is_reference);
+  }
+  return found;
 }
 
-std::function<void()> prepare(const Call& call, std::span<const Tensor> inputs,
-                              std::span<Tensor> outputs, Mode mode) {
+void run(const BoundCall& bound, const Offer& offer) {
+  require_within_contract(bound);
+  Translation(bound, offer.variant.form).finish (*offer.description)();
+}
+
+std::function<void()> prepare(const BoundCall& bound, Form form) {
   // oneDNN's rule for an empty output is to do nothing, whatever the dtype.
-  if (mode == Mode::oracle && outputs[0].size() == 0) return [] {};
-  Translation translation(call, inputs, outputs, mode);
-  translate(translation);
-  return translation.finish();
+  if (form == Form::oracle && bound.outputs[0].size() == 0) return [] {};
+  Translation translation(bound, form);
+  require_affordable(translation.primitive());
+  return translation.finish(*describe(translation.primitive(), {}).front());
 }
 
 }  // namespace opjury::onednn

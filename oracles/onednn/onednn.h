@@ -4,39 +4,107 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "ops/tensor.h"
+#include "oracles/reference.h"
 
 namespace opjury::onednn {
 
-enum class Mode : uint8_t {
-  // The safest forms: dense row-major copies, carried in f32 where that loses nothing. An output
-  // that oneDNN has no form of, such as max_pool's indices, becomes a placeholder.
+// The form in which oneDNN gets a call's tensors.
+enum class Form : uint8_t {
+  // The safest: dense row-major copies, carried in f32 where that loses nothing. An output that
+  // oneDNN has no form of, such as max_pool's indices, becomes a placeholder.
   oracle,
-  // Activations in the caller's layout.
+  // Every tensor where it lies, weights too. Only strides that oneDNN refuses lead to a copy.
+  strided,
+  // Dense activations where they lie, others copied, and weights as oneDNN prefers them.
   plain,
-  // Activations reordered to and from the layout that oneDNN prefers.
+  // A convolution's activations too are reordered to and from what oneDNN prefers.
   reordered,
+  // The same, asking for Winograd's algorithm.
+  winograd,
+  // A product's second matrix as oneDNN prefers it.
+  packed,
+  // A pool's channels in blocks, as a convolution before it would leave them.
+  blocked8,
+  blocked16,
+};
+
+// A call and its memory, which must outlive whatever is made from it.
+struct BoundCall {
+  const Call& call;
+  std::span<const Tensor> inputs;
+  std::span<Tensor> outputs;
+  // For copies and the scratchpad.
+  Allocator allocator{};
+};
+
+// One way for oneDNN to run a call.
+struct Variant {
+  Form form;
+  // Its `impl_info_str`. Empty for whichever oneDNN picks.
+  std::string implementation{};
+  // How many that oneDNN prefers to it have the same name.
+  int64_t namesakes = 0;
+
+  // "jit:avx2 on reordered", "gemm:jit #2 on strided", or a form alone.
+  std::string name() const;
+  static std::optional<Variant> from_name(std::string_view name);
+};
+
+struct Description;
+
+// A variant that oneDNN has accepted. It serves any call that differs only in its values.
+struct Offer {
+  Variant variant;
+  std::shared_ptr<const Description> description;
 };
 
 std::string version();
 std::vector<std::string_view> operator_names();
 
+// The instruction sets of this CPU that oneDNN can be capped to, in lower case.
+std::vector<std::string> isa_caps();
+// Once in a process, before any call.
+void cap_isa(std::string_view cap);
+// oneDNN's cache takes descriptors that differ in a stride of size 1 for the same, so with it one
+// faulty call spoils later ones.
+void disable_primitive_cache();
 // For every later call on this thread.
 void set_threads(int threads);
 
-// Creates the primitives and packs the weights. The result computes `outputs` from `inputs`, whose
-// memory must outlive it. Both throw Unsupported for what oneDNN cannot express.
-std::function<void()> prepare(const Call& call, std::span<const Tensor> inputs,
-                              std::span<Tensor> outputs, Mode mode);
+// Dense strides for an output, in the axis order that a caller with these inputs would use.
+Dims output_strides(std::span<const Tensor> inputs, const Dims& shape);
+
+// All of these throw Unsupported for what oneDNN cannot express, or promises nothing for.
+
+// What oneDNN picks in the usual forms or, if `exhaustive`, all that it offers in every form.
+// Repeats of the same work are left out, and so is what would only be slow.
+std::vector<Offer> offers(const BoundCall& bound, bool exhaustive);
+void run(const BoundCall& bound, const Offer& offer);
+
+// Creates the primitives that oneDNN picks, with its own scratchpad, and packs the weights. The
+// result runs them. Only an oracle's values are looked at, since a benchmark times this too.
+std::function<void()> prepare(const BoundCall& bound, Form form);
+
+// What a reproducer repeats, besides the call.
+struct Circumstances {
+  Variant variant;
+  std::string isa_cap;  // empty for none
+  int64_t threads;
+  bool guards_start;  // of each buffer; else its end
+  int64_t offset;     // elements between a buffer and its guard page
+};
 
 // The source of a C++ program that makes the same oneDNN call, needs nothing else, and fails unless
-// it gets the naive oracle's answer. oneDNN itself is not run. Throws Unsupported as prepare does.
-std::string reproducer(const Call& call, std::span<const Tensor> inputs, std::span<Tensor> outputs,
-                       Mode mode);
+// it gets `reference`. No primitive is created here.
+std::string reproducer(const BoundCall& bound, const Circumstances& circumstances,
+                       const Reference& reference);
 
 }  // namespace opjury::onednn

@@ -45,10 +45,16 @@ void rescale_to_divisor(const PoolGeometry& geometry, const Tensor& y) {
   write_values(values, y);
 }
 
-std::pair<Tensor, Tensor> stage_pool(Translation& translation, const PoolGeometry& geometry,
-                                     DType dtype) {
-  return {translation.stage_input(with_batch(translation.inputs[0], geometry), dtype),
-          translation.stage_output(with_batch(translation.outputs[0], geometry), dtype)};
+Pooling stage_pool(Translation& translation, const naive::Geometry& geometry, Pooling::Kind kind,
+                   const Window& window) {
+  const DType dtype =
+      translation.carrier(kind == Pooling::Kind::max ? Effect::selects : Effect::approximates);
+  const Layout layout = translation.form == Form::blocked8    ? Layout::blocked8
+                        : translation.form == Form::blocked16 ? Layout::blocked16
+                                                              : Layout::given;
+  return {kind, translation.stage_input(with_batch(translation.inputs[0], geometry), dtype),
+          translation.stage_output(with_batch(translation.outputs[0], geometry), dtype), window,
+          layout};
 }
 
 }  // namespace
@@ -56,37 +62,49 @@ std::pair<Tensor, Tensor> stage_pool(Translation& translation, const PoolGeometr
 void translate_max_pool(Translation& translation) {
   const PoolGeometry geometry = naive::max_pool_geometry(translation.call);
   if (geometry.return_indices) {
-    if (translation.mode != Mode::oracle) throw Unsupported("oneDNN gives no pooling indices");
+    if (translation.form != Form::oracle) throw Unsupported("oneDNN gives no pooling indices");
     translation.outputs[1] = Tensor();
   }
   translation.require_comparable_inputs();
-  const auto [x, y] = stage_pool(translation, geometry, translation.carrier(Effect::selects));
-  translation.use(Pooling{Pooling::Kind::max, x, y, pooling_window(geometry)});
+  translation.use(stage_pool(translation, geometry, Pooling::Kind::max, pooling_window(geometry)));
 }
 
 void translate_avg_pool(Translation& translation) {
   const PoolGeometry geometry = naive::avg_pool_geometry(translation.call);
   const Window window = pooling_window(geometry);
-  const auto [x, y] = stage_pool(translation, geometry, translation.carrier(Effect::approximates));
-  if (const std::optional<Pooling::Kind> kind = matching_average(geometry, window)) {
-    translation.use(Pooling{*kind, x, y, window});
-    return;
-  }
+  const std::optional<Pooling::Kind> matching = matching_average(geometry, window);
+  const Pooling pooling = stage_pool(translation, geometry,
+                                     matching.value_or(Pooling::Kind::average_over_kernel), window);
+  translation.use(pooling);
+  if (matching) return;
   // Any other divisor is a rescaled average over the kernel, if that average lost no bits.
   const auto is_near_underflow = [](double value) {
     return value != 0 && std::abs(value) < 0x1p-64;
   };
-  if (y.dtype() != DType::f32 ||
+  if (pooling.y.dtype() != DType::f32 ||
       std::ranges::any_of(read_values(translation.inputs[0]).reals, is_near_underflow)) {
     throw Unsupported("oneDNN has no such divisor, and rescaling its average would round twice");
   }
-  translation.use(Pooling{Pooling::Kind::average_over_kernel, x, y, window});
   translation.primitive_attrs = {{"kernel_shape", window.kernel},
                                  {"strides", window.strides},
                                  {"dilations", geometry.each(&Axis::dilation)},
                                  {"pads", joined_pads(window)},
                                  {"count_include_pad", true}};
-  translation.add([geometry, averages = y] { rescale_to_divisor(geometry, averages); });
+  translation.add([geometry, averages = pooling.y] { rescale_to_divisor(geometry, averages); });
+}
+
+void translate_adaptive_avg_pool(Translation& translation) {
+  const naive::Checker check(translation.call, {"output_size"});
+  const Dims sizes = check.list("output_size");
+  naive::Geometry geometry =
+      naive::split_input(check, translation.call.inputs[0], std::ssize(sizes));
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    Axis& axis = geometry.axes[i];
+    if (axis.input % sizes[i] != 0) throw Unsupported("oneDNN has no windows of unequal sizes");
+    axis.kernel = axis.stride = axis.input / sizes[i];
+  }
+  translation.use(
+      stage_pool(translation, geometry, Pooling::Kind::average_over_input, window_of(geometry)));
 }
 
 }  // namespace opjury::onednn

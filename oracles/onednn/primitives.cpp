@@ -1,67 +1,74 @@
-#include "oracles/onednn/primitives.h"
+// From our descriptions of primitives to oneDNN's, in either of its APIs.
 
-#include <fmt/core.h>
-#include <omp.h>
+#include <algorithm>
 
-#include <oneapi/dnnl/dnnl.hpp>
-#include <unordered_map>
-
-#include "ops/error.h"
-#include "oracles/onednn/onednn.h"
+#include "oracles/onednn/library.h"
 
 namespace opjury::onednn {
 namespace {
 
 using dnnl::algorithm;
 using dnnl::memory;
-using Arguments = std::unordered_map<int, memory>;
 
 constexpr dnnl::prop_kind kInference = dnnl::prop_kind::forward_inference;
 
-const dnnl::engine& cpu_engine() {
-  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
-  return engine;
+dnnl::primitive_attr attributes_for(const Inquiry& inquiry) {
+  dnnl::primitive_attr attributes;
+  if (inquiry.takes_scratchpad) attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  return attributes;
+}
+
+// A clone, since next_impl changes a descriptor in place.
+std::shared_ptr<const Description> kept(const dnnl::primitive_desc_base& current) {
+  dnnl_primitive_desc_t clone = nullptr;
+  dnnl::error::wrap_c_api(dnnl_primitive_desc_clone(&clone, current.get()),
+                          "could not clone a primitive descriptor");
+  auto description = std::make_shared<Description>();
+  description->held.reset(clone);
+  return description;
+}
+
+Descriptions walk(dnnl::primitive_desc current, const Inquiry& inquiry) {
+  Descriptions descriptions{kept(current)};
+  while (inquiry.exhaustive && current.next_impl()) descriptions.push_back(kept(current));
+  return descriptions;
 }
 
 #if DNNL_VERSION_MAJOR >= 3
 using PoolingPrimitive = dnnl::pooling_forward;
 
 template <class Operation, class... Parameters>
-typename Operation::primitive_desc describe(const Parameters&... parameters) {
-  return typename Operation::primitive_desc(cpu_engine(), parameters...);
+Descriptions ask(const Inquiry& inquiry, const Parameters&... parameters) {
+  const dnnl::primitive_attr attributes = attributes_for(inquiry);
+  return walk(typename Operation::primitive_desc(cpu_engine(), parameters..., attributes), inquiry);
 }
-auto describe_eltwise(algorithm kind, const memory::desc& data, float alpha) {
-  return describe<dnnl::eltwise_forward>(kInference, kind, data, data, alpha, 0.0F);
+Descriptions ask_eltwise(const Inquiry& inquiry, algorithm kind, const memory::desc& data,
+                         float alpha) {
+  return ask<dnnl::eltwise_forward>(inquiry, kInference, kind, data, data, alpha, 0.0F);
 }
-auto describe_concat(const memory::desc& y, int axis, const std::vector<memory::desc>& inputs) {
-  return describe<dnnl::concat>(y, axis, inputs);
+auto ask_concat(const Inquiry& inquiry, const memory::desc& y, int axis,
+                const std::vector<memory::desc>& inputs) {
+  return dnnl::concat::primitive_desc(cpu_engine(), y, axis, inputs, attributes_for(inquiry));
 }
 #else
 using PoolingPrimitive = dnnl::pooling_v2_forward;
 
 template <class Operation, class... Parameters>
-typename Operation::primitive_desc describe(const Parameters&... parameters) {
-  return {typename Operation::desc(parameters...), cpu_engine()};
+Descriptions ask(const Inquiry& inquiry, const Parameters&... parameters) {
+  // The walk refers to both.
+  const typename Operation::desc operation(parameters...);
+  const dnnl::primitive_attr attributes = attributes_for(inquiry);
+  return walk(typename Operation::primitive_desc(operation, attributes, cpu_engine()), inquiry);
 }
-auto describe_eltwise(algorithm kind, const memory::desc& data, float alpha) {
-  return describe<dnnl::eltwise_forward>(kInference, kind, data, alpha, 0.0F);
+Descriptions ask_eltwise(const Inquiry& inquiry, algorithm kind, const memory::desc& data,
+                         float alpha) {
+  return ask<dnnl::eltwise_forward>(inquiry, kInference, kind, data, alpha, 0.0F);
 }
-auto describe_concat(const memory::desc& y, int axis, const std::vector<memory::desc>& inputs) {
-  return dnnl::concat::primitive_desc(y, axis, inputs, cpu_engine());
+auto ask_concat(const Inquiry& inquiry, const memory::desc& y, int axis,
+                const std::vector<memory::desc>& inputs) {
+  return dnnl::concat::primitive_desc(y, axis, inputs, cpu_engine(), attributes_for(inquiry));
 }
 #endif
-
-// oneDNN refuses with either status, and some calls that it finds invalid are valid here.
-template <class Action>
-auto or_unsupported(Action&& action) {
-  try {
-    return action();
-  } catch (const dnnl::error& error) {
-    if (error.status != dnnl_unimplemented && error.status != dnnl_invalid_arguments) throw;
-    const std::string_view message = error.what();
-    throw Unsupported(fmt::format("oneDNN {}", message.substr(0, message.find(". "))));
-  }
-}
 
 memory::data_type data_type_of(DType dtype) {
   switch (dtype) {
@@ -75,133 +82,111 @@ memory::data_type data_type_of(DType dtype) {
   }
 }
 
-memory::desc layout_of(const Tensor& tensor) {
-  return {tensor.shape(), data_type_of(tensor.dtype()), tensor.strides()};
-}
-
-memory::desc any_layout_of(const Tensor& tensor) {
-  return {tensor.shape(), data_type_of(tensor.dtype()), memory::format_tag::any};
-}
-
-memory memory_of(const Tensor& tensor) { return {layout_of(tensor), cpu_engine(), tensor.bytes()}; }
-
-Step step_of(const dnnl::primitive& primitive, const Arguments& arguments) {
-  return [primitive, arguments] {
-    static dnnl::stream stream(cpu_engine());
-    or_unsupported([&] { primitive.execute(stream, arguments); });
-    stream.wait();
-  };
-}
-
-Step reorder_step(const memory& from, const memory& to) {
-  return step_of(dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
-}
-
 template <class Operation>
-Step unary_step(const typename Operation::primitive_desc& description, const Tensor& x,
-                const Tensor& y) {
-  return step_of(Operation(description),
-                 {{DNNL_ARG_SRC, memory_of(x)}, {DNNL_ARG_DST, memory_of(y)}});
-}
-
-// `given`, or new memory where the primitive chose another layout.
-memory in_layout(const memory& given, const memory::desc& chosen) {
-  return given.get_desc() == chosen ? given : memory(chosen, cpu_engine());
-}
-
-template <class Operation>
-Step convolve(algorithm direct, const Convolution& call) {
-  const auto activations = call.reorders_activations ? any_layout_of : layout_of;
+Descriptions ask_convolution(const Inquiry& inquiry, algorithm kind, const Convolution& call) {
   const Window& window = call.window;
-  const auto description =
-      describe<Operation>(kInference, direct, activations(call.x), any_layout_of(call.weights),
-                          call.bias ? layout_of(*call.bias) : memory::desc(), activations(call.y),
-                          window.strides, window.dilations, window.pads_begin, window.pads_end);
-
-  const memory given_x = memory_of(call.x);
-  const memory given_y = memory_of(call.y);
-  const memory given_weights = memory_of(call.weights);
-  const memory x = in_layout(given_x, description.src_desc());
-  const memory y = in_layout(given_y, description.dst_desc());
-  const memory weights = in_layout(given_weights, description.weights_desc());
-  if (weights != given_weights) reorder_step(given_weights, weights)();
-
-  Arguments arguments{{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, weights}, {DNNL_ARG_DST, y}};
-  if (call.bias) arguments.emplace(DNNL_ARG_BIAS, memory_of(*call.bias));
-  std::vector<Step> steps;
-  if (x != given_x) steps.push_back(reorder_step(given_x, x));
-  steps.push_back(step_of(Operation(description), arguments));
-  if (y != given_y) steps.push_back(reorder_step(y, given_y));
-  return [steps] {
-    for (const Step& step : steps) step();
-  };
+  return ask<Operation>(inquiry, kInference, kind, layout_of(call.x, call.activations_layout),
+                        layout_of(call.weights, call.weights_layout),
+                        call.bias ? layout_of(*call.bias) : memory::desc(),
+                        layout_of(call.y, call.activations_layout), window.strides,
+                        window.dilations, window.pads_begin, window.pads_end);
 }
 
-Step create(const Convolution& call) {
-  return call.transposed
-             ? convolve<dnnl::deconvolution_forward>(algorithm::deconvolution_direct, call)
-             : convolve<dnnl::convolution_forward>(algorithm::convolution_direct, call);
+Descriptions ask_for(const Convolution& call, const Inquiry& inquiry) {
+  if (call.transposed) {
+    return ask_convolution<dnnl::deconvolution_forward>(inquiry, algorithm::deconvolution_direct,
+                                                        call);
+  }
+  return ask_convolution<dnnl::convolution_forward>(
+      inquiry, call.winograd ? algorithm::convolution_winograd : algorithm::convolution_direct,
+      call);
 }
 
-Step create(const Pooling& call) {
+Descriptions ask_for(const Pooling& call, const Inquiry& inquiry) {
   constexpr algorithm kAlgorithms[] = {algorithm::pooling_max,
                                        algorithm::pooling_avg_include_padding,
                                        algorithm::pooling_avg_exclude_padding};
   const Window& window = call.window;
-  return unary_step<PoolingPrimitive>(
-      describe<PoolingPrimitive>(kInference, kAlgorithms[static_cast<int>(call.kind)],
-                                 layout_of(call.x), layout_of(call.y), window.strides,
-                                 window.kernel, window.dilations, window.pads_begin,
-                                 window.pads_end),
-      call.x, call.y);
+  return ask<PoolingPrimitive>(inquiry, kInference, kAlgorithms[static_cast<int>(call.kind)],
+                               layout_of(call.x, call.layout), layout_of(call.y, call.layout),
+                               window.strides, window.kernel, window.dilations, window.pads_begin,
+                               window.pads_end);
 }
 
-Step create(const Concat& call) {
+// Concat has no next_impl.
+Descriptions ask_for(const Concat& call, const Inquiry& inquiry) {
   std::vector<memory::desc> layouts;
-  Arguments arguments{{DNNL_ARG_DST, memory_of(call.y)}};
-  for (const Tensor& input : call.inputs) {
-    arguments.emplace(DNNL_ARG_MULTIPLE_SRC + layouts.size(), memory_of(input));
-    layouts.push_back(layout_of(input));
-  }
-  return step_of(dnnl::concat(describe_concat(layout_of(call.y), call.axis, layouts)), arguments);
+  layouts.reserve(call.inputs.size());
+  for (const Tensor& input : call.inputs) layouts.push_back(layout_of(input));
+  return {std::make_shared<Description>(
+      Description{ask_concat(inquiry, layout_of(call.y), static_cast<int>(call.axis), layouts)})};
 }
 
-Step create(const Matmul& call) {
-  const auto& [a, b, y] = call;
-  return step_of(dnnl::matmul(describe<dnnl::matmul>(layout_of(a), layout_of(b), layout_of(y))),
-                 {{DNNL_ARG_SRC, memory_of(a)},
-                  {DNNL_ARG_WEIGHTS, memory_of(b)},
-                  {DNNL_ARG_DST, memory_of(y)}});
+Descriptions ask_for(const Matmul& call, const Inquiry& inquiry) {
+  return ask<dnnl::matmul>(inquiry, layout_of(call.a), layout_of(call.b, call.b_layout),
+                           layout_of(call.y));
 }
 
-Step create(const Eltwise& call) {
+Descriptions ask_for(const Eltwise& call, const Inquiry& inquiry) {
   constexpr algorithm kAlgorithms[] = {algorithm::eltwise_relu, algorithm::eltwise_elu,
                                        algorithm::eltwise_logistic, algorithm::eltwise_tanh,
                                        algorithm::eltwise_abs};
-  return unary_step<dnnl::eltwise_forward>(
-      describe_eltwise(kAlgorithms[static_cast<int>(call.kind)], layout_of(call.x), call.alpha),
-      call.x, call.y);
+  return ask_eltwise(inquiry, kAlgorithms[static_cast<int>(call.kind)], layout_of(call.x),
+                     call.alpha);
 }
 
-Step create(const Reduction& call) {
+Descriptions ask_for(const Reduction& call, const Inquiry& inquiry) {
   const algorithm kind = call.largest ? algorithm::reduction_max : algorithm::reduction_min;
-  return unary_step<dnnl::reduction>(
-      describe<dnnl::reduction>(kind, layout_of(call.x), layout_of(call.y), 0.0F, 0.0F), call.x,
-      call.y);
+  return ask<dnnl::reduction>(inquiry, kind, layout_of(call.x), layout_of(call.y), 0.0F, 0.0F);
 }
 
 }  // namespace
 
-std::string version() {
-  const dnnl::version_t* found = dnnl::version();
-  return fmt::format("{}.{}.{}", found->major, found->minor, found->patch);
+const dnnl::engine& cpu_engine() {
+  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  return engine;
 }
 
-void set_threads(int threads) { omp_set_num_threads(threads); }
+memory::desc layout_of(const Tensor& tensor, Layout layout) {
+  using Tag = memory::format_tag;
+  constexpr Tag kBlocked[][3] = {{Tag::aBc8b, Tag::aBcd8b, Tag::aBcde8b},
+                                 {Tag::aBc16b, Tag::aBcd16b, Tag::aBcde16b}};
+  const memory::data_type type = data_type_of(tensor.dtype());
+  if (layout == Layout::given) return {tensor.shape(), type, tensor.strides()};
+  if (layout == Layout::any) return {tensor.shape(), type, Tag::any};
+  return {tensor.shape(), type, kBlocked[layout == Layout::blocked8 ? 0 : 1][tensor.rank() - 3]};
+}
 
-Step make_step(const Primitive& primitive) {
-  return or_unsupported(
-      [&] { return std::visit([](const auto& held) { return create(held); }, primitive); });
+int argument_of(const Operand& operand) {
+  constexpr int kArguments[] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS,
+                                DNNL_ARG_MULTIPLE_SRC, DNNL_ARG_DST};
+  return kArguments[static_cast<int>(operand.role)] + operand.number;
+}
+
+bool takes_strides(const Tensor& tensor) {
+  try {
+    layout_of(tensor);
+    return true;
+  } catch (const dnnl::error&) {
+    return false;
+  }
+}
+
+Descriptions describe(const Primitive& primitive, const Inquiry& inquiry) {
+  return or_unsupported([&] {
+    return std::visit([&](const auto& held) { return ask_for(held, inquiry); }, primitive);
+  });
+}
+
+std::string implementation_name(const Description& description) {
+  return description.held.impl_info_str();
+}
+
+bool have_same_layouts(const Primitive& primitive, const Description& one,
+                       const Description& other) {
+  return std::ranges::all_of(operands_of(primitive), [&](const Operand& operand) {
+    return one.layout(argument_of(operand)) == other.layout(argument_of(operand));
+  });
 }
 
 }  // namespace opjury::onednn

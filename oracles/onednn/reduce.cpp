@@ -9,7 +9,7 @@ void reduce_all(Translation& translation, bool largest) {
   translation.require_comparable_inputs();
   const DType dtype = translation.carrier(Effect::selects);
   const Tensor x = translation.stage_input(input, dtype);
-  const Tensor y = translation.stage_output(translation.outputs[0], dtype);
+  const Tensor y = translation.stage_output(translation.outputs[0], dtype, true);
   translation.use(Reduction{largest, x, reshaped(y, Dims(x.rank(), 1))});
 }
 

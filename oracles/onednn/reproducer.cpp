@@ -46,31 +46,45 @@ std::string braced(const std::vector<std::string>& items) {
 
 std::string dims_text(const Dims& dims) { return fmt::format("dims{{{}}}", fmt::join(dims, ", ")); }
 
-// Staged tensors have no gaps, so their memory is all of their elements.
-std::string memory_text(const Tensor& tensor) {
-  const Tensor flat = tensor.as_strided({tensor.size()}, {1});
-  const Values values = read_values(flat);
+std::string values_text(const Tensor& tensor) {
+  const Values values = read_values(tensor);
   std::vector<std::string> items;
-  for (int64_t i = 0; i < values.size(); ++i) {
-    if (size_of(tensor.dtype()) == 2) {
-      items.push_back(fmt::format("{:#06x}", reinterpret_cast<const uint16_t*>(flat.bytes())[i]));
-    } else {
-      items.push_back(is_integer(values.dtype) ? std::to_string(values.integers[i])
-                                               : number_text(values.reals[i]));
-    }
-  }
+  for_each_offset(tensor.shape(), tensor.strides(), [&](int64_t offset) {
+    const size_t i = items.size();
+    items.push_back(
+        size_of(tensor.dtype()) == 2
+            ? fmt::format("{:#06x}", reinterpret_cast<const uint16_t*>(tensor.bytes())[offset])
+        : is_integer(values.dtype) ? std::to_string(values.integers[i])
+                                   : number_text(values.reals[i]));
+  });
   return braced(items);
 }
 
-std::string declaration(std::string_view name, const Tensor& tensor, const std::string& values) {
+// Declares the operand, and the layout that the primitive is asked to take it in.
+std::string operand_text(const Operand& operand) {
+  constexpr const char* kNames[] = {"src", "weights", "bias", "src", "dst"};
+  constexpr const char* kArguments[] = {"SRC", "WEIGHTS", "BIAS", "MULTIPLE_SRC", "DST"};
+  const Tensor& tensor = operand.tensor;
   const Spelling spelling = spelling_of(tensor.dtype());
-  return fmt::format("  memory {} = tensor<{}>({}, type::{}, {},\n      {});\n", name,
-                     spelling.storage, dims_text(tensor.shape()), spelling.dtype,
-                     dims_text(tensor.strides()), values);
-}
-
-std::string input_text(std::string_view name, const Tensor& tensor) {
-  return declaration(name, tensor, memory_text(tensor));
+  const bool is_numbered = operand.role == Operand::Role::multiple_src;
+  std::string text =
+      fmt::format("operand<{}>(DNNL_ARG_{}{}, {}, type::{}, /*strides*/ {}{})", spelling.storage,
+                  kArguments[static_cast<int>(operand.role)],
+                  is_numbered ? fmt::format(" + {}", operand.number) : "",
+                  dims_text(tensor.shape()), spelling.dtype, dims_text(tensor.strides()),
+                  operand.role == Operand::Role::dst ? "" : ",\n      " + values_text(tensor));
+  if (is_numbered) return fmt::format("  srcs.push_back({});\n", text);
+  if (operand.layout != Layout::given) {
+    const std::string tag =
+        operand.layout == Layout::any
+            ? "any"
+            : fmt::format("{}{}b", std::string_view("aBcde").substr(0, tensor.rank()),
+                          operand.layout == Layout::blocked8 ? 8 : 16);
+    text += fmt::format(";\n  {} = memory::desc({}, type::{}, memory::format_tag::{})",
+                        kNames[static_cast<int>(operand.role)], dims_text(tensor.shape()),
+                        spelling.dtype, tag);
+  }
+  return fmt::format("  memory::desc {} = {};\n", kNames[static_cast<int>(operand.role)], text);
 }
 
 std::string window_text(const Window& window) {
@@ -78,139 +92,122 @@ std::string window_text(const Window& window) {
                      dims_text(window.pads_begin), dims_text(window.pads_end));
 }
 
-std::string unary_text(std::string_view operation, const Tensor& x, const std::string& parameters) {
-  return input_text("src", x) + fmt::format(
-                                    "  {0}(DESCRIBE({0}, {1}))\n      .execute(queue, "
-                                    "{{{{DNNL_ARG_SRC, src}}, {{DNNL_ARG_DST, dst}}}});\n",
-                                    operation, parameters);
-}
-
 std::string call_text(const Convolution& call) {
-  const auto layout = [](std::string_view name, const Tensor& tensor, bool is_any) {
-    return is_any ? fmt::format("memory::desc({}, type::{}, memory::format_tag::any)",
-                                dims_text(tensor.shape()), spelling_of(tensor.dtype()).dtype)
-                  : fmt::format("{}.get_desc()", name);
-  };
-  return input_text("src", call.x) + input_text("weights", call.weights) +
-         (call.bias ? input_text("bias", *call.bias) : "") +
-         fmt::format(
-             R"(  auto pd = DESCRIBE({0}_forward, prop_kind::forward_inference, algorithm::{0}_direct,
-      {1},
-      {2},
-      {3}, {4},
-      /*strides*/ {5}, {6});
-  std::printf("%s\n", pd.impl_info_str());
-  memory result = reordered(dst, pd.dst_desc());
-  {0}_forward(pd).execute(queue, {{{{DNNL_ARG_SRC, reordered(src, pd.src_desc())}},
-      {{DNNL_ARG_WEIGHTS, reordered(weights, pd.weights_desc())}},{7} {{DNNL_ARG_DST, result}}}});
-  dst = reordered(result, dst.get_desc());
-)",
-             call.transposed ? "deconvolution" : "convolution",
-             layout("src", call.x, call.reorders_activations),
-             layout("weights", call.weights, true),
-             call.bias ? "bias.get_desc()" : "memory::desc()",
-             layout("dst", call.y, call.reorders_activations), dims_text(call.window.strides),
-             window_text(call.window), call.bias ? " {DNNL_ARG_BIAS, bias}," : "");
+  return fmt::format(
+      "DESCRIBE({0}_forward, prop_kind::forward_inference, algorithm::{0}_{1},\n"
+      "      src, weights, {2}, dst,\n      /*strides*/ {3}, {4})",
+      call.transposed ? "deconvolution" : "convolution", call.winograd ? "winograd" : "direct",
+      call.bias ? "bias" : "memory::desc()", dims_text(call.window.strides),
+      window_text(call.window));
 }
 
 std::string call_text(const Pooling& call) {
   constexpr const char* kNames[] = {"max", "avg_include_padding", "avg_exclude_padding"};
-  return unary_text("pooling", call.x,
-                    fmt::format("prop_kind::forward_inference, algorithm::pooling_{},\n      "
-                                "src.get_desc(), dst.get_desc(), "
-                                "/*strides*/ {}, /*kernel*/ {},\n      {}",
-                                kNames[static_cast<int>(call.kind)], dims_text(call.window.strides),
-                                dims_text(call.window.kernel), window_text(call.window)));
+  return fmt::format(
+      "DESCRIBE(pooling, prop_kind::forward_inference, algorithm::pooling_{}, src, dst,\n"
+      "      /*strides*/ {}, /*kernel*/ {}, {})",
+      kNames[static_cast<int>(call.kind)], dims_text(call.window.strides),
+      dims_text(call.window.kernel), window_text(call.window));
 }
 
 std::string call_text(const Concat& call) {
-  std::string text =
-      "  std::vector<memory::desc> layouts;\n  std::unordered_map<int, memory> "
-      "arguments{{DNNL_ARG_DST, dst}};\n";
-  for (size_t i = 0; i < call.inputs.size(); ++i) {
-    text += input_text(fmt::format("src{}", i), call.inputs[i]) +
-            fmt::format(
-                "  layouts.push_back(src{0}.get_desc());\n  arguments[DNNL_ARG_MULTIPLE_SRC + {0}] "
-                "= src{0};\n",
-                i);
-  }
-  return text +
-         fmt::format("  concat(CONCAT(dst.get_desc(), {}, layouts)).execute(queue, arguments);\n",
-                     call.axis);
+  return fmt::format("DESCRIBE_CONCAT(dst, /*axis*/ {}, srcs)", call.axis);
 }
 
-std::string call_text(const Matmul& call) {
-  return input_text("a", call.a) + input_text("b", call.b) +
-         "  matmul(DESCRIBE(matmul, a.get_desc(), b.get_desc(), dst.get_desc()))\n"
-         "      .execute(queue, {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}, {DNNL_ARG_DST, "
-         "dst}});\n";
-}
+std::string call_text(const Matmul&) { return "DESCRIBE(matmul, src, weights, dst)"; }
 
 std::string call_text(const Eltwise& call) {
   constexpr const char* kNames[] = {"relu", "elu", "logistic", "tanh", "abs"};
-  return unary_text("eltwise_forward", call.x,
-                    fmt::format("prop_kind::forward_inference, algorithm::eltwise_{},\n      "
-                                "ELTWISE_DATA(src.get_desc()), float({}), 0.f",
-                                kNames[static_cast<int>(call.kind)], call.alpha));
+  return fmt::format(
+      "DESCRIBE(eltwise_forward, prop_kind::forward_inference, algorithm::eltwise_{},\n"
+      "      ELTWISE_DATA(src, dst), float({}), 0.f)",
+      kNames[static_cast<int>(call.kind)], number_text(call.alpha));
 }
 
 std::string call_text(const Reduction& call) {
-  return unary_text("reduction", call.x,
-                    fmt::format("algorithm::reduction_{}, src.get_desc(), dst.get_desc(), 0.f, 0.f",
-                                call.largest ? "max" : "min"));
+  return fmt::format("DESCRIBE(reduction, algorithm::reduction_{}, src, dst, 0.f, 0.f)",
+                     call.largest ? "max" : "min");
+}
+
+// The name comes from a saved file, so nothing of it may leave the literal.
+std::string string_literal(std::string_view text) {
+  std::string literal;
+  for (const unsigned char letter : text) {
+    const bool is_plain = letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+    literal += is_plain ? std::string(1, static_cast<char>(letter))
+                        : fmt::format("\\{:03o}", static_cast<unsigned>(letter));
+  }
+  return '"' + literal + '"';
+}
+
+std::string start_text(const Circumstances& circumstances) {
+  std::string text;
+  if (!circumstances.isa_cap.empty())
+    text = fmt::format("  set_max_cpu_isa(cpu_isa::{});\n", circumstances.isa_cap);
+  return text + fmt::format(
+                    "  start(/*threads*/ {}, /*guard_start*/ {}, /*offset*/ {});\n"
+                    "  attributes.set_scratchpad_mode(scratchpad_mode::{});\n",
+                    circumstances.threads, circumstances.guards_start, circumstances.offset,
+                    circumstances.variant.form == Form::oracle ? "library" : "user");
+}
+
+std::string run_text(const Primitive& primitive, const Variant& variant) {
+  const bool is_concat = std::holds_alternative<Concat>(primitive);
+  std::string text = is_concat ? "  std::vector<memory::desc> srcs;\n" : "";
+  for (const Operand& operand : operands_of(primitive)) text += operand_text(operand);
+  text += fmt::format("  {};\n",
+                      std::visit([](const auto& held) { return call_text(held); }, primitive));
+  if (!is_concat && !variant.implementation.empty()) {
+    text += fmt::format("  seek(pd, {}, /*namesakes*/ {});\n",
+                        string_literal(variant.implementation), variant.namesakes);
+  }
+  return text + "  run(pd);\n";
 }
 
 // An oracle's concat moves bytes, so the answer is compared as bytes.
 ReferenceOutput as_stored(const ReferenceOutput& expected, const Tensor& y) {
-  if (expected.values.size() == y.size()) return expected;
+  if (y.dtype() != DType::u8) return expected;
   const Tensor dense = to_tensor(expected.values, expected.values.dtype);
   return {read_values(Tensor::view(DType::u8, dense.bytes(), y.shape()))};
 }
 
-std::string check_text(const ReferenceOutput& expected, const Tensor& y) {
-  std::vector<std::string> values(y.size());
-  std::vector<std::string> bounds(y.size());
-  int64_t element = 0;
-  for_each_offset(y.shape(), y.strides(), [&](int64_t offset) {
-    const Values& truth = expected.values;
-    values[offset] = is_integer(truth.dtype) ? std::to_string(truth.integers[element])
-                                             : number_text(truth.reals[element]);
-    const Bound bound = expected.bound(element++);
-    bounds[offset] = bound.is_judged() ? number_text(bound.limit) : "-1";
-  });
-  const Spelling spelling = spelling_of(y.dtype());
-  return fmt::format(
-      "  queue.wait();\n  return check<{}>(dst, {}, {},\n      /*expected*/ {},\n      /*bounds*/ "
-      "{});\n",
-      spelling.storage, spelling.widen, number_text(float_format(y.dtype()).largest),
-      braced(values), braced(bounds));
+std::string check_text(const ReferenceOutput& expected, DType dtype) {
+  const Values& truth = expected.values;
+  std::vector<std::string> values;
+  std::vector<std::string> bounds;
+  for (int64_t i = 0; i < truth.size(); ++i) {
+    values.push_back(is_integer(truth.dtype) ? std::to_string(truth.integers[i])
+                                             : number_text(truth.reals[i]));
+    const Bound bound = expected.bound(i);
+    bounds.push_back(bound.is_judged() ? number_text(bound.limit) : "-1");
+  }
+  const Spelling spelling = spelling_of(dtype);
+  return fmt::format("  return check<{}>({}, {},\n      /*expected*/ {},\n      /*bounds*/ {});\n",
+                     spelling.storage, spelling.widen, number_text(float_format(dtype).largest),
+                     braced(values), braced(bounds));
+}
+
+// What the primitive gives, where later steps turn that into the call's result.
+Reference primitive_reference(const BoundCall& bound, const Attributes& attrs) {
+  std::vector<Values> values;
+  for (const Tensor& input : bound.inputs) values.push_back(read_values(input));
+  return naive::compute({bound.call.op, attrs, bound.call.inputs}, values);
 }
 
 }  // namespace
 
-std::string reproducer(const Call& call, std::span<const Tensor> inputs, std::span<Tensor> outputs,
-                       Mode mode) {
-  Translation translation(call, inputs, outputs, mode);
-  translate(translation);
+std::string reproducer(const BoundCall& bound, const Circumstances& circumstances,
+                       const Reference& reference) {
+  Translation translation(bound, circumstances.variant.form);
   translation.stage();
-  std::vector<Values> values;
-  for (const Tensor& input : inputs) values.push_back(read_values(input));
-  const Reference reference = naive::compute(
-      {call.op, translation.primitive_attrs.value_or(call.attrs), call.inputs}, values);
-  return std::visit(
-      [&](const auto& primitive) {
-        const Tensor& y = primitive.y;
-        // A value that stands out where the primitive writes nothing.
-        const std::string unwritten =
-            fmt::format("std::vector<{}>({}, {})", spelling_of(y.dtype()).storage, y.size(),
-                        y.dtype() == DType::f32 ? "NAN"
-                        : is_integer(y.dtype()) ? "113"
-                                                : "0x7FFF");
-        return fmt::format("{}\nint main() {{\n{}{}{}}}\n", kReproducerPrelude,
-                           declaration("dst", y, unwritten), call_text(primitive),
-                           check_text(as_stored(reference.outputs[0], y), y));
-      },
-      *translation.primitive);
+  const ReferenceOutput expected =
+      translation.primitive_attrs
+          ? primitive_reference(bound, *translation.primitive_attrs).outputs[0]
+          : reference.outputs[0];
+  const Tensor y = operands_of(translation.primitive()).back().tensor;
+  return fmt::format("{}\nint main() {{\n{}{}{}}}\n", kReproducerPrelude, start_text(circumstances),
+                     run_text(translation.primitive(), circumstances.variant),
+                     check_text(as_stored(expected, y), y.dtype()));
 }
 
 }  // namespace opjury::onednn

@@ -6,6 +6,8 @@
 namespace opjury::onednn {
 namespace {
 
+constexpr const char* kNoPromiseForNaN = "oneDNN promises nothing for NaN";
+
 std::vector<double> as_reals(const Values& values) {
   return is_integer(values.dtype)
              ? std::vector<double>(values.integers.begin(), values.integers.end())
@@ -26,11 +28,34 @@ void convert(const Tensor& from, const Tensor& to) {
 
 bool is_small_whole(double value) { return std::abs(value) < 0x1p24 && std::trunc(value) == value; }
 
+// The order of a tensor's axes. Where sizes of 1 leave it open, the usual ones come first.
+Dims likeliest_order(const Tensor& tensor) {
+  const Dims& shape = tensor.shape();
+  std::vector<Dims> usual{axis_order(Dims(shape.size(), 0))};
+  if (shape.size() > 2) usual.push_back(channels_last_order(tensor.rank(), 1));
+  for (const Dims& order : usual) {
+    if (tensor.strides() == strides_in_order(shape, order)) return order;
+  }
+  for (const Dims& order : usual) {
+    if (same_layout(shape, tensor.strides(), strides_in_order(shape, order))) return order;
+  }
+  return axis_order(tensor.strides());
+}
+
 }  // namespace
+
+Translation::Translation(const BoundCall& bound, Form chosen_form)
+    : call(bound.call),
+      inputs(bound.inputs),
+      outputs(bound.outputs),
+      form(chosen_form),
+      allocator_(bound.allocator) {
+  translate(*this);
+}
 
 DType Translation::carrier(Effect effect) const {
   const DType dtype = inputs[0].dtype();
-  if (mode != Mode::oracle || is_complex(dtype)) return dtype;
+  if (form != Form::oracle || is_complex(dtype)) return dtype;
   if (is_real_float(dtype) && dtype != DType::f64) return DType::f32;
   if (effect == Effect::approximates) return dtype;
   const auto too_wide = [&] {
@@ -59,28 +84,24 @@ DType Translation::carrier(Effect effect) const {
 }
 
 void Translation::require_comparable_inputs() const {
+  if (form != Form::oracle) return;
   for (const Tensor& input : inputs) {
     for (double value : read_values(input).reals) {
-      if (std::isnan(value)) throw Unsupported("oneDNN promises nothing for NaN");
-      if (std::isinf(value) && mode == Mode::oracle) throw Unsupported("oneDNN clamps infinities");
+      if (std::isnan(value)) throw Unsupported(kNoPromiseForNaN);
+      if (std::isinf(value)) throw Unsupported("oneDNN clamps infinities");
     }
   }
 }
 
 std::optional<Tensor> Translation::in_place(const Tensor& tensor, DType dtype,
                                             bool needs_row_major) const {
-  if (mode == Mode::oracle || tensor.dtype() != dtype) return std::nullopt;
+  if (form == Form::oracle || tensor.dtype() != dtype) return std::nullopt;
+  if (form == Form::strided && !needs_row_major && takes_strides(tensor)) return tensor;
   const Dims& shape = tensor.shape();
   // The tidy strides put size-1 axes where oneDNN's layout matching expects them.
-  std::vector<Dims> layouts{row_major_strides(shape)};
-  if (!needs_row_major) {
-    if (shape.size() > 2)
-      layouts.push_back(strides_in_order(shape, channels_last_order(shape.size(), 1)));
-    layouts.push_back(strides_in_order(shape, axis_order(tensor.strides())));
-  }
-  for (const Dims& strides : layouts) {
-    if (same_layout(shape, tensor.strides(), strides)) return tensor.as_strided(shape, strides);
-  }
+  const Dims tidy =
+      needs_row_major ? row_major_strides(shape) : strides_in_order(shape, likeliest_order(tensor));
+  if (same_layout(shape, tensor.strides(), tidy)) return tensor.as_strided(shape, tidy);
   return std::nullopt;
 }
 
@@ -91,21 +112,33 @@ Tensor Translation::stage_input(const Tensor& tensor, DType dtype, bool needs_ro
   return copy;
 }
 
+Tensor Translation::stage_weights(const Tensor& tensor, DType dtype) {
+  if (auto direct = in_place(tensor, dtype, false)) return *direct;
+  Tensor copy = scratch(dtype, tensor.shape());
+  preparations_.emplace_back([=] { convert(tensor, copy); });
+  return copy;
+}
+
 Tensor Translation::stage_output(const Tensor& tensor, DType dtype, bool needs_row_major) {
   if (auto direct = in_place(tensor, dtype, needs_row_major)) return *direct;
-  Tensor stand_in = scratch(dtype, tensor.shape());
+  return stand_in(tensor, dtype);
+}
+
+Tensor Translation::stand_in(const Tensor& tensor, DType dtype, const Dims& strides) {
+  Tensor other = scratch(dtype, tensor.shape(), strides);
   // Starting from what the caller's buffer holds keeps an unwritten element in plain sight.
-  if (tensor.dtype() == dtype) convert(tensor, stand_in);
-  output_copies_.emplace_back([=] { convert(stand_in, tensor); });
-  return stand_in;
+  if (tensor.dtype() == dtype) preparations_.emplace_back([=] { convert(tensor, other); });
+  output_copies_.emplace_back([=] { convert(other, tensor); });
+  return other;
 }
 
-Tensor Translation::scratch(DType dtype, const Dims& shape) {
-  return scratch_.emplace_back(Tensor::empty(dtype, shape));
+Tensor Translation::scratch(DType dtype, const Dims& shape, const Dims& strides) {
+  return scratch_.emplace_back(Tensor::empty(dtype, shape, strides, allocator_));
 }
 
-Step Translation::finish() {
-  steps_.push_back(make_step(primitive.value()));
+Step Translation::finish(const Description& description) {
+  for (const Step& step : preparations_) step();
+  steps_.push_back(make_step(primitive(), description, allocator_));
   steps_.insert(steps_.end(), last_steps_.begin(), last_steps_.end());
   steps_.insert(steps_.end(), output_copies_.begin(), output_copies_.end());
   return [steps = std::move(steps_), kept_alive = std::move(scratch_)] {
@@ -114,7 +147,31 @@ Step Translation::finish() {
 }
 
 void Translation::stage() {
+  for (const Step& step : preparations_) step();
   for (const Step& step : steps_) step();
+}
+
+void require_within_contract(const BoundCall& bound) {
+  for (const Tensor& input : bound.inputs) {
+    const Values values = read_values(input);
+    // AVX-512's bf16 instructions flush operands and results, and a product has two operands.
+    const double smallest = input.dtype() == DType::bf16 ? 0x1p-56 : 0;
+    for (double value : values.reals) {
+      if (std::isnan(value)) throw Unsupported(kNoPromiseForNaN);
+      if (value != 0 && std::abs(value) < smallest)
+        throw Unsupported("oneDNN may flush bf16 values near the subnormals");
+    }
+    for (int64_t value : values.integers) {
+      if (!is_small_whole(static_cast<double>(value)))
+        throw Unsupported("oneDNN may pass any result through f32, which holds integers to 2^24");
+    }
+  }
+}
+
+Dims output_strides(std::span<const Tensor> inputs, const Dims& shape) {
+  const bool follows_input = shape.size() > 2 && inputs[0].shape().size() == shape.size();
+  return follows_input ? strides_in_order(shape, likeliest_order(inputs[0]))
+                       : row_major_strides(shape);
 }
 
 Dims joined_pads(const Window& window) {
@@ -126,8 +183,12 @@ Dims joined_pads(const Window& window) {
 Tensor unsqueeze(const Tensor& tensor, int64_t axis) {
   Dims shape = tensor.shape();
   Dims strides = tensor.strides();
+  int64_t stride = 1;
+  for (int64_t inner = axis; inner < tensor.rank(); ++inner) {
+    if (shape[inner] > 1) stride = std::max(stride, shape[inner] * strides[inner]);
+  }
   shape.insert(shape.begin() + axis, 1);
-  strides.insert(strides.begin() + axis, 1);
+  strides.insert(strides.begin() + axis, stride);
   return tensor.as_strided(shape, strides);
 }
 

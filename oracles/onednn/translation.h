@@ -17,33 +17,35 @@ enum class Effect : uint8_t { selects, sums_products, approximates };
 // primitive, and turn the result into ours.
 class Translation {
  public:
-  Translation(const Call& translated, std::span<const Tensor> given_inputs,
-              std::span<Tensor> given_outputs, Mode chosen_mode)
-      : call(translated), inputs(given_inputs), outputs(given_outputs), mode(chosen_mode) {}
+  // Touches no memory but to look at an oracle's inputs. Throws Unsupported.
+  Translation(const BoundCall& bound, Form chosen_form);
 
   // The dtype to run in. As an oracle that is f32, wherever f32 keeps the answer within its bound.
   DType carrier(Effect effect) const;
-  // For primitives that compare. oneDNN's documentation promises nothing for NaN; it also clamps
-  // infinities, which a target answers for and an oracle is spared.
+  // For primitives that compare. A target answers for the infinities that an oracle is spared.
   void require_comparable_inputs() const;
 
   // `tensor`, or a dense copy of it that is refreshed on each run.
   Tensor stage_input(const Tensor& tensor, DType dtype, bool needs_row_major = false);
+  // The same for weights, whose copy is made only once.
+  Tensor stage_weights(const Tensor& tensor, DType dtype);
   // `tensor`, or a dense stand-in that is copied to it at the end of each run.
   Tensor stage_output(const Tensor& tensor, DType dtype, bool needs_row_major = false);
+  // A stand-in with these strides, which is copied likewise.
+  Tensor stand_in(const Tensor& tensor, DType dtype, const Dims& strides = {});
   // Memory that lives as long as the steps do.
-  Tensor scratch(DType dtype, const Dims& shape);
+  Tensor scratch(DType dtype, const Dims& shape, const Dims& strides = {});
 
   // Every translation runs one primitive, between the steps added before it and after it.
-  void add(Step step) { (primitive ? last_steps_ : steps_).push_back(std::move(step)); }
-  void use(Primitive chosen) { primitive = std::move(chosen); }
+  void add(Step step) { (primitive_ ? last_steps_ : steps_).push_back(std::move(step)); }
+  void use(Primitive chosen) { primitive_ = std::move(chosen); }
+  const Primitive& primitive() const { return primitive_.value(); }
 
   // Creates the primitive, and gives the whole run.
-  Step finish();
+  Step finish(const Description& description);
   // Runs only the steps before the primitive, which leave its inputs in place.
   void stage();
 
-  std::optional<Primitive> primitive;
   // The attributes under which this operator gives what the primitive does, where later steps
   // change its result.
   std::optional<Attributes> primitive_attrs;
@@ -51,16 +53,22 @@ class Translation {
   const Call& call;
   const std::span<const Tensor> inputs;
   const std::span<Tensor> outputs;
-  const Mode mode;
+  const Form form;
 
  private:
   std::optional<Tensor> in_place(const Tensor& tensor, DType dtype, bool needs_row_major) const;
 
+  Allocator allocator_;
+  std::optional<Primitive> primitive_;
+  std::vector<Step> preparations_;
   std::vector<Step> steps_;
   std::vector<Step> last_steps_;
   std::vector<Step> output_copies_;
   std::vector<Tensor> scratch_;
 };
+
+// Throws Unsupported for values that oneDNN's documentation promises nothing for.
+void require_within_contract(const BoundCall& bound);
 
 // A view with an axis of size 1 before `axis`.
 Tensor unsqueeze(const Tensor& tensor, int64_t axis);
@@ -85,6 +93,7 @@ void translate_conv(Translation& translation);
 void translate_conv_transpose(Translation& translation);
 void translate_max_pool(Translation& translation);
 void translate_avg_pool(Translation& translation);
+void translate_adaptive_avg_pool(Translation& translation);
 void translate_concat(Translation& translation);
 void translate_stack(Translation& translation);
 void translate_gemm(Translation& translation);
