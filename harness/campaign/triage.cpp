@@ -10,6 +10,7 @@
 #include "harness/campaign/inquiry.h"
 #include "harness/campaign/opinions.h"
 #include "harness/case/case_json.h"
+#include "harness/stable_hash.h"
 #include "ops/text.h"
 
 namespace opjury::harness {
@@ -21,13 +22,6 @@ namespace {
 constexpr int64_t kPatience = 32;
 constexpr const char* kNeedsHistory = "earlier calls";
 constexpr const char* kNeedsUnknown = "earlier calls, or chance";
-
-// FNV-1a, which unlike std::hash is the same everywhere.
-std::string identity_hash(std::string_view text) {
-  uint64_t hash = 0xCBF29CE484222325U;
-  for (char letter : text) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001B3U;
-  return fmt::format("{:08x}", static_cast<uint32_t>(hash ^ hash >> 32));
-}
 
 // A file's name without its folder, so that an id is the same wherever the run started.
 std::string identity_of(Jury& jury, size_t seat) {
@@ -89,13 +83,15 @@ std::string source_text(const Entry& entry) {
                                  : fmt::format("{} ({})", entry.place, entry.test.name);
 }
 
+bool Triage::is_related(const Group& group, size_t seat, const std::string& op, Kind kind) {
+  return group.seat == seat && group.finding.op == op &&
+         family_of(group.finding.kind) == family_of(kind);
+}
+
 std::vector<Triage::Group*> Triage::related(size_t seat, const std::string& op, Kind kind) {
   std::vector<Group*> groups;
   for (Group& group : groups_) {
-    if (group.seat == seat && group.finding.op == op &&
-        family_of(group.finding.kind) == family_of(kind)) {
-      groups.push_back(&group);
-    }
+    if (is_related(group, seat, op, kind)) groups.push_back(&group);
   }
   return groups;
 }
@@ -188,7 +184,7 @@ Triage::Group Triage::identify(const Incident& incident, const Inquiry& inquiry,
   const std::string target = identity_of(jury_, incident.seat);
   if (failure.only_against_expect) {
     // Each case that the oracle and its `expect` disagree on is a matter of its own.
-    finding.id = identity_hash(target + case_text(inquiry.test));
+    finding.id = short_hash(target + case_text(inquiry.test));
     return group;
   }
   if (!is_reproduced || !inquiry.test.history.empty()) {
@@ -200,8 +196,8 @@ Triage::Group Triage::identify(const Incident& incident, const Inquiry& inquiry,
             .needs();
     if (inquiry.test.execution.repeats > 1) finding.needs.emplace_back("repeated calls");
   }
-  finding.id = identity_hash(fmt::format("{}\n{}\n{}\n{}", target, finding.op,
-                                         name_of(failure.kind), join(finding.needs, "\n")));
+  finding.id = short_hash(fmt::format("{}\n{}\n{}\n{}", target, finding.op, name_of(failure.kind),
+                                      join(finding.needs, "\n")));
   return group;
 }
 
@@ -214,13 +210,18 @@ Triage::Group* Triage::explainer_of(const Group& group) {
 }
 
 void Triage::file(Group group) {
-  // An earlier finding may turn out to be a special form of this one.
-  for (Group* other : related(group.seat, group.finding.op, group.finding.kind)) {
-    if (!other->is_adopted && explains(group.signatures, other->signatures))
-      group.finding.count += std::exchange(other->finding.count, 0);
+  // An earlier finding may turn out to be a special form of this one. A known one keeps its id.
+  const auto is_absorbed = [&](const Group& other) {
+    return is_related(other, group.seat, group.finding.op, group.finding.kind) &&
+           other.finding.known_reason.empty() && !other.signatures.empty() &&
+           std::ranges::all_of(other.signatures, [&](const Signature& special) {
+             return explains(group.signatures, {&special, 1});
+           });
+  };
+  for (const Group& other : groups_) {
+    if (is_absorbed(other)) group.finding.count += other.finding.count;
   }
-  std::erase_if(groups_,
-                [](const Group& other) { return !other.is_adopted && other.finding.count == 0; });
+  std::erase_if(groups_, is_absorbed);
   groups_.push_back(std::move(group));
 }
 
@@ -229,8 +230,7 @@ void Triage::adopt(const reports::Finding& finding) {
     const std::string file_name = std::filesystem::path(finding.target).filename();
     if (finding.target != jury_.seat(seat).name() && file_name != identity_of(jury_, seat))
       continue;
-    Group& group =
-        groups_.emplace_back(Group{.finding = finding, .seat = seat, .is_adopted = true});
+    Group& group = groups_.emplace_back(Group{.finding = finding, .seat = seat});
     group.finding.target = jury_.seat(seat).name();
     group.finding.against_oracle = jury_.seat(seat).is_oracle();
     const Problem problem(parse_case(finding.case_json));

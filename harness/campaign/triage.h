@@ -36,8 +36,6 @@ class Triage {
     reports::Finding finding;
     size_t seat;
     std::vector<Signature> signatures;  // of each shrunk case that led here
-    // It came from another run, which knows it by its id, so it is never merged into another.
-    bool is_adopted = false;
   };
 
   bool investigate(const Incident& incident, Inquiry& inquiry);
@@ -45,6 +43,7 @@ class Triage {
   Group identify(const Incident& incident, const Inquiry& inquiry, bool is_reproduced);
   Group* explainer_of(const Group& group);
   void file(Group group);
+  static bool is_related(const Group& group, size_t seat, const std::string& op, Kind kind);
   std::vector<Group*> related(size_t seat, const std::string& op, Kind kind);
 
   Jury& jury_;

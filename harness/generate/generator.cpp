@@ -99,14 +99,16 @@ Case Generator::draw(Choices& choices) const {
   const Source& source = sources_[choices.pick(weighted_sources_)];
   const DType dtype = choices.pick(source.dtypes);
   const int64_t roll = choices.between(0, 99);
-  const bool is_medium = roll < 6;
-  const bool is_frontier = roll >= 6 && roll < 9;
-  const bool is_huge = roll >= 9 && roll < 12 && scope_.shape_only_calls;
-  const bool is_hidden = roll >= 12 && roll < 16 && scope_.unknown_sizes;
-  const bool is_invalid = roll >= 16 && roll < 28 && !source.breakers.empty();
+  const bool is_medium = roll < 3;
+  const bool is_bulky = roll >= 3 && roll < 8;
+  const bool is_frontier = roll >= 8 && roll < 11;
+  const bool is_huge = roll >= 11 && roll < 14 && scope_.shape_only_calls;
+  const bool is_hidden = roll >= 14 && roll < 18 && scope_.unknown_sizes;
+  const bool is_invalid = roll >= 18 && roll < 30 && !source.breakers.empty();
 
-  Case test =
-      draw_valid(choices, scope_, *source.profile, dtype, is_medium ? kMediumWork : kSmallWork);
+  const double budget = is_medium ? kMediumWork : is_bulky ? kSmallWork / 8 : kSmallWork;
+  Case test = draw_valid(choices, scope_, *source.profile, dtype, budget);
+  if (is_bulky) make_bulky(choices, test);
   if (is_frontier) push_to_frontier(choices, test);
   if (is_huge) make_huge(choices, test);
   if (is_invalid) break_one_rule(choices, scope_, source.breakers, test);

@@ -14,6 +14,8 @@ namespace {
 constexpr double kFrontierWork = 2e6;
 // An output element costs about as much to judge as this many multiplications.
 constexpr double kOutputCost = 8;
+constexpr double kBulkyWork = 7e5;
+constexpr double kPaddedTapsPerWork = 4;
 constexpr int64_t kFarOffset = int64_t{1} << 31;
 
 // Gives one extent this size. A kernel needs an input to match, and other extents make room.
@@ -66,10 +68,40 @@ std::optional<std::vector<TensorSpec>> outputs_if_valid(const Case& test) {
 
 bool is_affordable(const Case& test, double budget) {
   const auto outputs = outputs_if_valid(test);
-  return outputs &&
-         naive::work(test.actual_call(), *outputs) +
-                 kOutputCost * static_cast<double>(element_count(*outputs->back().shape)) <=
-             budget;
+  if (!outputs) return false;
+  const Call call = test.actual_call();
+  const auto elements = static_cast<double>(element_count(*outputs->back().shape));
+  if (naive::work(call, *outputs) + kOutputCost * elements > budget) return false;
+  const auto geometry_of = profile_of(test.op).geometry;
+  if (geometry_of == nullptr || test.infer_only) return true;
+  // The oracle skips the taps that fall in padding, and a kernel need not.
+  double taps = elements;
+  for (const naive::Axis& axis : geometry_of(call).axes) taps *= static_cast<double>(axis.kernel);
+  return taps <= kPaddedTapsPerWork * budget;
+}
+
+void make_bulky(Choices& choices, Case& test) {
+  const int64_t width = choices.pick({16, 16, 16, 16, 32, 32, 32, 64, 64, 128});
+  const double budget = choices.chance(8) ? 8 * kBulkyWork : kBulkyWork;
+  const auto extents_of = profile_of(test.op).extents;
+  // From the back, where channels and the innermost axis are: the budget goes to them first.
+  const size_t count = std::min<size_t>(extents_of(test).size(), 12);
+  for (size_t i = count; i-- > 0;) {
+    const Extent extent = extents_of(test).at(i);
+    // A single channel or group is a path of its own, as in a depthwise convolution.
+    const int percent = extent.role.name == kBatch.name                   ? 10
+                        : extent.value == 1                               ? 45
+                        : extent.role.name == "group" && extent.value < 9 ? 20
+                                                                          : 90;
+    if (extent.role.name == kKernel.name || extent.value == 0 || extent.value >= width ||
+        !choices.chance(percent))
+      continue;
+    const int64_t size =
+        width + (choices.chance(35) ? 0 : choices.between(1, choices.chance(50) ? 3 : width));
+    Case bulkier = test;
+    if (set_extent(bulkier, extent, size) && is_affordable(bulkier, budget))
+      test = std::move(bulkier);
+  }
 }
 
 void push_to_frontier(Choices& choices, Case& test) {
@@ -80,7 +112,18 @@ void push_to_frontier(Choices& choices, Case& test) {
     // A fault may need a remainder as well as a size.
     const int64_t past =
         choices.chance(75) ? choices.pick({1, 1, 1, 1, 0, -1}) : choices.between(2, 70);
-    if (stretch_extent(chosen, power + past, kFrontierWork, test)) return;
+    if (!stretch_extent(chosen, power + past, kFrontierWork, test)) continue;
+    // Two long extents that cost no more than one, as an input and output size can, have a product
+    // past 2^31.
+    for (size_t other = 0; other < extents.size() && choices.chance(50); ++other) {
+      Case both = test;
+      const std::vector<Extent> now = profile_of(test.op).extents(test);
+      const size_t index = (chosen + 1 + other) % now.size();
+      if (now[index].value > 0 && now[index].role.name != kKernel.name &&
+          set_extent(both, now[index], power + past - 2) && is_affordable(both, kFrontierWork))
+        test = std::move(both);
+    }
+    return;
   }
 }
 

@@ -15,6 +15,10 @@ std::optional<std::vector<TensorSpec>> outputs_if_valid(const Case& test);
 // Whether the case is valid, and takes no more than `budget` multiplications to judge.
 bool is_affordable(const Case& test, double budget);
 
+// Several extents of a vector or more at once, as in a real layer, where kernels take their fast
+// paths.
+void make_bulky(Choices& choices, Case& test);
+
 // One extent at or just past a power of two up to 2^17, with the others as small as they must be.
 void push_to_frontier(Choices& choices, Case& test);
 

@@ -80,6 +80,23 @@ void Problem::refuse_unexpected_error() const {
       reason, validity == Validity::invalid ? "true" : "\"run\""));
 }
 
+bool Problem::is_extreme() const {
+  constexpr int64_t kExtremeStep = int64_t{1} << 40;
+  constexpr double kExtremePadding = 0x1p28;
+  const auto geometry_of = profile_of(test.op).geometry;
+  if (!reference || geometry_of == nullptr) return false;
+  const naive::Geometry geometry = geometry_of(call);
+  double plane = 1;
+  double padded = 1;
+  for (const naive::Axis& axis : geometry.axes) {
+    if (std::max(axis.stride, axis.dilation) > kExtremeStep) return true;
+    plane *= static_cast<double>(axis.input);
+    padded *= static_cast<double>(axis.input) + static_cast<double>(axis.begin) +
+              static_cast<double>(axis.end);
+  }
+  return padded - plane >= kExtremePadding;
+}
+
 bool Problem::is_weak() const {
   if (!reference) return false;
   if (reference->must_repeat) return reference->outputs[0].values.size() == 0;

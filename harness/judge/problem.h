@@ -29,6 +29,10 @@ class Problem {
   // Whether `out` is all that is wrong with the call.
   bool has_overlapping_out() const { return validity == Validity::invalid && !out_buffers.empty(); }
 
+  // Whether a valid call has a stride or dilation past 2^40, or a padded input of gigabytes. Sound
+  // methods have limits there, so to refuse it cleanly is no fault.
+  bool is_extreme() const;
+
   // Whether passing shows little: the output is empty, all zero or not judged.
   bool is_weak() const;
 

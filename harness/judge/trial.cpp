@@ -197,6 +197,10 @@ class Trial {
     if (reply.status == Status::unsupported) return {.unsupported = reply.message};
     if (reply.status == Status::out_of_memory && stage.is_sparse())
       return {.unsupported = "it ran out of memory on a tensor of the huge tier"};
+    const bool gave_up = reply.status == Status::rejected ||
+                         reply.status == Status::out_of_memory || reply.status == Status::timed_out;
+    if (gave_up && problem_.is_extreme())
+      return {.unsupported = "it gave up on an extreme pad or step"};
     std::optional<Failure> failure = judge_reply(problem_, respondent_.info(), reply, false);
     if (!failure) failure = compare_strides(inferred_, reply.outputs);
     const bool has_values = !failure && reply.status == Status::answered && problem_.reference;

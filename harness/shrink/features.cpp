@@ -141,8 +141,7 @@ Features matrix_features(const Problem& problem) {
 
 Signature::Signature(const Problem& problem, bool in_inference, const std::string& variant) {
   const Case& test = problem.test;
-  if (!implementation_of(variant).empty())
-    features_.insert("implementation " + implementation_of(variant));
+  implementation_ = implementation_of(variant);
   if (in_inference) features_.insert("inference");
   // A missing check is one fault, whatever else the call has.
   if (problem.validity != Validity::valid) {
@@ -170,7 +169,8 @@ Signature::Signature(const Problem& problem, bool in_inference, const std::strin
 }
 
 bool Signature::covers(const Signature& other) const {
-  return std::ranges::includes(other.features_, features_) &&
+  return implementation_ == other.implementation_ &&
+         std::ranges::includes(other.features_, features_) &&
          std::ranges::all_of(sizes_, [&](const auto& role) {
            const auto found = other.sizes_.find(role.first);
            // A few elements are only the room that the features take.

@@ -41,7 +41,8 @@ class Signature {
   // `variant` is the one that failed.
   Signature(const Problem& problem, bool in_inference, const std::string& variant = "");
 
-  // Whether `other` has all of these features, and is at least as large in every role.
+  // Whether `other` is of the same implementation, has all of these features, and is at least as
+  // large in every role.
   bool covers(const Signature& other) const;
   size_t shared_features(const Signature& other) const;
 
@@ -49,6 +50,8 @@ class Signature {
   std::vector<std::string> needs() const;
 
  private:
+  // One fault often lies in several, so it is no need; but a fault in one says nothing of another.
+  std::string implementation_;
   Features features_;
   Features large_roles_;
   std::map<std::string_view, double> sizes_;  // the product of the extents in each role

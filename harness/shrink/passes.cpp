@@ -175,6 +175,11 @@ bool drop_attributes(const Case& test, const Offer& offer) {
     const std::optional<std::string> spelling = usual_spelling(test, attribute.second);
     if (spelling && offer_edit(test, offer, [&](Case& c) { c.attrs[name] = *spelling; }))
       return true;
+    for (std::string_view simpler : profile_of(test.op).enum_names) {
+      if (!spelling || simpler == *spelling) break;
+      if (offer_edit(test, offer, [&](Case& c) { c.attrs[name] = std::string(simpler); }))
+        return true;
+    }
     const Attributes& defaults = profile_of(test.op).defaults;
     const bool is_flag = defaults.contains(name) && defaults.at(name) == Attribute(false);
     if (is_flag && offer_edit(test, offer, [&](Case& c) { c.attrs[name] = true; })) return true;

@@ -36,6 +36,8 @@ void say_which_guard_page(int signal, siginfo_t* fault, void*) {
 
 void prepare_to_be_expendable(const Arena& arena) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // Schedulers send this to every process of a job, and it must not pass for a crash.
+  std::signal(SIGTERM, SIG_IGN);
   for (int fd : {kWorkerSocket, kWorkerArena}) fcntl(fd, F_SETFD, FD_CLOEXEC);
   // A campaign can crash a worker thousands of times.
   const rlimit no_core_dumps{0, 0};

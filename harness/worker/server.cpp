@@ -5,7 +5,19 @@
 
 namespace opjury::harness {
 
+namespace {
+
 using Clock = std::chrono::steady_clock;
+
+// A process's first touch of a shared page is a fault, which is no part of a target's first call.
+void map_pages(const Tensor& tensor) {
+  constexpr int64_t kPageBytes = 4096;
+  const volatile std::byte* bytes = tensor.bytes();
+  for (int64_t i = 0, end = span_bytes(tensor.spec()); i < end; i += kPageBytes)
+    (void)std::byte{bytes[i]};
+}
+
+}  // namespace
 
 // One call's tensors in the arena, and the target's work on them.
 class Server::Job {
@@ -23,6 +35,8 @@ class Server::Job {
   Reply run(Target& target) {
     Reply reply;
     if (request_.action == Action::prepare) {
+      std::ranges::for_each(inputs_, map_pages);
+      std::ranges::for_each(outputs_, map_pages);
       const auto start = Clock::now();
       prepared_ = target.prepare(*invocation_, outputs_);
       prepared_();

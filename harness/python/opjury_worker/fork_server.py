@@ -21,6 +21,8 @@ def _die_with_parent() -> None:
 def become_worker() -> None:
     """Returns in each new worker, with its own socket in the place of the first one."""
     _die_with_parent()
+    # Schedulers send this to every process of a job, and it must not pass for a crash.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     control = socket.socket(fileno=SOCKET_FD)
     control.settimeout(None)
     child = 0
