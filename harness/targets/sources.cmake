@@ -1,5 +1,6 @@
 list(APPEND sources
   targets/cpu.cpp
+  targets/cpu_api.cpp
   targets/launch.cpp
   targets/naive.cpp
   targets/onednn.cpp

@@ -1,6 +1,7 @@
 #include "harness/targets/target.h"
 
 #include "harness/case/case_json.h"
+#include "harness/targets/cpu_api.h"
 
 namespace opjury::harness {
 
@@ -14,6 +15,8 @@ std::function<void()> Target::prepare(const Invocation& invocation, std::vector<
 
 TargetTable builtin_targets() {
   return {{"cpu", "opjury's shape inference and tuned CPU kernels", make_cpu_target, true},
+          {kCpuApiName, "opjury's CPU kernels through the typed C++ API, and by plans",
+           make_cpu_api_target},
           {"naive", "the naive oracle's loops, rounded to the output dtype", make_naive_target},
           {"onednn", "oneDNN on the CPU", make_onednn_target, false, make_onednn_oracle}};
 }
