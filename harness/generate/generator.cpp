@@ -6,6 +6,7 @@
 #include "harness/generate/history.h"
 #include "harness/generate/layouts.h"
 #include "harness/generate/sizes.h"
+#include "oracles/naive/naive.h"
 
 namespace opjury::harness {
 namespace {
@@ -41,6 +42,27 @@ void hide_sizes(Choices& choices, Case& test) {
       if (choices.chance(35)) input.hidden_axes |= 1U << axis;
     }
   }
+}
+
+// Inference must also see an error among unknown sizes, where the known ones are enough to show it.
+void hide_innocent_sizes(Choices& choices, Case& test) {
+  Case hidden = test;
+  hide_sizes(choices, hidden);
+  try {
+    naive::infer(hidden.call());
+  } catch (const InvalidCall& error) {
+    if (test.name.ends_with(error.rule())) test = std::move(hidden);
+  }
+}
+
+// Special values in one input, against the whole numbers and zeros of an exact fill in the others.
+void mix_fills(Choices& choices, Case& test) {
+  constexpr int64_t kMostWritten = 512;
+  const size_t input = choices.below(std::min<size_t>(test.inputs.size(), 2));
+  if (element_count(test.shape(input)) > kMostWritten) return;
+  test.fill.kind = FillKind::special;
+  test.inputs[input].data = input_values(test, true)[input];
+  test.fill.kind = FillKind::exact;
 }
 
 void break_one_rule(Choices& choices, const Scope& scope, const std::vector<Breaker>& breakers,
@@ -113,6 +135,7 @@ Case Generator::draw(Choices& choices) const {
   if (is_huge) make_huge(choices, test);
   if (is_invalid) break_one_rule(choices, scope_, source.breakers, test);
   if (is_hidden) hide_sizes(choices, test);
+  if (is_invalid && scope_.unknown_sizes && choices.chance(12)) hide_innocent_sizes(choices, test);
   if (test.infer_only) {
     // Such a call is row-major, unless the scope has no such layout.
     for (Input& input : test.inputs) {
@@ -127,6 +150,8 @@ Case Generator::draw(Choices& choices) const {
   draw_execution(choices, test);
   if (is_invalid) return test;
   if (choices.chance(12)) draw_history(choices, scope_, test);
+  const bool multiplies = source.profile->sum_length != nullptr;
+  if (multiplies && roll >= 30 && choices.chance(5)) mix_fills(choices, test);
   if (!is_frontier && choices.chance(2)) test.execution.repeats = choices.between(2, 3);
   return test;
 }

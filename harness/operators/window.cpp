@@ -20,12 +20,12 @@ Axis draw_common_axis(Choices& choices) {
 }
 
 struct WindowTraits {
-  bool strided, dilated, padded;
+  bool strided, dilated, padded, pointwise;
 };
 
 Axis draw_odd_axis(Choices& choices, const WindowTraits& traits, int64_t rank) {
   const int64_t largest_kernel = choices.chance(10) ? 36 / (rank * rank) : 6 - rank;
-  Axis axis{.kernel = choices.between(1, largest_kernel)};
+  Axis axis{.kernel = traits.pointwise ? 1 : choices.between(1, largest_kernel)};
   if (traits.strided) axis.stride = choices.between(1, choices.chance(20) ? axis.kernel + 3 : 3);
   if (traits.dilated) axis.dilation = choices.between(1, choices.chance(10) ? 6 : 3);
   if (!traits.padded) return axis;
@@ -48,6 +48,13 @@ void draw_input_size(Choices& choices, Sliding sliding, bool is_same, bool is_wi
       is_same ? 1 : std::max<int64_t>(1, extent - axis.begin - axis.end - overhang);
   const int64_t more_windows = is_wide ? choices.edge_size() - 1 : choices.between(0, 4);
   axis.input = least + more_windows * axis.stride + choices.between(0, axis.stride - 1);
+}
+
+// Kernels take an output as large as the input for a sign of the usual geometry.
+void pad_to_keep_size(Choices& choices, Axis& axis) {
+  const int64_t total = (axis.input - 1) * axis.stride + axis.extent().dimension() - axis.input;
+  axis.begin = choices.between(0, total);
+  axis.end = total - axis.begin;
 }
 
 // An attribute near 2^31 or 2^62 that leaves the tensors tiny.
@@ -85,6 +92,20 @@ bool break_dilated_kernel_size(Choices& choices, Case& test) {
   return true;
 }
 
+// The padded input, or a transposed output before it is cropped.
+bool break_padded_size(Choices& choices, Case& test) {
+  const SpatialAxes axes = spatial_axes(test);
+  const int64_t axis = choices.between(0, axes.count - 1);
+  if (test.attrs.contains("auto_pad") || test.attrs.contains("output_shape")) return false;
+  const bool is_transposed = profile_of(test.op).defaults.contains("output_padding");
+  // Both ways it is the stride or the pads that would bring the output back to a plausible size.
+  test.shape(0)[axes.first + axis] = is_transposed ? choices.pick({3, 5}) : 1;
+  list_attribute(test, "strides", axes.count, 1)[axis] = int64_t{1} << 62;
+  Dims& pads = list_attribute(test, "pads", 2 * axes.count, 0);
+  pads[axis] = pads[axes.count + axis] = int64_t{1} << 62;
+  return true;
+}
+
 Case with_explicit_pads(Case test, const naive::Geometry& geometry) {
   const bool may_overhang = test.attrs.erase("ceil_mode") > 0;
   test.attrs.erase("auto_pad");
@@ -113,7 +134,8 @@ Window draw_window(Choices& choices, Sliding sliding, Case& test) {
   if (choices.chance(25)) {
     std::ranges::fill(window.axes, draw_common_axis(choices));
   } else {
-    const WindowTraits traits{choices.chance(65), choices.chance(45), choices.chance(70)};
+    const WindowTraits traits{choices.chance(65), choices.chance(45), choices.chance(70),
+                              choices.chance(6)};
     for (Axis& axis : window.axes) axis = draw_odd_axis(choices, traits, rank);
   }
 
@@ -122,6 +144,9 @@ Window draw_window(Choices& choices, Sliding sliding, Case& test) {
     if (!may_pad) axis.begin = axis.end = 0;
     const bool is_wide = choices.chance(&axis == &window.axes.back() ? 30 : 8);
     draw_input_size(choices, sliding, window.auto_pad.starts_with("SAME"), is_wide, axis);
+  }
+  if (may_pad && choices.chance(6)) {
+    for (Axis& axis : window.axes) pad_to_keep_size(choices, axis);
   }
   if (choices.chance(1))
     make_attribute_huge(choices, sliding, may_pad, window.axes[choices.below(rank)]);
@@ -187,7 +212,8 @@ std::vector<Breaker> window_breakers() {
                    wrong_length("pads", 2, 0),
                    bad_enum("auto_pad", {"SAME", "", "EXPLICIT"}),
                    {"pads are zero where auto_pad is set", break_auto_pad_with_pads},
-                   {"sizes are at most 2^63 - 1", break_dilated_kernel_size}});
+                   {"sizes are at most 2^63 - 1", break_dilated_kernel_size},
+                   {"sizes are at most 2^63 - 1", break_padded_size}});
   return breakers;
 }
 
