@@ -2,7 +2,7 @@
 "use strict";
 
 // The upper ends of the colour steps, as fractions of the largest expected magnitude.
-const heatSteps = [1e-4, 1e-2, 0.1, 0.5, 1];
+const heatSteps = [0.001, 0.01, 0.1, 0.5, 1];
 
 // Strings among the children become text, never markup.
 function element(tag, properties, ...children) {
@@ -67,9 +67,8 @@ function planeName({ rowAxis, columnAxis }, plane) {
 }
 
 function cellText(cell) {
-  const values = `[${cell.index}]: expected ${cell.expected}, got ${cell.actual}`;
-  if (!isWrong(cell)) return `${values}; right`;
-  return `${values}; ${cell.heat < 1 ? `off by ${percent(cell.heat)} of the largest value` : "wrong"}`;
+  const verdict = isWrong(cell) ? "wrong" : "right";
+  return `[${cell.index}]: expected ${cell.expected}, got ${cell.actual}; ${verdict}`;
 }
 
 function planeTable(excerpt, plane, caption, cellOf) {
