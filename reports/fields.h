@@ -88,6 +88,7 @@ void list_fields(auto& form, KnownFinding& known) {
   form.if_set("call", known.case_line);
   form.if_set("needs", known.needs);
   form.if_set("in_inference", known.in_inference);
+  form.if_set("stands_alone", known.stands_alone);
   form.embedded("case", known.case_json);
 }
 

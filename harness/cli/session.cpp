@@ -122,7 +122,7 @@ std::vector<Entry> Session::saved_entries() {
 }
 
 std::vector<reports::Finding> Session::earlier_findings() const {
-  std::vector<reports::Finding> findings = known_.still_failing;
+  std::vector<reports::Finding> findings = known_.accepted;
   for (reports::Finding finding : report_.findings) {
     finding.known_reason = known_.reason_for(finding);
     std::erase_if(findings, [&](const reports::Finding& known) { return known.id == finding.id; });
@@ -171,6 +171,11 @@ void Session::stop_writing(const std::system_error& error) {
 }
 
 int Session::finish(const std::string& tables) {
+  // One that fails by chance may have passed when it was replayed, and failed since.
+  for (const reports::Finding& finding : report_.findings) {
+    if (finding.known_reason.empty()) continue;
+    std::erase_if(report_.no_longer_failing, [&](const auto& entry) { return entry.id == finding.id; });
+  }
   try {
     if (folder_) save_report(report_, *folder_);
   } catch (const std::system_error& error) {

@@ -14,11 +14,11 @@ namespace {
 
 constexpr int kKnownAttempts = 3;
 
-// A pass says nothing about these.
+// A few passes do not prove these fixed.
 bool fails_by_chance(const reports::Finding& finding) {
   return finding.kind == Kind::nondeterministic ||
          std::ranges::any_of(finding.needs,
-                             [](const std::string& need) { return need.ends_with("chance"); });
+                             [](const std::string& need) { return need.ends_with("chance") || need == "repeated calls"; });
 }
 
 std::optional<Failure> failure_of(Jury& jury, size_t seat, const Problem& problem) {
@@ -54,8 +54,8 @@ std::vector<reports::KnownFinding> load_known(const std::string& path, const Lim
 }
 
 std::string KnownReview::reason_for(const reports::Finding& finding) const {
-  const auto entry = std::ranges::find(still_failing, finding.id, &reports::Finding::id);
-  return entry == still_failing.end() ? "" : entry->known_reason;
+  const auto entry = std::ranges::find(accepted, finding.id, &reports::Finding::id);
+  return entry == accepted.end() ? "" : entry->known_reason;
 }
 
 KnownReview review_known(const std::string& path, const Limits& limits, Jury& jury) {
@@ -68,16 +68,13 @@ KnownReview review_known(const std::string& path, const Limits& limits, Jury& ju
     // An oracle is asked only about valid calls that run.
     if (seat->is_oracle && !problem.reference) continue;
     const std::optional<Failure> failure = failure_of(jury, seat - seats.data(), problem);
-    const bool is_unchanged = failure ? is_same_family(failure->kind, entry.kind) &&
-                                            failure->in_inference == entry.in_inference
-                                      : fails_by_chance(entry);
+    const bool is_unchanged = failure && is_same_family(failure->kind, entry.kind) &&
+                              failure->in_inference == entry.in_inference;
     entry.target = seat->name;
     entry.case_line = case_line(problem.test);
-    if (!is_unchanged) {
-      if (failure) review.changed.push_back({problem.test, known_place(path, entry)});
-      review.no_longer_failing.push_back(std::move(entry));
-      continue;
-    }
+    if (!is_unchanged) review.no_longer_failing.push_back(entry);
+    if (!is_unchanged && failure) review.changed.push_back({problem.test, known_place(path, entry)});
+    if (!is_unchanged && (failure || !fails_by_chance(entry))) continue;
     entry.count = 0;
     entry.against_oracle = seat->is_oracle;
     entry.original_case_json = entry.case_json;
@@ -86,7 +83,7 @@ KnownReview review_known(const std::string& path, const Limits& limits, Jury& ju
       entry.mismatch = failure->mismatch;
       entry.variant = failure->variant;
     }
-    review.still_failing.push_back(std::move(entry));
+    review.accepted.push_back(std::move(entry));
   }
   return review;
 }
