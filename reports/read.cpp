@@ -152,12 +152,9 @@ KnownFindings read_known_findings(const Field& root) {
 }
 
 auto load_with(const std::filesystem::path& path, const auto& read_root) {
-  try {
-    const Json json = read_json_file(path);
-    return read_root(Field(json));
-  } catch (const BadInput& error) {
-    throw BadInput(fmt::format("{}: {}", path.string(), error.what()));
-  }
+  decltype(read_root(std::declval<Field>())) value;
+  read_json_file(path, [&](const Field& root) { value = read_root(root); });
+  return value;
 }
 
 }  // namespace

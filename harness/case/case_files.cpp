@@ -161,11 +161,4 @@ SavedCases parse_cases(std::string_view text, const std::string& name, const Lim
   return loader.take();
 }
 
-reports::GeneratorRun load_generator_run(const fs::path& report) {
-  const std::optional<reports::GeneratorRun> run = reports::load_report(report).generator;
-  if (!run)
-    throw BadInput(report.string() + ": not the report of a fuzz run: it has no 'generator'");
-  return *run;
-}
-
 }  // namespace opjury::harness

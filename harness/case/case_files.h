@@ -29,7 +29,4 @@ SavedCases load_cases(std::span<const std::string> paths, const Limits& limits =
 // Of the text of a file that has this name.
 SavedCases parse_cases(std::string_view text, const std::string& name, const Limits& limits = {});
 
-// The generator's version and options that a fuzz run recorded. Throws BadInput.
-reports::GeneratorRun load_generator_run(const std::filesystem::path& report);
-
 }  // namespace opjury::harness

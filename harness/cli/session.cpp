@@ -174,7 +174,8 @@ int Session::finish(const std::string& tables) {
   // One that fails by chance may have passed when it was replayed, and failed since.
   for (const reports::Finding& finding : report_.findings) {
     if (finding.known_reason.empty()) continue;
-    std::erase_if(report_.no_longer_failing, [&](const auto& entry) { return entry.id == finding.id; });
+    std::erase_if(report_.no_longer_failing,
+                  [&](const auto& entry) { return entry.id == finding.id; });
   }
   try {
     if (folder_) save_report(report_, *folder_);

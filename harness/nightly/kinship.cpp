@@ -7,6 +7,7 @@
 
 #include "harness/case/case_json.h"
 #include "harness/case/limits.h"
+#include "harness/judge/verdict.h"
 
 namespace opjury::harness {
 namespace {
@@ -27,17 +28,16 @@ double elements_in(const reports::Finding& finding) {
   }
 }
 
-// Nothing unless the case's features are what the failure needs. They are not where it needs
-// chance, or where only the case's own `expect` is at odds with the target.
+// Nothing unless the case's features are all that the failure needs. They are not where it needs
+// earlier calls or chance, or where only the case's own `expect` is at odds with the target.
 std::optional<Signature> signature_if_needed(const reports::Finding& finding) {
+  if (finding.stands_alone == "expect") return std::nullopt;
   try {
-    Case test = parse_case(finding.case_json);
+    const Case test = parse_case(finding.case_json);
     check_limits(test, {});
-    const std::string as_saved = case_text(test);
     const Problem problem(test);
-    test.expect = problem.expectation();
-    Signature signature(problem, finding.in_inference);
-    if (signature.needs() != finding.needs || case_text(test) != as_saved) return std::nullopt;
+    Signature signature(problem, finding.in_inference, test.execution.variant);
+    if (signature.needs() != finding.needs) return std::nullopt;
     return signature;
   } catch (const BadInput&) {
     return std::nullopt;
@@ -45,13 +45,6 @@ std::optional<Signature> signature_if_needed(const reports::Finding& finding) {
 }
 
 }  // namespace
-
-bool is_same_family(reports::Kind first, reports::Kind second) {
-  const auto strays = [](reports::Kind kind) {
-    return kind == reports::Kind::crash || kind == reports::Kind::out_of_bounds;
-  };
-  return first == second || (strays(first) && strays(second));
-}
 
 bool has_smaller_case(const reports::Finding& first, const reports::Finding& second) {
   const auto order = [](const reports::Finding& finding) {
@@ -62,11 +55,11 @@ bool has_smaller_case(const reports::Finding& first, const reports::Finding& sec
 
 bool Kinship::explains(const reports::Finding& general, const reports::Finding& special) {
   if (general.id == special.id) return true;
-  const bool is_same_target = std::filesystem::path(general.target).filename() ==
-                              std::filesystem::path(special.target).filename();
-  // With equal needs and another id, it is another file of the same name.
-  if (!is_same_target || general.op != special.op || general.needs == special.needs ||
-      !is_same_family(general.kind, special.kind)) {
+  // With equal needs and another id, the target is another file of the same name.
+  if (general.op != special.op || family_of(general.kind) != family_of(special.kind) ||
+      general.needs == special.needs ||
+      std::filesystem::path(general.target).filename() !=
+          std::filesystem::path(special.target).filename()) {
     return false;
   }
   const std::optional<Signature>& wide = signature_of(general);

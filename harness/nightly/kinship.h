@@ -11,9 +11,6 @@
 
 namespace opjury::harness {
 
-// A stray write crashes where it meets a guard page, and is seen in a margin elsewhere.
-bool is_same_family(reports::Kind first, reports::Kind second);
-
 // Whether `first` has the smaller case. Between equals, the one that a run would meet first.
 bool has_smaller_case(const reports::Finding& first, const reports::Finding& second);
 

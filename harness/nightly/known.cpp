@@ -17,8 +17,9 @@ constexpr int kKnownAttempts = 3;
 // A few passes do not prove these fixed.
 bool fails_by_chance(const reports::Finding& finding) {
   return finding.kind == Kind::nondeterministic ||
-         std::ranges::any_of(finding.needs,
-                             [](const std::string& need) { return need.ends_with("chance") || need == "repeated calls"; });
+         std::ranges::any_of(finding.needs, [](const std::string& need) {
+           return need.ends_with("chance") || need == "repeated calls";
+         });
 }
 
 std::optional<Failure> failure_of(Jury& jury, size_t seat, const Problem& problem) {
@@ -68,12 +69,13 @@ KnownReview review_known(const std::string& path, const Limits& limits, Jury& ju
     // An oracle is asked only about valid calls that run.
     if (seat->is_oracle && !problem.reference) continue;
     const std::optional<Failure> failure = failure_of(jury, seat - seats.data(), problem);
-    const bool is_unchanged = failure && is_same_family(failure->kind, entry.kind) &&
+    const bool is_unchanged = failure && family_of(failure->kind) == family_of(entry.kind) &&
                               failure->in_inference == entry.in_inference;
     entry.target = seat->name;
     entry.case_line = case_line(problem.test);
     if (!is_unchanged) review.no_longer_failing.push_back(entry);
-    if (!is_unchanged && failure) review.changed.push_back({problem.test, known_place(path, entry)});
+    if (!is_unchanged && failure)
+      review.changed.push_back({problem.test, known_place(path, entry)});
     if (!is_unchanged && (failure || !fails_by_chance(entry))) continue;
     entry.count = 0;
     entry.against_oracle = seat->is_oracle;

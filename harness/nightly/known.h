@@ -20,7 +20,8 @@ std::vector<reports::KnownFinding> load_known(const std::string& path, const Lim
 
 // What became of the entries that are against a jury's seats, when their cases were run again.
 struct KnownReview {
-  // Those that fail as they did, or that only ever fail by chance. They name their seat as this run does, and have a count of 0.
+  // Those that fail as they did, or that only ever fail by chance. They name their seat as this run
+  // does, and have a count of 0.
   std::vector<reports::Finding> accepted;
   std::vector<reports::KnownFinding> no_longer_failing;
   // Those of them that now fail in another way, which is no longer the accepted fault.

@@ -137,4 +137,4 @@ def test_the_least_report_opens_and_a_broken_one_says_where(opjury):
         ({"coverage": {"conv": {"features": ["a"], "counts": []}}}, "coverage.conv.counts"),
     ]:
         message = opjury("report", opjury.write("bad.json", {**least, **change}), status=2).stderr
-        assert "bad.json: " in message and cause in message
+        assert "bad.json:1: " in message and cause in message
