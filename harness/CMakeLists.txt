@@ -114,7 +114,8 @@ if(OPJURY_BUILD_TESTS)
 endif()
 
 opjury_test(harness_test
-  SOURCES case/case_test.cpp generate/generator_test.cpp judge/compare_test.cpp
+  SOURCES case/case_test.cpp diagnose/location_test.cpp generate/generator_test.cpp
+          generate/pair_coverage_test.cpp judge/compare_test.cpp
           shrink/shrinker_test.cpp suite/suite_test.cpp
   LIBRARIES opjury_harness)
 if(OPJURY_BUILD_TESTS)

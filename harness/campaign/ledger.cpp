@@ -43,7 +43,7 @@ Outcome judge_entry(
   }
   Outcome outcome{.is_weak = problem->is_weak(), .op = entry.test.op};
   if (keeps_matrix) outcome.features = matrix_features(*problem);
-  outcome.traits = traits_of(*problem);
+  if (problem->reference) outcome.traits = traits_of(entry.test);
   outcome.posing = watch.lap();
   bool is_judged = false;
   for (size_t seat = 0; seat < jury.size() && (is_judged || !jury.seat(seat).is_oracle()); ++seat) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/case/fill.h"
 #include "harness/diagnose/location.h"
 #include "harness/judge/compare.h"
 #include "harness/operators/spatial.h"
@@ -27,9 +28,12 @@ bool fails(const Case& test, const Probe& probe) {
 Case with_filled_values(const Case& test, const Probe& probe) {
   Case filled = test;
   for (Input& input : filled.inputs) input.data.reset();
-  for (FillKind kind : {test.fill.kind, FillKind::exact, FillKind::real}) {
-    filled.fill.kind = kind;
-    if (fails(filled, probe)) return filled;
+  if (fails(filled, probe)) return filled;
+  for (FillKind kind : {FillKind::exact, FillKind::real, FillKind::special}) {
+    for (uint64_t seed = 0; seed < (kind == FillKind::special ? kFillPatterns : 4); ++seed) {
+      filled.fill = {kind, seed};
+      if (fails(filled, probe)) return filled;
+    }
   }
   return test;
 }

@@ -15,7 +15,7 @@ using Probe =
 reports::Diagnosis diagnose(const Case& test, const Failure& failure,
                             std::span<const std::string> needs, const Probe& probe);
 
-// A shrunk case's needs as a phrase: "group > 1, a dilation and 17 channels".
+// A shrunk case's needs as a phrase: "group > 1, a dilation and channels >= 17".
 std::string needs_phrase(const Case& test, std::span<const std::string> needs);
 
 // The narrower arithmetic that explains a valid case's wrong values, such as "tf32 inputs" or "an

@@ -156,23 +156,27 @@ double number_at(const Values& values, int64_t element) {
 
 // Some faults follow the values, and lie wherever those do.
 std::string wrong_values_text(const Values& expected, const std::vector<bool>& is_wrong) {
-  constexpr int64_t kLeastEvidence = 8;
-  const auto follows = [&](auto is_such, int64_t least) {
-    int64_t such = 0;
-    for (int64_t element = 0; element < expected.size(); ++element) {
-      const bool is = is_such(number_at(expected, element));
-      if (is_wrong[element] && !is) return false;
-      such += is ? 1 : 0;
-    }
-    const int64_t wrong = std::count(is_wrong.begin(), is_wrong.end(), true);
-    return wrong >= least && (least == 1 || (wrong == such && such < expected.size()));
+  struct Class {
+    const char* name;
+    bool (*holds)(double value);
+    int64_t least_evidence;  // half of all values are negative by chance
   };
-  if (follows([](double value) { return std::isnan(value); }, 1))
-    return "where the result should be NaN";
-  if (follows([](double value) { return std::isinf(value); }, 1))
-    return "where the result should be infinite";
-  if (follows([](double value) { return value < 0; }, kLeastEvidence))
-    return "wherever the result should be negative";
+  constexpr Class kClasses[] = {{"NaN", [](double value) { return std::isnan(value); }, 1},
+                                {"infinite", [](double value) { return std::isinf(value); }, 1},
+                                {"negative", [](double value) { return value < 0; }, 8}};
+  const int64_t wrong = std::count(is_wrong.begin(), is_wrong.end(), true);
+  for (const auto& [name, holds, least_evidence] : kClasses) {
+    int64_t members = 0;
+    int64_t wrong_members = 0;
+    for (int64_t element = 0; element < expected.size(); ++element) {
+      if (!holds(number_at(expected, element))) continue;
+      ++members;
+      wrong_members += is_wrong[element] ? 1 : 0;
+    }
+    if (wrong_members == wrong && wrong >= least_evidence)
+      return fmt::format("{} the result should be {}", wrong == members ? "wherever" : "where",
+                         name);
+  }
   return "";
 }
 
@@ -181,10 +185,11 @@ std::string wrong_values_text(const Values& expected, const std::vector<bool>& i
 std::string wrong_places(const Case& test, const Values& expected,
                          const std::vector<bool>& is_wrong) {
   if (expected.size() < 2 || std::count(is_wrong.begin(), is_wrong.end(), true) == 0) return "";
-  const std::string text = wrong_values_text(expected, is_wrong);
-  return text.empty()
-             ? Pattern(expected.shape, is_wrong, axes_of(test, std::ssize(expected.shape))).text()
-             : text;
+  std::string places =
+      Pattern(expected.shape, is_wrong, axes_of(test, std::ssize(expected.shape))).text();
+  const std::string values = wrong_values_text(expected, is_wrong);
+  if (values.empty()) return places;
+  return values.starts_with("wherever") || places == "scattered" ? values : places + ", " + values;
 }
 
 reports::Excerpt excerpt_of(const Values& expected, const Values& actual,

@@ -85,13 +85,14 @@ std::string phrase_of(const Case& test, const std::string& need) {
       {"default written out", "a default written out"}};
   const Execution& execution = test.execution;
   if (need == "strided input") return layouts_phrase(test);
-  if (need == "threads") return fmt::format("{} threads", execution.threads);
+  if (need == "threads") return fmt::format("{} threads or more", execution.threads);
   if (need == "repeated calls") return fmt::format("up to {} calls in a row", execution.repeats);
-  if (need == "several inputs") return fmt::format("{} inputs", test.inputs.size());
+  if (need == "several inputs") return fmt::format("{} inputs or more", test.inputs.size());
   if (need == "buffer placement") {
     return execution.offset != 0 ? fmt::format("buffers at an offset of {}", execution.offset)
                                  : "buffers that start at a guard page";
   }
+  if (need == "long mantissas" && is_integer(test.dtype())) return "large values";
   if (need.starts_with("broken rule")) return "";
   return kPhrases.contains(need) ? kPhrases.at(need) : need;
 }
@@ -103,18 +104,21 @@ std::string needs_phrase(const Case& test, std::span<const std::string> needs) {
   constexpr int64_t kLeastNotableSize = 8;
   constexpr std::string_view kAboveOne = " > 1";
   if (!test.history.empty()) return history_phrase(test);
+  const auto has = [&](const char* need) { return std::ranges::count(needs, need) > 0; };
   std::map<std::string_view, int64_t> sizes = sizes_by_role(test);
   std::vector<std::string> phrases;
   for (const std::string& need : needs) {
+    if ((need == "2-D or more" && has("3-D")) || (need == "long mantissas" && has("subnormals")))
+      continue;
     const std::string role =
         need.ends_with(kAboveOne) ? need.substr(0, need.size() - kAboveOne.size()) : need;
     const int64_t size = sizes.contains(role) ? sizes.at(role) : 0;
     const std::string phrase =
-        size > 2 ? fmt::format("{} = {}", role, size) : phrase_of(test, need);
+        size > 2 ? fmt::format("{} >= {}", role, size) : phrase_of(test, need);
     if (!phrase.empty()) phrases.push_back(phrase);
   }
   if (sizes[kPlainSize.name] >= kLeastNotableSize)
-    phrases.push_back(fmt::format("a size of {}", sizes[kPlainSize.name]));
+    phrases.push_back(fmt::format("a size >= {}", sizes[kPlainSize.name]));
   return listed(std::move(phrases));
 }
 

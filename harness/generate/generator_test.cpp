@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/case/case_json.h"
+#include "harness/case/spread.h"
 #include "harness/shrink/features.h"
 #include "oracles/naive/naive.h"
 
@@ -177,6 +178,57 @@ TEST(Generator, StaysWithinAScope) {
     ASSERT_EQ(scope.layout_of(problem.call.inputs, problem.out_buffers), Layout::channels_last)
         << case_text(test);
   }
+}
+
+TEST(Generator, GoesJustPastEveryPowerOfTwoInEachRole) {
+  std::map<std::string, std::set<int64_t>> sizes;
+  for (const char* op : {"conv", "concat"}) {
+    const Generator generator({.ops = {op}});
+    for (int64_t index = 0; index < 150'000; ++index) {
+      const Case test = generator.at(1, index);
+      if (!test.name.empty() || test.infer_only) continue;
+      sizes["inputs"].insert(std::ssize(test.inputs));
+      for (const Extent& extent : profile_of(op).extents(test))
+        sizes[std::string(extent.role.name)].insert(extent.value);
+    }
+  }
+  for (const char* role : {"size", "batch", "channels", "filters", "inputs"}) {
+    for (int power = 2; power <= 17; ++power)
+      EXPECT_TRUE(sizes[role].contains((1 << power) + 1)) << role << " past 2^" << power;
+  }
+}
+
+TEST(Generator, TheHugeTierPassesTwoToThe31) {
+  const Generator generator({}, Tier::huge);
+  int64_t far = 0;
+  int64_t spread = 0;
+  for (int64_t index = 0; index < 3000; ++index) {
+    const Case test = generator.at(1, index);
+    const Call call = test.execution.spread > 1 ? spread_call(test) : test.call();
+    const bool is_far = widest_span(call) > 0x1p31;
+    ASSERT_TRUE(is_far || test.execution.spread == 1) << case_text(test);
+    far += is_far ? 1 : 0;
+    spread += test.execution.spread > 1 ? 1 : 0;
+  }
+  EXPECT_GT(far, 1500);
+  EXPECT_GT(spread, 1);
+}
+
+TEST(Generator, AnEarlierCallIsValidAndNearlyTheSame) {
+  int64_t same_shapes = 0;
+  int64_t other_attributes = 0;
+  int64_t empty = 0;
+  for (const Case& test : sample({.ops = {"conv"}}, 2000)) {
+    for (const Case& earlier : test.history) {
+      ASSERT_EQ(Problem(earlier).broken_rule, "") << case_text(test);
+      const bool has_same_inputs = earlier.call().inputs == test.call().inputs;
+      same_shapes +=
+          has_same_inputs && earlier.attrs == test.attrs && earlier.fill != test.fill ? 1 : 0;
+      other_attributes += has_same_inputs && earlier.attrs != test.attrs ? 1 : 0;
+      empty += element_count(earlier.shape(0)) == 0 ? 1 : 0;
+    }
+  }
+  EXPECT_THAT((Dims{same_shapes, other_attributes, empty}), testing::Each(testing::Ge(8)));
 }
 
 // Saved seeds depend on these cases. A change needs a new kGeneratorVersion.

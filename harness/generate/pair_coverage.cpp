@@ -87,16 +87,14 @@ bool is_in_scope(const Trait& trait, const Scope& scope) {
 
 }  // namespace
 
-TraitSet traits_of(const Problem& problem) {
+TraitSet traits_of(const Case& test) {
   TraitSet held;
-  if (!problem.reference) return held;
-  const Profile& profile = profile_of(problem.test.op);
-  Facts facts{problem.test,
-              profile.geometry != nullptr ? profile.geometry(problem.call) : naive::Geometry{},
-              std::ssize(problem.call.inputs)};
-  for (const Extent& extent : profile.extents(problem.test))
+  const Profile& profile = profile_of(test.op);
+  Facts facts{test, profile.geometry != nullptr ? profile.geometry(test.call()) : naive::Geometry{},
+              std::ssize(test.inputs)};
+  for (const Extent& extent : profile.extents(test))
     facts.largest_extent = std::max(facts.largest_extent, extent.value);
-  const std::vector<Trait>& traits = all_traits(problem.test.op);
+  const std::vector<Trait>& traits = all_traits(test.op);
   for (size_t i = 0; i < traits.size(); ++i) held.set(i, traits[i].holds(facts));
   return held;
 }

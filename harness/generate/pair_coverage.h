@@ -7,7 +7,6 @@
 #include <string>
 
 #include "harness/case/scope.h"
-#include "harness/judge/problem.h"
 #include "reports/report.h"
 
 namespace opjury::harness {
@@ -15,8 +14,8 @@ namespace opjury::harness {
 // By position among the operator's traits.
 using TraitSet = std::bitset<64>;
 
-// None unless the problem is valid and runs.
-TraitSet traits_of(const Problem& problem);
+// Of a valid call with known sizes.
+TraitSet traits_of(const Case& test);
 
 // Counts cases into a report's coverage. It leaves out the traits that `scope` rules out.
 class PairCounter {

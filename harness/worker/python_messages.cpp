@@ -105,6 +105,7 @@ std::optional<Greeting> python_greeting(const std::string& text) {
     TargetInfo info = info_of(declaration, json.at("infers"), json.at("runs"));
     info.scope.invalid_calls = json.at("validates");
     info.scope.unknown_sizes = info.infers && json.at("unknown_sizes");
+    info.infers_completely = json.at("infers_completely");
     info.scope.out_buffers = json.at("takes_out");
     return Greeting{"", info};
   } catch (const BadInput& error) {

@@ -47,7 +47,8 @@ class StackComparesWithFirstOnly(_Inferred, Stack):
     """Sizes are compared with the first input's, so two may differ where that one is unknown."""
 
     KIND = "accepted_invalid"
-    HARD = UNKNOWN_SIZES = True
+    HARD = True
+    UNKNOWN_SIZES = "complete"
 
     def agreed(self, rule: str, values: Iterable[int | None]) -> int | None:
         first, *rest = values

@@ -39,7 +39,7 @@ class Kernel:
     DTYPES = ["f32"]
     VALIDATES = True
     INFERS = False
-    UNKNOWN_SIZES = False
+    UNKNOWN_SIZES: bool | str = False
     TAKES_OUT = False
 
     # Of a fault: the kind of finding that it is meant to give; whether it needs several features

@@ -65,5 +65,6 @@ def greeting(module: ModuleType) -> Message:
         "infers": callable(getattr(module, "infer", None)),
         "validates": bool(getattr(module, "VALIDATES", True)),
         "unknown_sizes": bool(getattr(module, "UNKNOWN_SIZES", False)),
+        "infers_completely": getattr(module, "UNKNOWN_SIZES", False) == "complete",
         "takes_out": bool(getattr(module, "TAKES_OUT", False)),
     }
