@@ -14,6 +14,7 @@ opjury_library(opjury_cpu
   loops.cpp
   machine.cpp
   matrices.cpp
+  memory.cpp
   movement.cpp
   pool.cpp
   reduce.cpp
@@ -21,9 +22,11 @@ opjury_library(opjury_cpu
   window/across_columns.cpp
   window/across_filters.cpp
   window/across_groups.cpp
+  window/across_pixels.cpp
   window/axis.cpp
   window/drivers.cpp
   window/max_i64.cpp
+  window/planes.cpp
   window/problem.cpp
   window/separable.cpp
   window/tiles.cpp)

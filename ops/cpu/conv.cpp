@@ -25,7 +25,7 @@ Filters filters_of(const Request& request, const ConvProblem& conv, bool is_tran
 Kernel prepare_convolution(const Request& request, const ConvProblem& conv, bool is_transposed) {
   const Machine machine(request.context);
   if (request.outputs[0].size() == 0) return do_nothing;
-  const SlidingProblem problem{
+  SlidingProblem problem{
       .op = WindowOp::convolve,
       .accumulator = accumulator_of(request.inputs[0].dtype()),
       .axes = sliding_axes(conv, is_transposed ? transposed_conv_axis : conv_axis),
@@ -35,6 +35,7 @@ Kernel prepare_convolution(const Request& request, const ConvProblem& conv, bool
       .channels = conv.channels / conv.group,
       .filters = conv.filters / conv.group,
       .operands = filters_of(request, conv, is_transposed)};
+  problem.merge_pointwise_axes();
   return slide_fastest(machine, problem);
 }
 

@@ -31,7 +31,7 @@ bool move_by_vectors(const Primitives& isa, Address from, Address to, Loop plane
   const bool transposes = outer.from == 1 && outer.size > 1 && inner.from != 1;
   if (transposes && inner.size <= 4 && inner.size == outer.to && outer.size >= 64 && size <= 8) {
     std::array<const void*, 4> sources{};
-    for_each_step({&planes, 1}, {}, [&](Offsets at) {
+    for_each_step(planes, {}, [&](Offsets at) {
       for (int64_t i = 0; i < inner.size; ++i) sources[i] = (from + inner.after(i, at).from).bytes;
       isa.interleave(std::span(sources).first(inner.size), (to + at.to).bytes, outer.size, size);
     });
@@ -43,7 +43,7 @@ bool move_by_vectors(const Primitives& isa, Address from, Address to, Loop plane
   const bool is_short =
       inner.from == 1 && inner.size >= of_size.lanes && inner.size <= 32 * of_size.lanes;
   if (is_short || (inner.from == 2 && inner.size > of_size.lanes)) {
-    for_each_step({&planes, 1}, {}, [&](Offsets at) {
+    for_each_step(planes, {}, [&](Offsets at) {
       of_size.copy_rows((from + at.from).bytes, (to + at.to).bytes, outer, inner);
     });
     return true;
@@ -115,7 +115,7 @@ void copy_elements(const Primitives& isa, Address from, Address to, LoopNest loo
     if (!converts && move_by_vectors(isa, from + start.from, to + start.to, planes, outer, inner)) {
       return;
     }
-    for_each_step({&planes, 1}, start, [&](Offsets at) {
+    for_each_step(planes, start, [&](Offsets at) {
       if (converts) return convert_plane(isa, from + at.from, to + at.to, outer, inner);
       move_plane(from + at.from, to + at.to, outer, inner);
     });

@@ -1,6 +1,6 @@
 // gemm. A block of B is packed to stay in the L2 cache while the rows of A pass by it.
 
-#include <vector>
+#include <array>
 
 #include "ops/cpu/machine.h"
 #include "ops/cpu/panels.h"
@@ -54,8 +54,10 @@ class BlockedGemm : MatrixProduct {
         isa_(machine.isa()),
         arithmetic_(isa_.arithmetic(accumulator)),
         reads_a_in_place_(dtype == accumulator && a.column <= 1),
-        // With one tile of rows, each element of B is used once, and packing would only add a pass.
-        reads_b_in_place_(dtype == accumulator && b.column == 1 && rows <= arithmetic_.tile_rows),
+        // With few tiles of rows, B is hardly used again, and packing would only add a pass.
+        // A narrow B is a panel already.
+        reads_b_in_place_(dtype == accumulator && b.column == 1 &&
+                          (rows <= 2 * arithmetic_.tile_rows || b.row <= panel_width())),
         writes_c_in_place_(dtype == accumulator && c.column == 1),
         is_ragged_(columns % arithmetic_.lanes != 0) {
     choose_blocks(machine);
@@ -104,12 +106,16 @@ class BlockedGemm : MatrixProduct {
   void choose_blocks(const Machine& machine) {
     const int64_t l1_elements = Machine::l1_bytes() / size_of(accumulator);
     const int64_t l2_elements = Machine::l2_bytes() / size_of(accumulator);
-    // B in place is read as one stream for each step of the depth, and then C must stay in the
-    // cache.
-    const int64_t most_depth = reads_b_in_place_ ? kStreams : l1_elements / 16;
+    // A narrow B leaves room for longer runs of A's rows.
+    const int64_t packed_depth =
+        std::max(l1_elements / 16,
+                 reads_a_in_place_ ? l2_elements / 8 / round_up(columns, arithmetic_.lanes) : 0);
+    // A wide B in place is read as one stream for each step of the depth, and then C must stay in
+    // the cache.
+    const int64_t most_depth = reads_b_in_place_ && b.row > panel_width() ? kStreams : packed_depth;
     block_depth_ = even_block(depth, machine.block_size(depth, most_depth), 1);
     const int64_t most_columns =
-        l2_elements / (reads_b_in_place_ ? 8 * rows : 2 * std::max<int64_t>(block_depth_, 64));
+        l2_elements / (most_depth == kStreams ? 8 * rows : 2 * std::max<int64_t>(block_depth_, 64));
     block_columns_ = even_block(columns, machine.block_size(columns, most_columns),
                                 machine.splits_finely() ? arithmetic_.lanes : panel_width());
     block_columns_ = std::min(block_columns_, round_up(columns, arithmetic_.lanes));
@@ -136,7 +142,9 @@ class BlockedGemm : MatrixProduct {
   Scratch make_scratch() const {
     Scratch scratch{
         {accumulator, reads_a_in_place_ ? 0 : block_rows_ * block_depth_},
-        {accumulator, block_depth_ * round_up(block_columns_, panel_width())},
+        {accumulator, reads_b_in_place_ && !is_ragged_
+                          ? 0
+                          : block_depth_ * round_up(block_columns_, panel_width())},
         {accumulator, writes_c_in_place_ && !is_ragged_ ? 0 : block_rows_ * block_columns_},
         {accumulator, panel_width()}};
     // Stale subnormals in unused lanes would be slow on some processors.
@@ -157,7 +165,7 @@ class BlockedGemm : MatrixProduct {
 
   void multiply_block(const BlockOfC& block, Scratch& scratch) const {
     const Panels panels(arithmetic_, block.columns, block_depth_);
-    const bool packs_b = !reads_b_in_place_ || panels.is_ragged();
+    const bool packs_b = !reads_b_in_place_ || block.columns % arithmetic_.lanes != 0;
     const bool buffers_c = !writes_c_in_place_ || panels.is_ragged();
     const Loop down{block.rows, reads_a_in_place_ ? a.row : block_depth_,
                     buffers_c ? block_columns_ : c.row};
@@ -198,6 +206,7 @@ class BlockedGemm : MatrixProduct {
         product.vectors = (first_panel + panel * panel_pitch).bytes;
         product.sums = (sums + panel * panels.width()).bytes;
         product.panel_vectors = panels.vectors(panel);
+        product.overlap = panels.overlap(panel);
         arithmetic_.multiply(product, nothing);
       }
     }
@@ -208,7 +217,7 @@ class BlockedGemm : MatrixProduct {
   bool reads_a_in_place_;
   bool reads_b_in_place_;
   bool writes_c_in_place_;
-  // The last block of columns then packs B and buffers C in any case.
+  // The last block of columns then packs B in any case, and may buffer C.
   bool is_ragged_;
   int threads_ = 1;
   int64_t block_rows_ = 1;
@@ -216,12 +225,18 @@ class BlockedGemm : MatrixProduct {
   int64_t block_depth_ = 1;
 };
 
-// Vectors run along C's rows. Computing the transposed product turns them along its columns.
-bool prefers_transposed(const Tensor& c, int64_t lanes) {
-  const int64_t m = c.shape()[0];
-  const int64_t n = c.shape()[1];
-  if (std::min(m, n) < lanes) return n * round_up(m, lanes) < m * round_up(n, lanes);
-  return c.strides()[0] < c.strides()[1];
+// Vectors run along C's rows, and computing the transposed product turns them along its columns.
+// That decides how full they are, and which matrices have to be transposed. In multiply-adds.
+double blocked_cycles(const MatrixProduct& product, int64_t lanes) {
+  const auto moving = [&](int64_t height, int64_t width, const MatrixStrides& strides) {
+    return strides.column <= 1 ? 0 : 12 * static_cast<double>(height * divide_up(width, lanes));
+  };
+  // A panel of one vector spends a load on each multiply-add.
+  const double vectors = std::max(static_cast<double>(divide_up(product.columns, lanes)), 1.125);
+  return static_cast<double>(product.rows * product.depth) * vectors +
+         moving(product.rows, product.depth, product.a) +
+         moving(product.depth, product.columns, product.b) +
+         moving(product.rows, product.columns, product.c);
 }
 
 // A few dot products for each row of a large A whose rows are contiguous. The micro-kernel would
@@ -229,7 +244,7 @@ bool prefers_transposed(const Tensor& c, int64_t lanes) {
 class DotProducts : MatrixProduct {
  public:
   static bool suits(const MatrixProduct& product) {
-    return product.a.column == 1 && product.depth >= 64 && product.columns <= 4;
+    return product.a.column == 1 && product.depth >= 64 && product.columns <= kMostDotColumns;
   }
 
   DotProducts(const MatrixProduct& product, const Machine& machine)
@@ -238,20 +253,30 @@ class DotProducts : MatrixProduct {
         threads_(machine.threads_for_bytes(rows * depth * size_of(dtype))) {}
 
   void run(Tensors inputs, Tensors outputs) const {
-    const auto dot = isa_.arithmetic(accumulator).dot;
     RowBuffer b_buffer(isa_, &Loop::from, accumulator, columns * depth);
     const Address b_columns =
         b_buffer.read(address_of(inputs[b_input]), {{columns, b.column, 0}, {depth, b.row, 0}});
     parallel_for(threads_, rows, [&](Range share) {
-      RowBuffer a_buffer(isa_, &Loop::from, accumulator, depth);
-      std::vector<double> sums;
-      for (int64_t i = share.begin; i < share.end; ++i) {
-        const Address row = a_buffer.read(address_of(inputs[a_input]) + i * a.row, {{depth, 1, 0}});
-        for (int64_t j = 0; j < columns; ++j) {
-          sums.push_back(dot(row.bytes, (b_columns + j * depth).bytes, depth));
+      const Buffer converted(accumulator, dtype == accumulator ? 0 : kDotRows * depth);
+      const Buffer sums(accumulator, round_up(share.size(), kDotRows) * columns);
+      for (int64_t first = share.begin; first < share.end; first += kDotRows) {
+        Address row = address_of(inputs[a_input]) + first * a.row;
+        Loop down{std::min<int64_t>(kDotRows, share.end - first), a.row, depth};
+        if (dtype != accumulator) {
+          copy_elements(isa_, row, converted.start(), {down, {depth, 1, 1}});
+          row = converted.start();
+          down.from = depth;
         }
+        // Past the end, the last row is taken again.
+        std::array<const void*, kDotRows> starts{};
+        for (int64_t i = 0; i < kDotRows; ++i) {
+          starts[i] = (row + std::min(i, down.size - 1) * down.from).bytes;
+        }
+        isa_.arithmetic(accumulator)
+            .dot_rows(starts, b_columns.bytes, columns, depth,
+                      (sums + (first - share.begin) * columns).bytes);
       }
-      copy_elements(isa_, address_of(sums.data()), address_of(outputs[0]) + share.begin * c.row,
+      copy_elements(isa_, sums.start(), address_of(outputs[0]) + share.begin * c.row,
                     {{share.size(), columns, c.row}, {columns, 1, c.column}});
     });
   }
@@ -279,7 +304,10 @@ Kernel prepare_gemm(const Request& request) {
   const MatrixProduct tall(request, c.shape()[0] < c.shape()[1]);
   if (DotProducts::suits(tall)) return make_kernel<DotProducts>(tall, machine);
   const int64_t lanes = machine.isa().arithmetic(tall.accumulator).lanes;
-  return make_kernel<BlockedGemm>(MatrixProduct(request, prefers_transposed(c, lanes)), machine);
+  const MatrixProduct given(request, false);
+  const MatrixProduct transposed(request, true);
+  const bool transposes = blocked_cycles(transposed, lanes) < blocked_cycles(given, lanes);
+  return make_kernel<BlockedGemm>(transposes ? transposed : given, machine);
 }
 
 }  // namespace opjury::ops::cpu

@@ -95,15 +95,16 @@ class LoopNest {
 
 // Calls `visit(offsets)` for each step, in order.
 template <class Visit>
+void for_each_step(Loop loop, Offsets at, const Visit& visit) {
+  for (int64_t i = 0; i < loop.size; ++i) visit(loop.after(i, at));
+}
+
+template <class Visit>
 void for_each_step(std::span<const Loop> loops, Offsets at, const Visit& visit) {
   if (loops.empty()) return visit(at);
-  const Loop loop = loops.front();
-  for (int64_t i = 0; i < loop.size; ++i, at.from += loop.from, at.to += loop.to) {
-    if (loops.size() == 1) {
-      visit(at);
-    } else {
-      for_each_step(loops.subspan(1), at, visit);
-    }
+  if (loops.size() == 1) return for_each_step(loops.front(), at, visit);
+  for (int64_t i = 0; i < loops.front().size; ++i) {
+    for_each_step(loops.subspan(1), loops.front().after(i, at), visit);
   }
 }
 

@@ -46,6 +46,12 @@ constexpr int64_t spread_pitch(int64_t length, DType dtype) {
   return length * size_of(dtype) % 512 == 0 ? length + kCacheLineBytes / size_of(dtype) : length;
 }
 
+// A pitch of at least this length that visits every cache set, with each row starting a line.
+constexpr int64_t odd_lines(int64_t length, DType dtype) {
+  const int64_t line = kCacheLineBytes / size_of(dtype);
+  return ((length + line - 1) / line | 1) * line;
+}
+
 // Sets elements of f32 or f64.
 inline void fill(Address to, int64_t count, double value) {
   if (to.dtype == DType::f64) {
@@ -59,13 +65,7 @@ inline void fill(Address to, int64_t count, double value) {
 class Buffer {
  public:
   Buffer() = default;
-  // Aligning by hand keeps small buffers on malloc's fast path, which aligned new leaves.
-  Buffer(DType dtype, int64_t count) : bytes_(count * size_of(dtype)) {
-    size_t room = bytes_ + kCacheLineBytes - 1;
-    storage_ = std::make_unique_for_overwrite<std::byte[]>(room);
-    void* start = storage_.get();
-    start_ = {static_cast<std::byte*>(std::align(kCacheLineBytes, bytes_, start, room)), dtype};
-  }
+  Buffer(DType dtype, int64_t count);
 
   Address start() const { return start_; }
   Address operator+(int64_t elements) const { return start_ + elements; }

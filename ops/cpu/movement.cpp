@@ -9,6 +9,9 @@
 namespace opjury::ops::cpu {
 namespace {
 
+// More inputs than this are too many to read at once.
+constexpr int64_t kMostStreams = 32;
+
 struct Piece {
   size_t input;
   Offsets start;
@@ -61,12 +64,36 @@ Kernel copy_pieces(const Machine& machine, std::vector<Piece> pieces, const Tens
 // Whether a few contiguous inputs take turns, an element at a time, to fill the output.
 bool alternates(std::span<const Piece> pieces, const Tensor& output) {
   const int64_t count = std::ssize(pieces);
-  if (count < 2 || count > 4 || size_of(output.dtype()) > 8) return false;
+  if (count < 2 || count > kMostStreams || size_of(output.dtype()) > 8) return false;
   return std::ranges::all_of(pieces, [&](const Piece& piece) {
     return piece.start.to == &piece - pieces.data() && piece.loops.size() == 1 &&
            piece.loops[0].from == 1 && piece.loops[0].to == count &&
            piece.loops[0].size * count == output.size();
   });
+}
+
+// More inputs than `interleave` takes are lined up in the cache, and transposed from there.
+Kernel transpose_pieces(const Machine& machine, std::vector<Piece> pieces, const Tensor& output) {
+  const int64_t count = std::ssize(pieces);
+  const int64_t size = size_of(output.dtype());
+  const int64_t block =
+      machine.block_size(output.size() / count, round_up(kRowElements / count, 16));
+  const int64_t pitch = odd_lines(block, output.dtype());
+  const int threads = machine.threads_for_bytes(output.size() * size);
+  return [=, pieces = std::move(pieces)](Tensors inputs, Tensors outputs) {
+    parallel_for(threads, pieces[0].loops[0].size, [&](Range range) {
+      const Buffer lined_up(outputs[0].dtype(), count * pitch);
+      for (int64_t first = range.begin; first < range.end; first += block) {
+        const int64_t length = std::min(block, range.end - first);
+        for (int64_t i = 0; i < count; ++i) {
+          std::memcpy((lined_up + i * pitch).bytes, inputs[pieces[i].input].bytes() + first * size,
+                      length * size);
+        }
+        copy_elements(machine.isa(), lined_up.start(), address_of(outputs[0]) + first * count,
+                      {{length, 1, count}, {count, pitch, 1}});
+      }
+    });
+  };
 }
 
 Kernel interleave_pieces(const Machine& machine, std::vector<Piece> pieces, const Tensor& output) {
@@ -85,15 +112,14 @@ Kernel interleave_pieces(const Machine& machine, std::vector<Piece> pieces, cons
   };
 }
 
-// Whether each piece is the same number of contiguous runs, none of them shorter than a cache line.
+// Whether each piece is the same number of contiguous runs, none of them very short.
 bool has_common_rows(std::span<const Piece> pieces, const Tensor& output) {
-  // More inputs than this are too many streams to read at once.
-  if (pieces.size() > 32) return false;
+  if (pieces.size() > kMostStreams) return false;
   return std::ranges::all_of(pieces, [&](const Piece& piece) {
     if (piece.loops.size() != 2) return false;
     const Loop& run = piece.loops[1];
     return piece.loops[0].size == pieces[0].loops[0].size && run.from == 1 && run.to == 1 &&
-           run.size * size_of(output.dtype()) >= kCacheLineBytes;
+           run.size * size_of(output.dtype()) >= kShortestJoinedRun;
   });
 }
 
@@ -102,14 +128,13 @@ Kernel join_rows(const Machine& machine, std::vector<Piece> pieces, const Tensor
   const int64_t size = size_of(output.dtype());
   const int threads = machine.threads_for_bytes(output.size() * size);
   return [=, pieces = std::move(pieces)](Tensors inputs, Tensors outputs) {
+    std::array<JoinedRun, kMostStreams> runs;
+    std::ranges::transform(pieces, runs.begin(), [&](const Piece& piece) {
+      return JoinedRun{inputs[piece.input].bytes(), piece.loops[0].from * size,
+                       piece.start.to * size, piece.loops[0].to * size, piece.loops[1].size * size};
+    });
     parallel_for(threads, pieces[0].loops[0].size, [&](Range rows) {
-      for (int64_t row = rows.begin; row < rows.end; ++row) {
-        for (const Piece& piece : pieces) {
-          const Offsets at = piece.loops[0].after(row, piece.start);
-          std::memcpy(outputs[0].bytes() + at.to * size,
-                      inputs[piece.input].bytes() + at.from * size, piece.loops[1].size * size);
-        }
-      }
+      machine.isa().join_rows(std::span(runs).first(pieces.size()), outputs[0].bytes(), rows);
     });
   };
 }
@@ -132,7 +157,10 @@ Kernel prepare_join(const Request& request, bool adds_axis) {
                                 {input.shape(), input.strides(), strides}));
     position += adds_axis ? 1 : input.shape()[axis];
   }
-  if (alternates(pieces, output)) return interleave_pieces(machine, std::move(pieces), output);
+  if (alternates(pieces, output)) {
+    const auto join = pieces.size() <= 4 ? interleave_pieces : transpose_pieces;
+    return join(machine, std::move(pieces), output);
+  }
   if (has_common_rows(pieces, output)) return join_rows(machine, std::move(pieces), output);
   return copy_pieces(machine, std::move(pieces), output);
 }

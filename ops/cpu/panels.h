@@ -22,23 +22,32 @@ class Panels {
   int64_t elements() const { return count_ * panel_elements(); }
   int64_t columns(int64_t panel) const { return std::min(width_, columns_ - panel * width_); }
   int64_t vectors(int64_t panel) const { return divide_up(columns(panel), lanes_); }
-  // Whether the last vector has lanes past the last column.
-  bool is_ragged() const { return columns_ % lanes_ != 0; }
+  // How far a panel's last vector moves back, so that it ends with the columns.
+  int64_t overlap(int64_t panel) const {
+    return columns(panel) < lanes_ ? 0 : vectors(panel) * lanes_ - columns(panel);
+  }
+  // Whether the last panel is too narrow for that, and has lanes past the last column.
+  bool is_ragged() const { return columns(count_ - 1) < lanes_; }
 
   // `others` are the loops over everything but the columns. Lanes past the last column are not
   // written; nothing that is kept depends on them.
   void pack(const Primitives& isa, Address from, int64_t column_stride, const LoopNest& others,
             Address to) const {
-    const int64_t whole = columns_ / width_;
-    const auto pack_panels = [&](int64_t first, int64_t count) {
+    const auto copy = [&](int64_t panels, Range taken, int64_t place) {
+      if (panels == 0 || taken.size() == 0) return;
       LoopNest loops = others;
-      loops.append({{{count, width_ * column_stride, panel_elements()},
-                     {columns(first), column_stride, 1}}});
-      copy_elements(isa, from + first * width_ * column_stride, to + first * panel_elements(),
-                    loops);
+      loops.append(
+          {{{panels, width_ * column_stride, panel_elements()}, {taken.size(), column_stride, 1}}});
+      copy_elements(isa, from + taken.begin * column_stride, to + place, loops);
     };
-    if (whole > 0) pack_panels(0, whole);
-    if (whole < count_) pack_panels(whole, 1);
+    const int64_t whole = columns_ / width_;
+    copy(whole, {0, width_}, 0);
+    if (whole == count_) return;
+    const int64_t first = whole * width_;
+    const int64_t unmoved = overlap(whole) == 0 ? columns(whole) : (vectors(whole) - 1) * lanes_;
+    copy(1, {first, first + unmoved}, whole * panel_elements());
+    if (overlap(whole) == 0) return;
+    copy(1, {columns_ - lanes_, columns_}, whole * panel_elements() + unmoved);
   }
 
  private:

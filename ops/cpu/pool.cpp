@@ -46,7 +46,7 @@ Kernel prepare_average(const Machine& machine, const SlidingProblem& problem) {
   const double scale = problem.average_scale(counted);
   return [=, &arithmetic](Tensors inputs, Tensors outputs) {
     parallel_for(threads, channels.size, [&](Range share) {
-      for_each_step({&images, 1}, channels.after(share.begin, {}), [&](Offsets at) {
+      for_each_step(images, channels.after(share.begin, {}), [&](Offsets at) {
         arithmetic.sum_rows((address_of(inputs[0]) + at.from).bytes,
                             (address_of(outputs[0]) + at.to).bytes,
                             {share.size(), channels.from, channels.to}, count, scale);

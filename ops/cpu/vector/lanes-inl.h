@@ -2,6 +2,8 @@
 
 // Loops over a tile must unroll fully, or the tile would not live in registers.
 #define OPJURY_UNROLL _Pragma("GCC unroll 16")
+// The same goes for a lambda that touches the tile.
+#define OPJURY_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
 
 namespace opjury::ops::cpu::HWY_NAMESPACE {
 
@@ -113,6 +115,10 @@ struct Extreme {
   HWY_INLINE void add(Vector<T> x) {
     best = kIsMaximum ? hn::Max(best, x) : hn::Min(best, x);
     squares = hn::MulAdd(x, x, squares);
+  }
+  HWY_INLINE void merge(const Extreme& other) {
+    best = kIsMaximum ? hn::Max(best, other.best) : hn::Min(best, other.best);
+    squares = hn::Add(squares, other.squares);
   }
   HWY_INLINE Vector<T> result() const { return hn::IfThenElse(hn::IsNaN(squares), squares, best); }
 };

@@ -11,6 +11,7 @@ struct Total {
   HWY_INLINE void start() { sum = splat(T{0}); }
   HWY_INLINE void start(Vector<T> x) { sum = x; }
   HWY_INLINE void add(Vector<T> x) { sum = hn::Add(sum, x); }
+  HWY_INLINE void merge(const Total& other) { add(other.sum); }
 };
 
 // Calls `visit` with each tap's offset in two windows of the same shape.
@@ -52,7 +53,7 @@ struct PoolRow {
 
   // The common small windows cost less than the upkeep of loops over them.
   template <int kHeight, int kWidth>
-  HWY_INLINE void pool_fixed(int64_t column) const {
+  HWY_INLINE State reduce_fixed(int64_t column) const {
     State state;
     state.start(read(column, 0));
     OPJURY_UNROLL
@@ -60,7 +61,7 @@ struct PoolRow {
       state.add(
           read(column, tap / kWidth * pooling.taps[1].from + tap % kWidth * pooling.taps[2].from));
     }
-    write(column, state);
+    return state;
   }
 
   // Several vectors at once hide the latency of a long window.
@@ -99,11 +100,42 @@ void pool_rows(const Pooling& given) {
       }
       if (column < pooling.length) row.template pool_any<2>(column, last);
     } else {
-      for (; column < last; column += kLanes<T>) row.template pool_fixed<kHeight, kWidth>(column);
-      row.template pool_fixed<kHeight, kWidth>(last);
+      for (; column < last; column += kLanes<T>) {
+        row.write(column, row.template reduce_fixed<kHeight, kWidth>(column));
+      }
+      row.write(last, row.template reduce_fixed<kHeight, kWidth>(last));
     }
     row.input += pooling.rows.from;
     row.output += pooling.rows.to;
+  }
+}
+
+// For windows whose last taps step as the rows do. Walking along the rows, each line of a window is
+// reduced once, and serves kWidth outputs.
+template <class T, bool kIsMaximum, int kHeight, int kWidth>
+void roll_rows(const Pooling& given) {
+  using Row = PoolRow<T, kIsMaximum, 1>;
+  const Pooling pooling = given;
+  const int64_t last = pooling.length - kLanes<T>;
+  for (int64_t next = 0; next < pooling.length; next += kLanes<T>) {
+    const int64_t column = std::min(next, last);
+    Row row{pooling, static_cast<T>(pooling.scale), static_cast<const T*>(pooling.input),
+            static_cast<T*>(pooling.output)};
+    typename Row::State lines[kWidth];
+    OPJURY_UNROLL
+    for (int i = 1; i < kWidth; ++i, row.input += pooling.rows.from) {
+      lines[i] = row.template reduce_fixed<kHeight, 1>(column);
+    }
+    for (int64_t left = pooling.rows.size; left > 0; --left) {
+      OPJURY_UNROLL
+      for (int i = 1; i < kWidth; ++i) lines[i - 1] = lines[i];
+      lines[kWidth - 1] = row.template reduce_fixed<kHeight, 1>(column);
+      OPJURY_UNROLL
+      for (int i = 1; i < kWidth; ++i) lines[0].merge(lines[i]);
+      row.write(column, lines[0]);
+      row.input += pooling.rows.from;
+      row.output += pooling.rows.to;
+    }
   }
 }
 
@@ -113,6 +145,11 @@ void pool_by_window(const Pooling& pooling) {
     return pooling.taps[0].size == 1 && pooling.taps[1].size == height &&
            pooling.taps[2].size == width;
   };
+  if (kStride == 1 && pooling.rows.from == pooling.taps[2].from && pooling.rows.size >= 4) {
+    if (is(1, 3)) return roll_rows<T, kIsMaximum, 1, 3>(pooling);
+    if (is(3, 3)) return roll_rows<T, kIsMaximum, 3, 3>(pooling);
+    if (is(5, 5)) return roll_rows<T, kIsMaximum, 5, 5>(pooling);
+  }
   if (is(1, 2)) return pool_rows<T, kIsMaximum, kStride, 1, 2>(pooling);
   if (is(1, 3)) return pool_rows<T, kIsMaximum, kStride, 1, 3>(pooling);
   if constexpr (kStride == 1) {

@@ -43,6 +43,7 @@ Arithmetic make_arithmetic() {
           .panel_vectors = kPanelVectors,
           .tile_rows = tile_rows(kPanelVectors),
           .multiply = multiply<T>,
+          .multiply_in_registers = multiply_in_registers<T>,
           .convolve = convolve<T>,
           .pool = pool<T>,
           .pool_with_indices = pool_with_indices<T>,
@@ -52,6 +53,7 @@ Arithmetic make_arithmetic() {
           .abs = absolute<T>,
           .complex_abs = complex_absolute<T>,
           .dot = dot<T>,
+          .dot_rows = dot_rows<T>,
           .complex_dot = complex_dot<T>,
           .sum_rows = sum_rows<T>,
           .extreme = extreme<T>};
@@ -74,6 +76,7 @@ void fill_primitives(Primitives& isa) {
   isa.integer_abs[DType::i32] = absolute<int32_t>;
   isa.integer_abs[DType::i64] = absolute<int64_t>;
   isa.interleave = interleave;
+  isa.join_rows = join_rows;
   isa.row_moments = row_moments;
   isa.add_moments = add_moments;
 }

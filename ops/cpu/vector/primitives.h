@@ -33,11 +33,25 @@ struct Product {
   void* sums;
   // Null adds to what `sums` holds.
   const void* initial;
+  // Whether a row starts from initial[row.from] in every column.
+  bool is_initial_by_row = false;
   std::span<const Offsets> rows;
   std::span<const Offsets> segments;
   Loop depth;
   int64_t panel_vectors;
+  // The sums of the last vector lie this many columns earlier, over those of the one before.
+  int64_t overlap = 0;
 };
+
+// Memory that a Stencil may fetch in order, so many bytes for each vector that it stores.
+struct Stream {
+  // Fetching this one byte over and over costs less than a test, or than a page that is not there.
+  static constexpr std::byte kIdle{};
+
+  const std::byte* next = &kIdle;
+  int64_t step_bytes = 0;
+};
+using Lookahead = std::array<Stream, 2>;
 
 // The micro-kernel of convolutions with few filters in a group. For each filter, each row and each
 // c below `length`:
@@ -57,6 +71,9 @@ struct Stencil {
   // the input as `rows` does, so neighbouring rows share their loads.
   std::span<const Offsets> taps;
   Loop chain;
+  // The steps along a strip, counted from its first tap, that hold input. The rest are padding,
+  // and are not read.
+  Range inside;
   // From the weights to the output.
   Loop filters;
   int64_t bias;
@@ -90,6 +107,24 @@ struct MaximumIndices {
   std::array<Loop, 3> taps;
 };
 
+// One input's part of each row of a concatenation. Everything counts bytes.
+struct JoinedRun {
+  const std::byte* from;
+  int64_t from_pitch;
+  // Where it starts in the output's first row, and the pitch of those.
+  int64_t to;
+  int64_t to_pitch;
+  int64_t bytes;
+};
+inline constexpr int64_t kShortestJoinedRun = 16;
+
+// Independent sums that hide the latency of two multiply-add units, and fit in 16 registers.
+inline constexpr int kPeakChains = 12;
+
+// Rows that `dot_rows` takes at once, and the most vectors that it multiplies each by.
+inline constexpr int kDotRows = 4;
+inline constexpr int kMostDotColumns = 4;
+
 // The sums of (x - centre) and of its square.
 struct Moments {
   double sum;
@@ -105,7 +140,9 @@ struct Arithmetic {
   int64_t panel_vectors;
   int64_t tile_rows;
   void (*multiply)(const Product& product, Upcoming& upcoming);
-  void (*convolve)(const Stencil& stencil);
+  // Does nothing but `steps` times kPeakChains vector multiply-adds, to measure their peak rate.
+  void (*multiply_in_registers)(int64_t steps);
+  void (*convolve)(const Stencil& stencil, const Lookahead& lookahead);
   void (*pool)(const Pooling& pooling);
   void (*pool_with_indices)(const Pooling& pooling, const MaximumIndices& indices);
 
@@ -121,6 +158,10 @@ struct Arithmetic {
   MapRow complex_abs;
 
   double (*dot)(const void* a, const void* b, int64_t count);
+  // sums[r * columns + c] = the dot product of rows[r] and row c of the dense `b`. A row has
+  // `count` elements, which fill at least a vector.
+  void (*dot_rows)(std::span<const void* const, kDotRows> rows, const void* b, int64_t columns,
+                   int64_t count, void* sums);
   std::complex<double> (*complex_dot)(const void* a, const void* b, int64_t count);
   // to[row.to] = scale * the sum of `count` elements at from[row.from]. They fill at least a
   // vector.
@@ -147,6 +188,8 @@ struct Primitives {
   // to[i * n + j] = sources[j][i] for 2 to 4 sources, with elements of 1, 2, 4 or 8 bytes.
   void (*interleave)(std::span<const void* const> sources, void* to, int64_t count,
                      int64_t element_bytes);
+  // Copies row by row, and so writes the output in order.
+  void (*join_rows)(std::span<const JoinedRun> runs, std::byte* to, Range rows);
 
   Moments (*row_moments)(const double* row, int64_t count, double centre);
   // Adds row[i]'s moments about centres[i] to sums[i] and squares[i].

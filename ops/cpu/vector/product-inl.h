@@ -15,15 +15,30 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
   const volatile int64_t step_ahead = upcoming.step_bytes;
   T* const all_sums = static_cast<T*>(product.sums);
   const auto* initial = static_cast<const T*>(product.initial);
+  const auto column_of = [overlap = product.overlap](int v) {
+    return v * kLanes<T> - (v == kVectors - 1 ? overlap : 0);
+  };
   for (auto tile = rows.begin(); tile != rows.end(); tile += kRows) {
     Vector<T> sums[kRows][kVectors];
+    const auto start_from = [&](const auto& value) OPJURY_INLINE_LAMBDA {
+      OPJURY_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        OPJURY_UNROLL
+        for (int v = 0; v < kVectors; ++v) sums[r][v] = value(tile[r], v);
+      }
+    };
+    if (initial == nullptr) {
+      start_from([&](Offsets row, int v)
+                     HWY_ATTR { return load(all_sums + row.to + column_of(v)); });
+    } else if (product.is_initial_by_row) {
+      start_from([&](Offsets row, int /*v*/) HWY_ATTR { return splat(initial[row.from]); });
+    } else {
+      start_from([&](Offsets /*row*/, int v) HWY_ATTR { return load(initial + v * kLanes<T>); });
+    }
     int64_t scalar_rows[kRows];
     OPJURY_UNROLL
     for (int r = 0; r < kRows; ++r) {
       scalar_rows[r] = tile[r].from;
-      const T* start = initial ? initial : all_sums + tile[r].to;
-      OPJURY_UNROLL
-      for (int v = 0; v < kVectors; ++v) sums[r][v] = load(start + v * kLanes<T>);
       // Stores that miss the cache would hold up the next tile.
       OPJURY_UNROLL
       for (int line = 0; line < kVectors * kLanes<T>; line += 64 / sizeof(T)) {
@@ -62,7 +77,7 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
     for (int r = 0; r < kRows; ++r) {
       T* to = all_sums + tile[r].to;
       OPJURY_UNROLL
-      for (int v = 0; v < kVectors; ++v) store(sums[r][v], to + v * kLanes<T>);
+      for (int v = 0; v < kVectors; ++v) store(sums[r][v], to + column_of(v));
     }
   }
 }
@@ -92,6 +107,22 @@ void multiply(const Product& product, Upcoming& upcoming) {
   }
   (std::make_integer_sequence<int, kPanelVectors>());
   kByWidth[product.panel_vectors - 1](product, upcoming);
+}
+
+template <class T>
+void multiply_in_registers(int64_t steps) {
+  // Through volatile memory, so that the compiler can neither fold the sums nor drop them.
+  volatile T value = 0.5;
+  const auto half = splat<T>(value);
+  Vector<T> sums[kPeakChains];
+  OPJURY_UNROLL
+  for (auto& sum : sums) sum = splat<T>(value);
+  for (; steps > 0; --steps) {
+    OPJURY_UNROLL
+    for (auto& sum : sums) sum = hn::MulAdd(sum, half, half);
+  }
+  OPJURY_UNROLL
+  for (const auto& sum : sums) value = sum_of_lanes<T>(sum);
 }
 
 }  // namespace opjury::ops::cpu::HWY_NAMESPACE

@@ -44,6 +44,49 @@ double dot(const void* a_row, const void* b_row, int64_t count) {
   return sums.total();
 }
 
+// The first vector of a row counts only the elements that the whole vectors after it leave.
+template <class T, int kRows, int kColumns>
+HWY_INLINE void dot_tile(const void* const* rows, const T* b, int64_t count, T* results) {
+  Vector<T> sums[kRows][kColumns];
+  const auto for_each_product = [&](int64_t i, const auto& add) OPJURY_INLINE_LAMBDA {
+    OPJURY_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      const auto x = pinned(load(static_cast<const T*>(rows[r]) + i));
+      OPJURY_UNROLL
+      for (int c = 0; c < kColumns; ++c) sums[r][c] = add(x, load(b + c * count + i), r, c);
+    }
+  };
+  const int64_t head = (count - 1) % kLanes<T> + 1;
+  for_each_product(0, [&](Vector<T> x, Vector<T> y, int, int) HWY_ATTR {
+    return hn::IfThenElseZero(hn::FirstN(Tag<T>(), head), hn::Mul(x, y));
+  });
+  for (int64_t i = head; i < count; i += kLanes<T>) {
+    for_each_product(i, [&](Vector<T> x, Vector<T> y, int r, int c)
+                            HWY_ATTR { return hn::MulAdd(x, y, sums[r][c]); });
+  }
+  OPJURY_UNROLL
+  for (int i = 0; i < kRows * kColumns; ++i) {
+    results[i] = sum_of_lanes<T>(sums[i / kColumns][i % kColumns]);
+  }
+}
+
+template <class T, int kColumns>
+void dot_columns(const void* const* rows, const T* b, int64_t count, T* sums) {
+  // Half of the registers hold sums.
+  constexpr int kRows = 2 * kDotRows * kColumns <= kRegisters ? kDotRows : kDotRows / 2;
+  for (int r = 0; r < kDotRows; r += kRows) {
+    dot_tile<T, kRows, kColumns>(rows + r, b, count, sums + r * kColumns);
+  }
+}
+
+template <class T>
+void dot_rows(std::span<const void* const, kDotRows> rows, const void* b, int64_t columns,
+              int64_t count, void* sums) {
+  static constexpr std::array<decltype(&dot_columns<T, 1>), kMostDotColumns> kByColumns = {
+      dot_columns<T, 1>, dot_columns<T, 2>, dot_columns<T, 3>, dot_columns<T, 4>};
+  kByColumns[columns - 1](rows.data(), static_cast<const T*>(b), count, static_cast<T*>(sums));
+}
+
 template <class T>
 std::complex<double> complex_dot(const void* a_row, const void* b_row, int64_t count) {
   Sums<T> real;

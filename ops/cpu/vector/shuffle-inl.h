@@ -21,6 +21,38 @@ void copy_rows(const void* from_rows, void* to_rows, Loop rows, Loop columns) {
   }
 }
 
+// In pieces of kBytes, the last of which moves back to fit.
+template <int64_t kBytes>
+HWY_INLINE void copy_run(const std::byte* from, std::byte* to, int64_t bytes) {
+  const auto copy = [&](int64_t i) HWY_ATTR {
+    if constexpr (kBytes == kLanes<uint8_t>) {
+      store(pinned(load(reinterpret_cast<const uint8_t*>(from + i))),
+            reinterpret_cast<uint8_t*>(to + i));
+    } else {
+      std::memcpy(to + i, pinned(from + i), kBytes);
+    }
+  };
+  for (int64_t i = 0; i < bytes - kBytes; i += kBytes) copy(i);
+  copy(bytes - kBytes);
+}
+
+inline void join_rows(std::span<const JoinedRun> runs, std::byte* output, Range rows) {
+  constexpr int64_t kWidest = std::max(kLanes<uint8_t>, kShortestJoinedRun);
+  for (int64_t row = rows.begin; row < rows.end; ++row) {
+    for (const JoinedRun run : runs) {
+      const std::byte* from = run.from + row * run.from_pitch;
+      std::byte* to = output + run.to + row * run.to_pitch;
+      if (run.bytes > 64 * kWidest) {
+        std::memcpy(to, from, run.bytes);
+      } else if (run.bytes >= kWidest) {
+        copy_run<kWidest>(from, to, run.bytes);
+      } else {
+        copy_run<kShortestJoinedRun>(from, to, run.bytes);
+      }
+    }
+  }
+}
+
 template <class T, int kSources>
 void interleave_as(const void* const* sources, void* to_row, int64_t count) {
   const T* from[kSources];

@@ -1,4 +1,5 @@
-// The micro-kernel of convolutions with few filters in a group. primitives.h says what it computes.
+// The micro-kernels of convolutions with few filters in a group. primitives.h says what they
+// compute.
 
 namespace opjury::ops::cpu::HWY_NAMESPACE {
 
@@ -7,12 +8,18 @@ HWY_INLINE Vector<T> load_weight(const Stencil& stencil, const T* weight) {
   return stencil.is_uniform ? splat(*weight) : load(weight);
 }
 
-// One vector of columns of one filter.
+// One vector of columns of one filter, from one row of a strip on.
 template <class T>
 struct Columns {
   const T* input;
   T* output;
   const T* weights;
+
+  HWY_INLINE static Columns of(const Stencil& stencil, Offsets row, int64_t filter) {
+    return {static_cast<const T*>(stencil.input) + row.from,
+            static_cast<T*>(stencil.output) + row.to + filter * stencil.filters.to,
+            static_cast<const T*>(stencil.weights) + filter * stencil.filters.from};
+  }
 
   HWY_INLINE Columns moved(const Stencil& stencil, int64_t column) const {
     // A vector that would pass the end of the row moves back, and computes some outputs again.
@@ -22,11 +29,15 @@ struct Columns {
 };
 
 // Adds kTaps neighbouring taps of every chain, and moves `columns` past them. Each row of input is
-// loaded once for all of them.
-template <int kTaps, class T, int kRows>
-HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T>& columns,
+// loaded once for all of them. `step` is how far along the strip the first of those rows is.
+template <int kTaps, bool kIsClipped, class T, int kRows>
+HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T>& columns, int64_t step,
                                  Vector<T> (&sums)[kRows]) {
   const int64_t pitch = stencil.rows.from;
+  const auto rows_before = [&](int64_t end) {
+    return (1U << std::clamp<int64_t>(end - step, 0, kRows + kTaps)) - 1;
+  };
+  uint32_t inside = rows_before(stencil.inside.end) & ~rows_before(stencil.inside.begin);
   for (const Offsets& tap : stencil.taps) {
     const T* weight = pinned(columns.weights + tap.to);
     Vector<T> weights[kTaps];
@@ -35,9 +46,12 @@ HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T>& columns,
       weights[t] = load_weight(stencil, weight + t * stencil.chain.to);
     }
     const T* input = columns.input + tap.from;
+    // Else each bit would be tested ahead of the loop, and kept on the stack.
+    if (kIsClipped) asm volatile("" : "+r"(inside));
     OPJURY_UNROLL
     for (int i = 0; i < kRows + kTaps - 1; ++i) {
       input = pinned(i == 0 ? input : input + pitch);
+      if (kIsClipped && HWY_UNLIKELY((inside & 1U << i) == 0)) continue;
       const auto x = pinned(load(input));
       OPJURY_UNROLL
       for (int t = 0; t < kTaps; ++t) {
@@ -49,19 +63,33 @@ HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T>& columns,
   columns.weights += kTaps * stencil.chain.to;
 }
 
-// kRows rows by one vector at a time.
+// kRows rows by one vector at a time. A chain is taken in threes, but for a last 4 or 5.
 template <class T, int kRows>
-void convolve_rows(const Stencil& stencil, const Columns<T>& first) {
+void convolve_rows(const Stencil& stencil, const Columns<T>& first, int64_t row) {
+  const int64_t size = stencil.chain.size;
+  const int64_t rest = size < 3 ? size : size % 3 == 0 ? 0 : size % 3 + 3;
+  const int64_t last_step = row + size - rest;
+  const bool is_clipped = row < stencil.inside.begin || row + kRows + size - 1 > stencil.inside.end;
   for (int64_t column = 0; column < stencil.length; column += kLanes<T>) {
     Columns<T> columns = first.moved(stencil, column);
     const auto bias = load_weight(stencil, columns.weights + stencil.bias);
     Vector<T> sums[kRows];
     OPJURY_UNROLL
     for (int r = 0; r < kRows; ++r) sums[r] = bias;
-    int64_t left = stencil.chain.size;
-    for (; left >= 3; left -= 3) add_chained_taps<3>(stencil, columns, sums);
-    if (left == 2) add_chained_taps<2>(stencil, columns, sums);
-    if (left == 1) add_chained_taps<1>(stencil, columns, sums);
+    for (int64_t step = row; step < last_step; step += 3) {
+      if (is_clipped) {
+        add_chained_taps<3, true>(stencil, columns, step, sums);
+      } else {
+        add_chained_taps<3, false>(stencil, columns, step, sums);
+      }
+    }
+    switch (rest) {
+      case 1: add_chained_taps<1, false>(stencil, columns, last_step, sums); break;
+      case 2: add_chained_taps<2, true>(stencil, columns, last_step, sums); break;
+      case 4: add_chained_taps<4, true>(stencil, columns, last_step, sums); break;
+      case 5: add_chained_taps<5, true>(stencil, columns, last_step, sums); break;
+      default: break;
+    }
     const int64_t pitch = stencil.rows.to;
     OPJURY_UNROLL
     for (int r = 0; r < kRows; ++r) {
@@ -73,8 +101,10 @@ void convolve_rows(const Stencil& stencil, const Columns<T>& first) {
 
 // One row by several vectors at a time, for strips too short to hide the latency otherwise.
 template <class T>
-void convolve_row(const Stencil& stencil, const Columns<T>& first) {
+void convolve_row(const Stencil& stencil, const Columns<T>& first, int64_t row) {
   constexpr int kVectors = 4;
+  const Range chained{std::max<int64_t>(stencil.inside.begin - row, 0),
+                      std::min(stencil.inside.end - row, stencil.chain.size)};
   for (int64_t column = 0; column < stencil.length; column += kVectors * kLanes<T>) {
     Columns<T> columns[kVectors];
     Vector<T> sums[kVectors];
@@ -83,8 +113,9 @@ void convolve_row(const Stencil& stencil, const Columns<T>& first) {
       columns[v] = first.moved(stencil, column + v * kLanes<T>);
       sums[v] = load_weight(stencil, columns[v].weights + stencil.bias);
     }
-    for (Offsets tap : stencil.taps) {
-      for (int64_t i = 0; i < stencil.chain.size; ++i, tap = stencil.chain.after(1, tap)) {
+    for (const Offsets& first_tap : stencil.taps) {
+      for (int64_t i = chained.begin; i < chained.end; ++i) {
+        const Offsets tap = stencil.chain.after(i, first_tap);
         OPJURY_UNROLL
         for (int v = 0; v < kVectors; ++v) {
           sums[v] = hn::MulAdd(load(columns[v].input + tap.from),
@@ -99,8 +130,8 @@ void convolve_row(const Stencil& stencil, const Columns<T>& first) {
 
 // Cuts each strip into tiles of nearly equal height.
 template <class T>
-void convolve(const Stencil& stencil) {
-  static constexpr std::array<void (*)(const Stencil&, const Columns<T>&), 9> kByHeight = {
+void convolve_tiles(const Stencil& stencil) {
+  static constexpr std::array<void (*)(const Stencil&, const Columns<T>&, int64_t), 9> kByHeight = {
       nullptr,
       convolve_row<T>,
       nullptr,
@@ -114,18 +145,90 @@ void convolve(const Stencil& stencil) {
   const int64_t tiles = rows < 3 ? rows : divide_up(rows, kByHeight.size() - 1);
   const int64_t least_height = rows / tiles;
   const int64_t taller_tiles = rows % tiles;
-  for (Offsets start : stencil.strips) {
-    for (int64_t tile = 0; tile < tiles; ++tile) {
+  for (const Offsets& strip : stencil.strips) {
+    for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
       const int64_t height = least_height + (tile < taller_tiles ? 1 : 0);
-      for (int64_t i = 0; i < stencil.filters.size; ++i) {
-        const Offsets filter = stencil.filters.after(i, {0, start.to});
-        kByHeight[height](stencil, {static_cast<const T*>(stencil.input) + start.from,
-                                    static_cast<T*>(stencil.output) + filter.to,
-                                    static_cast<const T*>(stencil.weights) + filter.from});
+      const Offsets start = stencil.rows.after(row, strip);
+      for (int64_t filter = 0; filter < stencil.filters.size; ++filter) {
+        kByHeight[height](stencil, Columns<T>::of(stencil, start, filter), row);
       }
-      start = stencil.rows.after(height, start);
+      row += height;
     }
   }
+}
+
+// Walks a whole strip with a square window's weights in registers. After each step, sums[t] holds
+// the first t + 1 links of the chains for the row that is t steps back.
+template <int kSide, class T>
+HWY_INLINE void roll_window(const Stencil& stencil, Columns<T> columns, Lookahead& ahead) {
+  const Loop rows = stencil.rows;
+  const Range inside = stencil.inside;
+  const auto bias = load_weight(stencil, columns.weights + stencil.bias);
+  Vector<T> weights[kSide][kSide];
+  Vector<T> sums[kSide];
+  int64_t taps[kSide];
+  OPJURY_UNROLL
+  for (int c = 0; c < kSide; ++c) {
+    sums[c] = bias;
+    taps[c] = stencil.taps[c].from;
+    OPJURY_UNROLL
+    for (int t = 0; t < kSide; ++t) {
+      weights[c][t] =
+          load_weight(stencil, columns.weights + stencil.chain.after(t, stencil.taps[c]).to);
+    }
+  }
+  const auto step = [&](bool reads, bool writes) OPJURY_INLINE_LAMBDA {
+    OPJURY_UNROLL
+    for (int t = kSide - 1; t >= 0; --t) sums[t] = t == 0 ? bias : sums[t - 1];
+    if (reads) {
+      OPJURY_UNROLL
+      for (int c = 0; c < kSide; ++c) {
+        const auto x = pinned(load(columns.input + taps[c]));
+        OPJURY_UNROLL
+        for (int t = kSide - 1; t >= 0; --t) sums[t] = hn::MulAdd(x, weights[c][t], sums[t]);
+      }
+    }
+    columns.input = pinned(columns.input + rows.from);
+    if (!writes) return;
+    store(sums[kSide - 1], columns.output);
+    columns.output += rows.to;
+    prefetch_to_l2(ahead[0].next += ahead[0].step_bytes);
+    prefetch_to_l2(ahead[1].next += ahead[1].step_bytes);
+  };
+  const auto edge_step = [&](int64_t i) OPJURY_INLINE_LAMBDA {
+    step(i >= inside.begin && i < inside.end, i >= kSide - 1);
+  };
+  const int64_t steps = rows.size + kSide - 1;
+  int64_t i = 0;
+  for (; i < std::max<int64_t>(inside.begin, kSide - 1); ++i) edge_step(i);
+  for (; i < inside.end; ++i) step(true, true);
+  for (; i < steps; ++i) edge_step(i);
+}
+
+template <class T, int kSide>
+void convolve_squares(const Stencil& stencil, const Lookahead& lookahead) {
+  Lookahead ahead = lookahead;
+  for (const Offsets& strip : stencil.strips) {
+    for (int64_t filter = 0; filter < stencil.filters.size; ++filter) {
+      const auto first = Columns<T>::of(stencil, strip, filter);
+      for (int64_t column = 0; column < stencil.length; column += kLanes<T>) {
+        roll_window<kSide>(stencil, first.moved(stencil, column), ahead);
+      }
+    }
+  }
+}
+
+template <class T>
+void convolve(const Stencil& stencil, const Lookahead& lookahead) {
+  const auto is_square = [&](int64_t side) {
+    return stencil.chain.size == side && std::ssize(stencil.taps) == side &&
+           stencil.rows.size >= 3 * side;
+  };
+  if (is_square(3)) return convolve_squares<T, 3>(stencil, lookahead);
+  if constexpr (kRegisters == 32) {
+    if (is_square(5)) return convolve_squares<T, 5>(stencil, lookahead);
+  }
+  convolve_tiles<T>(stencil);
 }
 
 }  // namespace opjury::ops::cpu::HWY_NAMESPACE

@@ -72,7 +72,7 @@ class AcrossFilters {
       const LoopNest pixels(region.pixels);
       next = write_steps(pixels, region.start, next);
       scratch.tile_taps += divide_up(pixels.steps(), arithmetic_.tile_rows + 1) *
-                           scratch.tile.tap_loops(region, weight_strides_).steps();
+                           LoopNest(scratch.tile.tap_loops(region, weight_strides_)).steps();
     }
   }
 
@@ -85,7 +85,7 @@ class AcrossFilters {
     if (panels_.is_ragged()) weights_.clear();
     bias_.clear();
     for (int64_t first = 0; first < channels_; first += block_channels_) {
-      LoopNest loops = operands.packing_loops(block_channels_ * panels_.width());
+      LoopNest loops = operands.packing_loops(weight_strides_);
       loops.push({groups_, operands.group_stride, panels_.elements()});
       loops.push(
           {std::min(block_channels_, channels_ - first), operands.channel_stride, panels_.width()});
@@ -93,9 +93,9 @@ class AcrossFilters {
                    loops, weights_ + first / block_channels_ * block_elements_);
     }
     if (!operands.bias) return;
-    copy_elements(isa_, *operands.bias, bias_.start(),
-                  {{groups_, filters_ * operands.bias_stride, bias_pitch},
-                   {filters_, operands.bias_stride, 1}});
+    Panels(arithmetic_, filters_, 1)
+        .pack(isa_, *operands.bias, operands.bias_stride,
+              {{groups_, filters_ * operands.bias_stride, bias_pitch}}, bias_.start());
   }
 
   // The part of a panel that every pixel of a tile meets in turn stays in the L2 cache.
@@ -155,7 +155,7 @@ class AcrossFilters {
       Upcoming upcoming = choose_upcoming(weights + block_elements_, y, channels.size, scratch);
       const Offsets* pixels = scratch.pixels.data();
       for (const Region& region : tile.regions()) {
-        LoopNest loops = tile.tap_loops(region, weight_strides_);
+        LoopNest loops(tile.tap_loops(region, weight_strides_));
         loops.push(channels);
         const bool has_taps = loops.steps() > 0;
         const Loop depth = loops.merge().take_innermost();
@@ -172,7 +172,8 @@ class AcrossFilters {
              .segments =
                  has_taps ? scratch.segments.list(loops, start) : std::span<const Offsets>(),
              .depth = depth,
-             .panel_vectors = panels_.vectors(panel)},
+             .panel_vectors = panels_.vectors(panel),
+             .overlap = panels_.overlap(panel)},
             upcoming);
       }
       weights = weights + block_elements_;

@@ -1,6 +1,7 @@
 // Sliding windows with one group in each lane. Lanes never mix, so a NaN stays in its group.
 
 #include <numeric>
+#include <utility>
 
 #include "ops/cpu/window/drivers.h"
 #include "ops/cpu/window/tiles.h"
@@ -8,17 +9,12 @@
 namespace opjury::ops::cpu {
 namespace {
 
-// Each column whose window is clipped is a region of its own, and shares few loads. Where those
-// are many, or the input is buffered anyway, it is faster to buffer the rows with their padding.
-bool gains_by_padding(const SlidingProblem& problem) {
+// Each column whose window is clipped would be a region of its own, and share few loads. Where the
+// taps along the width form a chain, the micro-kernel can skip the padding within one region.
+bool chains_along_width(const SlidingProblem& problem) {
   const WindowAxis width = problem.regular_axis(kWidth);
-  if (problem.op != WindowOp::convolve || !can_pad(problem.axes[kWidth]) ||
-      width.stride != width.dilation) {
-    return false;
-  }
-  if (problem.channels > 1) return true;
-  const int64_t columns_per_pad = problem.x.channel_stride == 1 ? 4 : 12;
-  return width.kernel > 3 && width.pad_begin > width.output / columns_per_pad;
+  return problem.op == WindowOp::convolve && can_pad(problem.axes[kWidth]) &&
+         width.stride == width.dilation && width.kernel > 1 && width.output >= 3;
 }
 
 class AcrossGroups {
@@ -29,10 +25,10 @@ class AcrossGroups {
         problem_(problem),
         x_{problem.x},
         y_{problem.y},
-        threads_(machine.threads_for(cycles_across_groups(machine, problem))) {
-    const bool pads = gains_by_padding(problem);
-    if (pads) problem_.axes[kWidth] = padded_conv_axis(problem.regular_axis(kWidth));
-    choose_blocks(machine, pads);
+        threads_(machine.threads_for(cycles_across_groups(machine, problem))),
+        chains_along_width_(chains_along_width(problem)) {
+    if (chains_along_width_) problem_.axes[kWidth] = padded_conv_axis(problem.regular_axis(kWidth));
+    choose_blocks(machine);
     if (problem.op == WindowOp::convolve) pack(problem.operands);
   }
 
@@ -85,7 +81,7 @@ class AcrossGroups {
 
   // As many vectors of groups as fit the buffers with whole planes. Groups of several channels
   // reuse their input for each filter, so one vector's worth is kept in the L1 cache instead.
-  int64_t block_vectors(int64_t inputs, int64_t outputs, bool pads) const {
+  int64_t block_vectors(int64_t inputs, int64_t outputs) const {
     if (problem_.channels > 1) return 1;
     for (int axis = kDepth; axis <= kWidth; ++axis) {
       inputs *= problem_.axes[axis].inputs;
@@ -94,19 +90,18 @@ class AcrossGroups {
     const int64_t bytes =
         (inputs + outputs + 1) * arithmetic_.lanes * size_of(problem_.accumulator);
     // Channels that lie together and only need converting are best taken in long runs.
-    const int64_t least = x_.image.channel_stride == 1 && !pads ? 8 : 1;
+    const int64_t least = x_.image.channel_stride == 1 ? 8 : 1;
     return std::clamp<int64_t>(tile_bytes() / bytes, least, 64);
   }
 
   static int64_t tile_bytes() { return Machine::l2_bytes() / 5; }
 
-  void choose_blocks(const Machine& machine, bool pads) {
+  void choose_blocks(const Machine& machine) {
     const int64_t lanes = arithmetic_.lanes;
     const int64_t size = size_of(problem_.accumulator);
-    const int64_t inputs_buffered =
-        pads ? problem_.channels : buffered(x_.image, problem_.channels);
+    const int64_t inputs_buffered = buffered(x_.image, problem_.channels);
     const int64_t outputs_buffered = buffered(y_.image, problem_.filters);
-    const int64_t vectors = block_vectors(inputs_buffered, outputs_buffered, pads);
+    const int64_t vectors = block_vectors(inputs_buffered, outputs_buffered);
     block_groups_ = machine.block_size(divide_up(problem_.groups, lanes), vectors) * lanes;
     blocks_ = std::max<int64_t>(1, (problem_.groups - lanes) / block_groups_ + 1);
     block_pitch_ = std::max(block_groups_, round_up(groups_of(blocks_ - 1).size(), lanes));
@@ -114,6 +109,8 @@ class AcrossGroups {
     input_pitch_ = problem_.groups < lanes ? problem_.groups : block_pitch_;
     x_.pitch = inputs_buffered * input_pitch_;
     y_.pitch = outputs_buffered * block_pitch_;
+    looks_ahead_ =
+        x_.pitch == 0 && y_.pitch == 0 && (problem_.outgrows_cache() || machine.splits_finely());
     tiling_ = Tiling(
         machine, problem_.axes,
         {.bytes = tile_bytes(),
@@ -134,7 +131,7 @@ class AcrossGroups {
                           {.group = 1,
                            .filter = filter_pitch_,
                            .channel = channel_pitch_,
-                           .tap = tap_pitch,
+                           .taps = weight_strides_,
                            .bias = filter_pitch_ - channel_pitch_});
   }
 
@@ -163,34 +160,62 @@ class AcrossGroups {
                                 {{groups.size(), 1, stride}});
   }
 
-  // Strips run along the innermost axis that is long enough, and the taps on it are the chain.
-  void convolve(const Part& part, const Region& region, Scratch& scratch) const {
-    LoopNest pixels(region.pixels);
-    Loop* along = pixels.begin();
-    for (Loop& loop : pixels) {
-      if (loop.size >= std::min<int64_t>(along->size, 6)) along = &loop;
+  // The axis that strips run along: the innermost that is long enough. Its taps are the chain.
+  int strip_axis(const Region& region) const {
+    if (chains_along_width_) return kWidth;
+    int along = kBatch;
+    for (int axis = kDepth; axis < kPixelAxes; ++axis) {
+      if (region.pixels[axis].size >= std::min<int64_t>(region.pixels[along].size, 6)) along = axis;
     }
-    const Loop rows = pixels.empty() ? Loop{1, 0, 0} : pixels.take(along);
-    LoopNest taps = scratch.tile.tap_loops(region, weight_strides_);
-    Loop* in_step = std::ranges::find(taps, rows.from, &Loop::from);
-    const Loop chain = in_step == taps.end() ? Loop{1, 0, 0} : taps.take(in_step);
-    taps.push({problem_.channels, input_pitch_, channel_pitch_});
-    arithmetic_.convolve(
-        {.input = part.x.bytes,
-         .weights = (weights_ + part.first_group).bytes,
-         .output = part.y.bytes,
-         .strips = scratch.strips.list(pixels, region.start),
-         .rows = rows,
-         .length = part.length,
-         .taps = scratch.taps.list(taps, {0, region.first_weight(weight_strides_)}),
-         .chain = chain,
-         .filters = {problem_.filters, filter_pitch_, block_pitch_},
-         .bias = filter_pitch_ - channel_pitch_,
-         .is_uniform = false});
+    return along;
+  }
+
+  // The strip after each one, of the output and of the last rows that its windows read.
+  Lookahead next_strips(const Part& part, const Stencil& stencil) const {
+    if (!looks_ahead_ || stencil.strips.size() < 2 || stencil.taps.empty()) return {};
+    const Offsets first = stencil.strips[0];
+    const Offsets second = stencil.strips[1];
+    const int64_t vectors = stencil.rows.size * divide_up(part.length, arithmetic_.lanes);
+    return {stream_of(part.x + (second.from + stencil.taps.back().from), second.from - first.from,
+                      vectors),
+            stream_of(part.y + second.to, second.to - first.to, vectors)};
+  }
+
+  void convolve(const Part& part, const Region& region, Scratch& scratch) const {
+    const int along = strip_axis(region);
+    std::array<Loop, kPixelAxes> pixels = region.pixels;
+    std::array<Loop, kPixelAxes> taps = scratch.tile.tap_loops(region, weight_strides_);
+    const Loop once{1, 0, 0};
+    const Loop rows = std::exchange(pixels[along], once);
+    const bool chains =
+        chains_along_width_ || (taps[along].size > 0 && taps[along].from == rows.from);
+    const Loop chain = chains ? std::exchange(taps[along], once) : once;
+    Range inside{0, rows.size + chain.size - 1};
+    if (chains_along_width_) {
+      const SlidingAxis& width = problem_.axes[kWidth];
+      inside = steps_inside(region.runs[kWidth]->window.first_input, width.input_step, inside.end,
+                            width.inputs);
+    }
+    LoopNest other_taps(taps);
+    other_taps.push({problem_.channels, input_pitch_, channel_pitch_});
+    const Stencil stencil{
+        .input = part.x.bytes,
+        .weights = (weights_ + part.first_group).bytes,
+        .output = part.y.bytes,
+        .strips = scratch.strips.list(LoopNest(pixels), region.start),
+        .rows = rows,
+        .length = part.length,
+        .taps = scratch.taps.list(other_taps, {0, region.first_weight(weight_strides_)}),
+        .chain = chain,
+        .inside = inside,
+        .filters = {problem_.filters, filter_pitch_, block_pitch_},
+        .bias = filter_pitch_ - channel_pitch_,
+        .is_uniform = false};
+    arithmetic_.convolve(stencil, next_strips(part, stencil));
   }
 
   static std::array<Loop, 3> window_of(const Region& region, const Tile& tile) {
-    LoopNest taps = tile.tap_loops(region, {});
+    LoopNest taps(tile.tap_loops(region, {}));
     std::array<Loop, 3> window{};
     for (int axis = 2; axis >= 0; --axis) window[axis] = taps.take_innermost();
     return window;
@@ -232,6 +257,8 @@ class AcrossGroups {
   ImageAccess x_;
   ImageAccess y_;
   int threads_;
+  bool chains_along_width_;
+  bool looks_ahead_ = false;
   // A task takes one block of groups. A buffered pixel is [channel][input_pitch_] in the input and
   // [filter][block_pitch_] in the output.
   int64_t blocks_ = 1;

@@ -10,9 +10,9 @@ namespace {
 
 Window forward_window(const WindowAxis& axis, int64_t output) {
   const int64_t start = output * axis.stride - axis.pad_begin;
-  const int64_t first = taps_below(-start, axis.dilation, axis.kernel);
-  const int64_t taps = taps_below(axis.input - start, axis.dilation, axis.kernel) - first;
-  return taps == 0 ? Window{} : Window{start + first * axis.dilation, first, taps, 1};
+  const Range taps = steps_inside(start, axis.dilation, axis.kernel, axis.input);
+  if (taps.size() == 0) return {};
+  return {start + taps.begin * axis.dilation, taps.begin, taps.size(), 1};
 }
 
 // Adds the next output's window to a run, if it fits.
@@ -140,6 +140,7 @@ Range append_runs(const SlidingAxis& axis, Range outputs, std::vector<Run>& runs
                 std::max({inputs.end, window.first_input + 1, last_input + 1})};
     }
   }
+  inputs = {std::max<int64_t>(inputs.begin, 0), std::min(inputs.end, axis.inputs)};
   return inputs.begin < inputs.end ? inputs : Range{};
 }
 

@@ -48,6 +48,11 @@ inline int64_t taps_below(int64_t limit, int64_t step, int64_t taps) {
   return limit <= 0 ? 0 : std::min(taps, (limit - 1) / step + 1);
 }
 
+// Of the positions `start + i * step` for i below `count`, those i that lie in [0, size).
+inline Range steps_inside(int64_t start, int64_t step, int64_t count, int64_t size) {
+  return {taps_below(-start, step, count), taps_below(size - start, step, count)};
+}
+
 // From a kernel's first tap to its last.
 inline int64_t kernel_reach(const WindowAxis& axis) { return (axis.kernel - 1) * axis.dilation; }
 
@@ -70,7 +75,7 @@ struct Run {
 // to the tensors.
 bool can_pad(const SlidingAxis& axis);
 
-// Covers `outputs` with runs, and gives the range of inputs that they read.
+// Covers `outputs` with runs, and gives the range of inputs that they read, padding aside.
 Range append_runs(const SlidingAxis& axis, Range outputs, std::vector<Run>& runs);
 
 // A pixel's coordinates. A problem's spatial axes are the last ones.

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/cpu/window/planes.h"
+
 namespace opjury::ops::cpu {
 namespace {
 
@@ -13,45 +15,64 @@ constexpr double kImpossible = std::numeric_limits<double>::infinity();
 // To move one vector between an image and a buffer, as it is or transposed.
 constexpr double kCopyCycles = 3;
 constexpr double kTransposeCycles = 8;
+// The same for images that come from beyond the L2 cache, which a transposition reads out of order.
+constexpr double kFarTransposeCycles = 13;
 
 // Products of sizes are taken as floats, which cannot overflow.
 double real(int64_t count) { return static_cast<double>(count); }
+
+// About how many of a window's taps are not in the padding, on average.
+double mean_taps(const SlidingAxis& axis) {
+  if (!axis.regular) return real(axis.most_taps);
+  const WindowAxis& window = *axis.regular;
+  double skipped = 0;
+  for (const double pad : {real(window.pad_begin), real(window.pad_end)}) {
+    skipped += pad / real(window.dilation) * (pad / real(window.stride) + 1) / 2;
+  }
+  return std::clamp(real(window.kernel) - skipped / real(axis.outputs), 1.0, real(axis.most_taps));
+}
 
 struct Extents {
   Extents(const Machine& machine, const SlidingProblem& problem)
       : lanes(real(machine.isa().arithmetic(problem.accumulator).lanes)),
         groups(real(problem.groups)),
         channels(real(problem.channels)),
-        filters(real(problem.filters)) {
+        filters(real(problem.filters)),
+        transpose_cycles(problem.outgrows_cache() ? kFarTransposeCycles : kTransposeCycles) {
     for (const SlidingAxis& axis : problem.axes) {
       input_pixels *= real(axis.inputs);
       output_pixels *= real(axis.outputs);
-      taps *= real(axis.most_taps);
+      taps *= mean_taps(axis);
     }
   }
 
   double vectors(double elements) const { return std::ceil(elements / lanes); }
+  double channel_buffer_cycles(const Image& image, int64_t per_group) const {
+    return image.channel_stride == 1 && per_group == 1 ? 0 : transpose_cycles;
+  }
 
   double lanes;
   double groups;
   double channels;
   double filters;
+  double transpose_cycles;
   double input_pixels = 1;
   double output_pixels = 1;
   double taps = 1;
 };
 
-double channel_buffer_cycles(const Image& image, int64_t per_group) {
-  return image.channel_stride == 1 && per_group == 1 ? 0 : kTransposeCycles;
-}
-
 // To move one vector of a row whose elements are this far apart.
 double column_buffer_cycles(const Extents& size, int64_t stride, int64_t widest_by_vectors) {
-  return stride <= widest_by_vectors ? kCopyCycles : 2 * size.lanes;
+  return stride <= widest_by_vectors ? kCopyCycles * std::max(real(stride), 1.0) : 2 * size.lanes;
 }
 
 // Setting out on a plane. Small tests ignore it, to reach the drivers that large planes take.
 double plane_cycles(const Machine& machine) { return machine.splits_finely() ? 0 : 250; }
+
+bool can_copy_planes(const SlidingProblem& problem) {
+  return problem.op == WindowOp::convolve &&
+         std::all_of(problem.axes.begin() + kDepth, problem.axes.end(), can_pad);
+}
 
 }  // namespace
 
@@ -61,26 +82,23 @@ double cycles_across_filters(const Machine& machine, const SlidingProblem& probl
   // A panel of one vector spends a load on each multiply-add, and each tap restarts a loop.
   const double per_pixel =
       std::max(size.vectors(size.filters), 1.125) * size.taps * (size.channels + 0.25) +
-      size.vectors(size.filters) * (4 + channel_buffer_cycles(problem.y, 1));
+      size.vectors(size.filters) * (4 + size.channel_buffer_cycles(problem.y, 1));
   return size.groups *
-         (size.output_pixels * per_pixel +
-          size.input_pixels * size.channels / size.lanes * channel_buffer_cycles(problem.x, 1));
+         (size.output_pixels * per_pixel + size.input_pixels * size.channels / size.lanes *
+                                               size.channel_buffer_cycles(problem.x, 1));
 }
 
 double cycles_across_groups(const Machine& machine, const SlidingProblem& problem) {
   const Extents size(machine, problem);
   const double per_output =
-      1.3 * size.taps * size.channels + 2 + channel_buffer_cycles(problem.y, problem.filters);
-  const double per_input = channel_buffer_cycles(problem.x, problem.channels);
+      1.3 * size.taps * size.channels + 2 + size.channel_buffer_cycles(problem.y, problem.filters);
+  const double per_input = size.channel_buffer_cycles(problem.x, problem.channels);
   return size.vectors(size.groups) * (size.output_pixels * size.filters * per_output +
                                       size.input_pixels * size.channels * per_input);
 }
 
 double cycles_across_columns(const Machine& machine, const SlidingProblem& problem) {
-  if (problem.op != WindowOp::convolve ||
-      !std::all_of(problem.axes.begin() + kDepth, problem.axes.end(), can_pad)) {
-    return kImpossible;
-  }
+  if (!can_copy_planes(problem)) return kImpossible;
   const Extents size(machine, problem);
   const WindowAxis depth = problem.regular_axis(kDepth);
   const WindowAxis height = problem.regular_axis(kHeight);
@@ -101,6 +119,39 @@ double cycles_across_columns(const Machine& machine, const SlidingProblem& probl
           outputs * size.filters * per_output);
 }
 
+double cycles_across_pixels(const Machine& machine, const SlidingProblem& problem) {
+  const Extents size(machine, problem);
+  const WindowAxis height = problem.regular_axis(kHeight);
+  const WindowAxis width = problem.regular_axis(kWidth);
+  const Image& y = problem.y;
+  const double plane = real(height.output * width.output);
+  if (!can_copy_planes(problem) || y.dtype != problem.accumulator || plane < size.lanes ||
+      y.strides[kWidth] != 1 || (height.output > 1 && y.strides[kHeight] != width.output)) {
+    return kImpossible;
+  }
+  const CopiedAxis rows = CopiedAxis::by_phase(height);
+  const double copies = size.channels * real(problem.operands.kernel[kDepth]) *
+                        real(rows.copies()) * real(width.kernel);
+  const double room = real(Machine::l2_bytes() / 4 / size_of(y.dtype)) / copies;
+  const double least_tile =
+      height.output == 1 ? 4 * size.lanes : real(2 * rows.halo() + 1) * real(width.output);
+  if (least_tile > 2 * room) return kImpossible;
+  const double tiles = std::ceil(plane / room);
+  const double copied =
+      (real(height.output) + tiles * real(rows.halo())) * size.vectors(real(width.output));
+  const int64_t step = problem.x.strides[kWidth] * width.stride;
+  const double per_copy = problem.is_pointwise_row()                    ? 1
+                          : step > 2 || real(width.output) < size.lanes ? 2 * size.lanes
+                                                                        : 4 + 4 * real(step);
+  // Unaligned loads are the limit for fewer than three filters.
+  const double per_vector =
+      std::max(size.filters, 3.0) * real(problem.operands.taps()) * size.channels +
+      4 * size.filters;
+  return size.output_pixels / plane * size.groups *
+         (plane_cycles(machine) + (size.vectors(plane) + (tiles - 1) / 2) * per_vector +
+          copies * copied * per_copy);
+}
+
 double cycles_separably(const Machine& machine, const SlidingProblem& problem) {
   const Extents size(machine, problem);
   const WindowAxis width = problem.regular_axis(kWidth);
@@ -113,7 +164,8 @@ double cycles_separably(const Machine& machine, const SlidingProblem& problem) {
       (real(problem.axes[kDepth].most_taps * problem.axes[kHeight].most_taps) * per_input +
        kCopyCycles) *
       size.vectors(real(width.input));
-  const double across = (1.5 * real(width.kernel * width.stride) +
+  // Windows of up to three taps have loops of their own.
+  const double across = ((width.kernel <= 3 ? 1.5 : 4) * real(width.kernel * width.stride) +
                          column_buffer_cycles(size, problem.y.strides[kWidth], 1)) *
                         size.vectors(real(width.output));
   return size.groups * (real(problem.axes[kBatch].outputs) * plane_cycles(machine) +
@@ -125,6 +177,7 @@ Kernel slide_fastest(const Machine& machine, const SlidingProblem& problem) {
   const std::array choices = {Choice{cycles_across_filters(machine, problem), slide_across_filters},
                               Choice{cycles_across_groups(machine, problem), slide_across_groups},
                               Choice{cycles_across_columns(machine, problem), slide_across_columns},
+                              Choice{cycles_across_pixels(machine, problem), slide_across_pixels},
                               Choice{cycles_separably(machine, problem), slide_separably}};
   return std::ranges::min(choices, {}, &Choice::first).second(machine, problem);
 }

@@ -19,14 +19,20 @@ Kernel slide_across_groups(const Machine& machine, const SlidingProblem& problem
 // takes forward convolutions whose strides and dilations are moderate.
 Kernel slide_across_columns(const Machine& machine, const SlidingProblem& problem);
 
-// The same for pools without indices, with a stride of 1 or 2 along a width of at least a vector.
+// Lanes hold neighbouring pixels, and the filters are a GEMM's rows: for channels-first planes that
+// would take long to transpose. It takes such convolutions too, where the output's planes are
+// contiguous and need no converting.
+Kernel slide_across_pixels(const Machine& machine, const SlidingProblem& problem);
+
+// Lanes hold columns, for pools without indices, with a stride of 1 or 2 along a width of at least
+// a vector.
 Kernel slide_separably(const Machine& machine, const SlidingProblem& problem);
 
 // Estimates of each driver's processor cycles: infinity for a problem that it does not take.
 double cycles_across_filters(const Machine& machine, const SlidingProblem& problem);
 double cycles_across_groups(const Machine& machine, const SlidingProblem& problem);
 double cycles_across_columns(const Machine& machine, const SlidingProblem& problem);
-
+double cycles_across_pixels(const Machine& machine, const SlidingProblem& problem);
 double cycles_separably(const Machine& machine, const SlidingProblem& problem);
 
 // Without vectors, since the others compute in floats.

@@ -11,12 +11,13 @@ namespace opjury::ops::cpu {
 
 enum class WindowOp : uint8_t { convolve, average, maximum };
 
-// Strides of weights seen as [group][filter][channel][tap], and where the bias starts among them.
+// Strides of weights seen as [group][filter][channel][tap], and where they and the bias start.
 struct PackedLayout {
   int64_t group;
   int64_t filter;
   int64_t channel;
-  int64_t tap;
+  PixelDims taps;
+  int64_t first_weight = 0;
   int64_t bias;
 };
 
@@ -33,10 +34,10 @@ struct Filters {
 
   int64_t taps() const { return kernel[kDepth] * kernel[kHeight] * kernel[kWidth]; }
 
-  // For a packed form with the taps in row-major order, `pitch` apart: their strides in it, and
-  // the loops that copy them there.
+  // The taps' strides in a packed form that has them in row-major order, `pitch` apart.
   PixelDims packed_strides(int64_t pitch) const;
-  LoopNest packing_loops(int64_t pitch) const;
+  // The loops that copy the taps to a packed form.
+  LoopNest packing_loops(const PixelDims& packed) const;
 };
 
 // A pool is a convolution without weights, each of whose groups is one channel.
@@ -58,6 +59,14 @@ struct SlidingProblem {
   // For an axis that a driver's estimate has found to be regular.
   WindowAxis regular_axis(int axis) const { return axes[axis].regular.value_or(WindowAxis{}); }
 
+  // Joins the last two axes of a convolution for as long as each output on them reads only the
+  // input at its own place, and they step through both images as one.
+  void merge_pointwise_axes();
+  // Whether that has left one such axis, contiguous in the input, and no other.
+  bool is_pointwise_row() const;
+  // Whether the input and output together are too large to stay in the L2 cache.
+  bool outgrows_cache() const;
+
   // The strides of an index into one channel of X.
   PixelDims index_strides() const {
     return {0, axes[kHeight].inputs * axes[kWidth].inputs, axes[kWidth].inputs, 1};
@@ -71,5 +80,9 @@ struct SlidingProblem {
   // Fills `packed`, with zeros where there is no weight or bias.
   void pack_filters(const Primitives& isa, const Buffer& packed, const PackedLayout& layout) const;
 };
+
+// Fetches `elements` from `start` on while `vectors` of the output are computed. A stream that is
+// mostly gaps is left alone.
+Stream stream_of(Address start, int64_t elements, int64_t vectors);
 
 }  // namespace opjury::ops::cpu

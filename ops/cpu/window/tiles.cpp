@@ -62,8 +62,8 @@ Tiling::Tiling(const Machine& machine, const SlidingAxes& axes, const TileLimits
   const TileGrid grid(machine, axes, limits);
   runs_.reserve(16);
   for (int i = 0; i < kPixelAxes; ++i) {
-    axes_[i] = {axes[i].inputs,   axes[i].outputs,    axes[i].period,
-                axes[i].tap_step, axes[i].input_step, std::vector<Slice>(grid.slices(i))};
+    axes_[i] = {axes[i].period, axes[i].tap_step, axes[i].input_step,
+                std::vector<Slice>(grid.slices(i))};
     for (int64_t slice = 0; slice < grid.slices(i); ++slice) {
       const int64_t first_run = std::ssize(runs_);
       const Range outputs = share_of(axes[i].outputs, slice, grid.slices(i));
@@ -105,28 +105,26 @@ Tile::Tile(const Primitives& isa, const Tiling& tiling, DType accumulator, const
            const ImageAccess& y)
     : isa_(isa),
       tiling_(tiling),
-      input_{x, {accumulator, tiling.most_inputs() * x.pitch + isa.arithmetic(accumulator).lanes}},
+      input_{
+          x,
+          {accumulator,
+           x.pitch == 0 ? 0 : tiling.most_inputs() * x.pitch + isa.arithmetic(accumulator).lanes}},
       output_{y, {accumulator, tiling.most_outputs() * y.pitch}} {
   regions_.reserve(16);
 }
 
-bool Tile::cover(Box& box, Range Slice::*side, int64_t Tiling::Axis::*extent) const {
-  box.start = {};
+void Tile::cover(Box& box, Range Slice::*side) const {
+  box.start = 0;
   box.pixels = {};
   int64_t pixels = 1;
   for (int axis = kPixelAxes - 1; axis >= 0; --axis) {
     const Range range = slices_[axis]->*side;
-    const int64_t first = std::max<int64_t>(range.begin, 0);
-    const int64_t size =
-        std::max<int64_t>(std::min(range.end, tiling_.axes_[axis].*extent) - first, 0);
-    const Loop loop{size, box.access.image.strides[axis], pixels * box.access.pitch};
+    const Loop loop{range.size(), box.access.image.strides[axis], pixels * box.access.pitch};
     box.strides[axis] = box.access.pitch == 0 ? loop.from : loop.to;
-    box.start = {box.start.from + first * loop.from,
-                 box.start.to + (first - range.begin) * loop.to};
+    box.start += range.begin * loop.from;
     box.pixels.push(loop);
     pixels *= range.size();
   }
-  return box.pixels.steps() < pixels;
 }
 
 void Tile::move_to(int64_t index) {
@@ -137,8 +135,8 @@ void Tile::move_to(int64_t index) {
     slices_[axis] = &slices[index % std::ssize(slices)];
     index /= std::ssize(slices);
   }
-  if (cover(input_, &Slice::inputs, &Tiling::Axis::inputs)) input_.buffer.clear();
-  cover(output_, &Slice::outputs, &Tiling::Axis::outputs);
+  cover(input_, &Slice::inputs);
+  cover(output_, &Slice::outputs);
   regions_.clear();
 
   Region region{};
@@ -164,36 +162,37 @@ void Tile::add_regions(int axis, Region& region, Offsets start) {
 }
 
 Range Tile::output_span() const {
-  int64_t last = output_.start.from;
+  int64_t last = output_.start;
   for (const Loop& loop : output_.pixels) last += (loop.size - 1) * loop.from;
-  return {output_.start.from, last + 1};
+  return {output_.start, last + 1};
 }
 
 Address Tile::read(Address x, LoopNest channels) const {
-  if (input_.access.pitch == 0) return x + input_.start.from;
+  if (input_.access.pitch == 0) return x + input_.start;
   channels.append(input_.pixels);
   if (channels.steps() > 0) {
-    copy_elements(isa_, x + input_.start.from, input_.buffer + input_.start.to, channels);
+    copy_elements(isa_, x + input_.start, input_.buffer.start(), channels);
   }
   return input_.buffer.start();
 }
 
 Address Tile::place(Address y) const {
-  return output_.access.pitch == 0 ? y + output_.start.from : output_.buffer.start();
+  return output_.access.pitch == 0 ? y + output_.start : output_.buffer.start();
 }
 
 void Tile::write_back(Address y, LoopNest channels) const {
   if (output_.access.pitch == 0) return;
   for (const Loop& loop : output_.pixels) channels.push({loop.size, loop.to, loop.from});
-  copy_elements(isa_, output_.buffer.start(), y + output_.start.from, channels);
+  copy_elements(isa_, output_.buffer.start(), y + output_.start, channels);
 }
 
-LoopNest Tile::tap_loops(const Region& region, const PixelDims& weight_strides) const {
-  LoopNest loops;
+std::array<Loop, kPixelAxes> Tile::tap_loops(const Region& region,
+                                             const PixelDims& weight_strides) const {
+  std::array<Loop, kPixelAxes> loops{};
   for (int i = 0; i < kPixelAxes; ++i) {
     const Tiling::Axis& axis = tiling_.axes_[i];
-    loops.push({region.runs[i]->window.taps, axis.input_step * input_.strides[i],
-                axis.tap_step * weight_strides[i]});
+    loops[i] = {region.runs[i]->window.taps, axis.input_step * input_.strides[i],
+                axis.tap_step * weight_strides[i]};
   }
   return loops;
 }

@@ -44,8 +44,6 @@ class Tiling {
   friend class Tile;
 
   struct Axis {
-    int64_t inputs;
-    int64_t outputs;
     int64_t period;
     int64_t tap_step;
     int64_t input_step;
@@ -87,7 +85,7 @@ class Tile {
   const std::vector<Region>& regions() const { return regions_; }
 
   // Where the regions' offsets count from in an input that is read in place.
-  int64_t input_start() const { return input_.start.from; }
+  int64_t input_start() const { return input_.start; }
   // From the first to the last of the tile's pixels in the output's memory.
   Range output_span() const;
 
@@ -98,22 +96,22 @@ class Tile {
   void write_back(Address y, LoopNest channels) const;
 
   // The loops over a region's taps, from the input to the weights.
-  LoopNest tap_loops(const Region& region, const PixelDims& weight_strides) const;
+  std::array<Loop, kPixelAxes> tap_loops(const Region& region,
+                                         const PixelDims& weight_strides) const;
 
  private:
-  // The tile's box of pixels in one image. An input's may reach past the image, into zeros.
+  // The tile's box of pixels in one image.
   struct Box {
     ImageAccess access;
     Buffer buffer;
     // What the regions' offsets step by: in the buffer, if there is one.
     PixelDims strides{};
-    // The pixels inside the image, from the image to the buffer.
-    Offsets start{};
+    // The first pixel in the image, and the loops from there to the buffer.
+    int64_t start = 0;
     LoopNest pixels{};
   };
 
-  // Gives whether the box reaches past the image.
-  bool cover(Box& box, Range Slice::*side, int64_t Tiling::Axis::*extent) const;
+  void cover(Box& box, Range Slice::*side) const;
   void add_regions(int axis, Region& region, Offsets start);
 
   const Primitives& isa_;
