@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "reports/table.h"
 #include "reports/terminal.h"
@@ -12,57 +13,119 @@ namespace opjury::reports {
 
 namespace {
 
+using TimesByTarget = std::map<std::string, double>;
+
 std::string time_text(double seconds) {
   return seconds < 1e-3 ? fmt::format("{:.1f} us", seconds * 1e6)
                         : fmt::format("{:.2f} ms", seconds * 1e3);
 }
+std::string ratio_text(double ratio) { return fmt::format("{:.2f}x", ratio); }
+std::string share_text(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
-std::string mean_speed_lines(const Report& report, const std::string& first,
-                             const std::string& other) {
-  std::map<std::string, std::vector<double>> ratios;
-  for (const Benchmark& benchmark : report.benchmarks) {
-    if (benchmark.seconds.contains(first) && benchmark.seconds.contains(other)) {
-      ratios[benchmark.op].push_back(benchmark.seconds.at(other) / benchmark.seconds.at(first));
-    }
+std::string cell(std::optional<double> value, std::string (*text)(double)) {
+  return value ? text(*value) : "-";
+}
+
+std::optional<double> time_of(const TimesByTarget& times, const std::string& target) {
+  const auto found = times.find(target);
+  return found == times.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<double> quotient(std::optional<double> a, std::optional<double> b) {
+  return a > 0 && b > 0 ? std::optional(a.value_or(0) / b.value_or(1)) : std::nullopt;
+}
+
+// How many times as fast as `other` the first target is.
+std::optional<double> lead_over(const TimesByTarget& times, const std::string& first,
+                                const std::string& other) {
+  return quotient(time_of(times, other), time_of(times, first));
+}
+
+std::optional<double> share_of_peak(const Benchmark& benchmark, const std::string& target) {
+  return quotient(benchmark.peak_seconds, time_of(benchmark.seconds, target));
+}
+
+std::string family_of(const std::string& op) {
+  if (op.starts_with("conv")) return "convolutions";
+  if (op.ends_with("_pool")) return "pools";
+  return op == "concat" || op == "stack" ? "concat and stack" : op;
+}
+
+// One figure of each case that has it.
+class Figures {
+ public:
+  void add(std::optional<double> value) {
+    if (value) values_.push_back(*value);
   }
-  if (ratios.empty()) return "";
-  Rows rows{{printable(fmt::format("speed of {} over {}", first, other)), "cases", "geometric mean",
-             "lowest"}};
-  for (const auto& [op, values] : ratios) {
+  size_t size() const { return values_.size(); }
+
+  // "1.09x (0.95x)"
+  std::string mean_and_lowest(std::string (*text)(double)) const {
+    if (values_.empty()) return "-";
     double logs = 0;
-    for (double ratio : values) logs += std::log(ratio);
-    rows.push_back({op, std::to_string(values.size()),
-                    fmt::format("{:.2f}x", std::exp(logs / static_cast<double>(values.size()))),
-                    fmt::format("{:.2f}x", std::ranges::min(values))});
+    for (double value : values_) logs += std::log(value);
+    return fmt::format("{} ({})", text(std::exp(logs / static_cast<double>(size()))),
+                       text(std::ranges::min(values_)));
   }
-  return table_text(rows) + "\n";
+
+ private:
+  std::vector<double> values_;
+};
+
+// Only cases that both targets ran count, so that every column is of the same cases.
+std::string means_table(const Report& report, const std::string& first, const std::string& other) {
+  struct Family {
+    Figures speeds, first_shares, other_shares, first_calls;
+  };
+  std::map<std::string, Family> families;
+  for (const Benchmark& benchmark : report.benchmarks) {
+    const std::optional<double> speed = lead_over(benchmark.seconds, first, other);
+    if (!speed) continue;
+    Family& family = families[family_of(benchmark.op)];
+    family.speeds.add(speed);
+    family.first_shares.add(share_of_peak(benchmark, first));
+    family.other_shares.add(share_of_peak(benchmark, other));
+    family.first_calls.add(lead_over(benchmark.first_call_seconds, first, other));
+  }
+  if (families.empty()) return "";
+  Rows rows{{"", "cases", "speed", "first call", printable(first) + " of peak",
+             printable(other) + " of peak"}};
+  for (const auto& [name, family] : families) {
+    rows.push_back({printable(name), std::to_string(family.speeds.size()),
+                    family.speeds.mean_and_lowest(ratio_text),
+                    family.first_calls.mean_and_lowest(ratio_text),
+                    family.first_shares.mean_and_lowest(share_text),
+                    family.other_shares.mean_and_lowest(share_text)});
+  }
+  return fmt::format("{} over {}: geometric mean (lowest)\n{}\n", printable(first),
+                     printable(other), table_text(rows));
 }
 
 }  // namespace
 
 std::string benchmark_table(const Report& report) {
   std::vector<std::string> targets;
-  Rows rows{{"case"}};
+  Rows rows{{"case", "peak"}};
   for (const Participant& participant : report.participants) {
     if (participant.is_oracle) continue;
     targets.push_back(participant.name);
-    rows[0].push_back(printable(participant.name));
+    rows[0].insert(rows[0].end(), {printable(participant.name), "of peak", "first call"});
     if (targets.size() > 1) rows[0].emplace_back("ratio");
   }
   for (const Benchmark& benchmark : report.benchmarks) {
-    const std::map<std::string, double>& seconds = benchmark.seconds;
-    rows.push_back({printable(benchmark.name)});
+    std::vector<std::string> row{printable(benchmark.name),
+                                 benchmark.peak.empty() ? "-" : printable(benchmark.peak)};
     for (const std::string& target : targets) {
-      rows.back().push_back(seconds.contains(target) ? time_text(seconds.at(target)) : "-");
-      if (target == targets[0]) continue;
-      const bool has_both = seconds.contains(target) && seconds.contains(targets[0]);
-      rows.back().push_back(
-          has_both ? fmt::format("{:.2f}x", seconds.at(target) / seconds.at(targets[0])) : "-");
+      row.push_back(cell(time_of(benchmark.seconds, target), time_text));
+      row.push_back(cell(share_of_peak(benchmark, target), share_text));
+      row.push_back(cell(time_of(benchmark.first_call_seconds, target), time_text));
+      if (target != targets[0])
+        row.push_back(cell(lead_over(benchmark.seconds, targets[0], target), ratio_text));
     }
+    rows.push_back(std::move(row));
   }
   std::string text = table_text(rows) + "\n";
-  for (size_t i = 1; i < targets.size(); ++i)
-    text += mean_speed_lines(report, targets[0], targets[i]);
+  for (size_t i = 1; i < targets.size(); ++i) text += means_table(report, targets[0], targets[i]);
   return text;
 }
 

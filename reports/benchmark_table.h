@@ -6,7 +6,8 @@
 
 namespace opjury::reports {
 
-// Median times and, against the first target, ratios with their geometric mean by operator.
+// Median times, shares of the peak and first calls, with ratios to the first target; then geometric
+// means for each family of operators.
 std::string benchmark_table(const Report& report);
 
 }  // namespace opjury::reports

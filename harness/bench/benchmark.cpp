@@ -1,21 +1,62 @@
 #include "harness/bench/benchmark.h"
 
 #include <algorithm>
+#include <set>
 #include <thread>
 
+#include "harness/bench/peaks.h"
+#include "harness/stopwatch.h"
 #include "ops/run.h"
 
 namespace opjury::harness {
 namespace {
 
+// A slow case gets these unless that takes ten times as long as was asked for.
 constexpr size_t kFewestRounds = 5;
 // OpenMP's threads spin for some milliseconds after their work, and would slow the next target's.
 constexpr std::chrono::milliseconds kSettling{15};
 
 struct Contender {
   size_t seat;
-  std::string variant;
+  Execution execution;
+  double first_call_seconds;
   std::vector<double> seconds{};
+};
+
+// A target under a cap, which is either a variant of it or one of its set-ups.
+class CappedTarget final : public Respondent {
+ public:
+  CappedTarget(Worker& worker, const std::string& cap) : worker_(worker), info_(worker.info()) {
+    if (cap.empty()) return;
+    // oneDNN's names are longer: avx512_core, sse41.
+    const auto setup = std::ranges::find_if(
+        info_.setups, [&](const std::string& name) { return name.starts_with(cap); });
+    if (setup != info_.setups.end()) {
+      setup_ = *setup;
+    } else if (std::ranges::count(info_.variants, cap) > 0) {
+      info_.timed_variants = {cap};
+    } else {
+      is_possible_ = false;
+    }
+  }
+
+  bool is_possible() const { return is_possible_; }
+  const std::string& setup() const { return setup_; }
+
+  const TargetInfo& info() const override { return info_; }
+  bool is_oracle() const override { return worker_.is_oracle(); }
+  Arena& arena() override { return worker_.arena(); }
+  Reply ask(const Request& request) override {
+    Request capped = request;
+    capped.execution.setup = setup_;
+    return worker_.ask(capped);
+  }
+
+ private:
+  Worker& worker_;
+  TargetInfo info_;
+  std::string setup_;
+  bool is_possible_ = true;
 };
 
 // Aligned buffers and, where the case leaves it open, data without patterns.
@@ -39,60 +80,99 @@ std::vector<TensorSpec> output_buffers(const Problem& problem) {
   return buffers;
 }
 
-// A contender that fails while it is timed drops out, and its error is returned.
-std::vector<std::string> take_turns(Jury& jury, std::vector<Contender>& contenders, Seconds time) {
-  std::vector<std::string> errors;
-  const auto start = std::chrono::steady_clock::now();
-  for (size_t round = 0; !contenders.empty() &&
-                         (round < kFewestRounds || std::chrono::steady_clock::now() - start < time);
-       ++round) {
-    for (Contender& contender : contenders) {
-      Worker& worker = jury.seat(contender.seat);
-      std::this_thread::sleep_for(kSettling);
-      const Reply reply = worker.ask({.action = Action::time, .execution = {contender.variant}});
-      contender.seconds.push_back(reply.seconds);
-      if (reply.status == Status::answered) continue;
-      errors.push_back(worker.name() + " failed while it was timed: " + reply.message);
-      std::erase_if(contenders,
-                    [seat = contender.seat](const Contender& other) { return other.seat == seat; });
-      break;
-    }
-  }
-  return errors;
-}
+// The seats and operators that have had a first call. It loads code, starts threads and fills
+// tables, once in a process, so it is made twice and only the second counts.
+using WarmedUp = std::set<std::pair<size_t, std::string>>;
 
-reports::Benchmark fastest_medians(const Case& test, Jury& jury,
-                                   std::vector<Contender>& contenders) {
-  reports::Benchmark benchmark{test.name.empty() ? case_line(test) : test.name, test.op};
-  for (auto& [seat, variant, seconds] : contenders) {
-    std::ranges::sort(seconds);
-    const double median = seconds[seconds.size() / 2];
-    const std::string& name = jury.seat(seat).name();
-    if (benchmark.seconds.contains(name) && benchmark.seconds[name] <= median) continue;
-    benchmark.seconds[name] = median;
-    benchmark.variants[name] = variant;
-  }
-  return benchmark;
-}
+// The targets on one case.
+class Race {
+ public:
+  Race(const BenchmarkOptions& options, Jury& jury) : options_(options), jury_(jury) {}
 
-void run_benchmark(const Entry& entry, const BenchmarkOptions& options, Jury& jury,
-                   reports::Report& report, Ledger& ledger) {
-  std::vector<Contender> contenders;
-  const Outcome outcome = judge_entry(entry, jury, false, [&](size_t seat, const Problem& problem) {
-    if (!problem.reference) return Verdict{.unsupported = "only valid calls that run are timed"};
+  // Enters each timed variant of a target, if they all give the right result.
+  Verdict enter(size_t seat, const Problem& problem, WarmedUp& warmed_up) {
+    if (!problem.reference) return {.unsupported = "only valid calls that run are timed"};
+    settle();
+    CappedTarget target(jury_.seat(seat), options_.instruction_set);
+    if (!target.is_possible())
+      return {.unsupported = "it cannot be capped to " + options_.instruction_set};
+    const std::vector<TensorSpec> out = output_buffers(problem);
     std::vector<ReadyVariant> ready;
-    Verdict verdict = judge_for_timing(jury.seat(seat), problem, output_buffers(problem), ready);
-    for (size_t i = 0; verdict.passed() && i < ready.size(); ++i)
-      contenders.push_back({seat, ready[i].name});
+    Verdict verdict = judge_for_timing(target, problem, out, ready);
+    if (verdict.passed() && warmed_up.emplace(seat, problem.call.op).second) {
+      ready.clear();
+      verdict = judge_for_timing(target, problem, out, ready);
+    }
+    if (verdict.failure) verdict.failure->setup = target.setup();
+    if (!verdict.passed()) return verdict;
+    for (const auto& [variant, seconds] : ready)
+      contenders_.push_back({seat, {.variant = variant, .setup = target.setup()}, seconds});
+    if (!peaks_) peaks_.emplace(problem, options_.threads, options_.instruction_set);
     return verdict;
-  });
-  for (const std::string& error : take_turns(jury, contenders, options.time)) {
-    report.errors.push_back(source_text(entry) + ": " + error);
   }
-  if (!contenders.empty())
-    report.benchmarks.push_back(fastest_medians(entry.test, jury, contenders));
-  ledger.record(outcome);
-}
+
+  // A contender that fails while it is timed drops out, and its error is returned.
+  std::vector<std::string> take_turns() {
+    std::vector<std::string> errors;
+    const Stopwatch watch;
+    const auto goes_on = [&](size_t round) {
+      return round == 0 || watch.elapsed() < (round < kFewestRounds ? 10 : 1) * options_.time;
+    };
+    for (size_t round = 0; peaks_ && !contenders_.empty() && goes_on(round); ++round) {
+      for (Contender& contender : contenders_) {
+        Worker& worker = jury_.seat(contender.seat);
+        settle();
+        const Reply reply = worker.ask({.action = Action::time, .execution = contender.execution});
+        contender.seconds.push_back(reply.seconds);
+        if (reply.status == Status::answered) continue;
+        errors.push_back(worker.name() + " failed while it was timed: " + reply.message);
+        std::erase_if(contenders_, [seat = contender.seat](const Contender& other) {
+          return other.seat == seat;
+        });
+        break;
+      }
+      settle();
+      multiply_add_seconds_.push_back(peaks_->time_multiply_adds());
+      copy_seconds_.push_back(peaks_->time_copy());
+    }
+    return errors;
+  }
+
+  bool has_finishers() const { return !contenders_.empty(); }
+
+  // Each target gets its best median, and its best first call, whichever variants those are.
+  reports::Benchmark result(const Case& test) const {
+    reports::Benchmark benchmark{test.name.empty() ? case_line(test) : test.name, test.op};
+    for (const Contender& contender : contenders_) {
+      const std::string& name = jury_.seat(contender.seat).name();
+      double& first_call =
+          benchmark.first_call_seconds.emplace(name, contender.first_call_seconds).first->second;
+      first_call = std::min(first_call, contender.first_call_seconds);
+      const double median = median_of(contender.seconds);
+      if (benchmark.seconds.contains(name) && benchmark.seconds[name] <= median) continue;
+      benchmark.seconds[name] = median;
+      benchmark.variants[name] = contender.execution.variant;
+    }
+    const double multiply_adds = median_of(multiply_add_seconds_);
+    const double copy = median_of(copy_seconds_);
+    benchmark.peak = multiply_adds > copy ? "fma" : "copy";
+    benchmark.peak_seconds = std::max(multiply_adds, copy);
+    return benchmark;
+  }
+
+ private:
+  void settle() const {
+    if (options_.threads > 1) std::this_thread::sleep_for(kSettling);
+  }
+
+  const BenchmarkOptions& options_;
+  Jury& jury_;
+  std::vector<Contender> contenders_;
+  // The peaks take their turn too, since a machine's speed drifts.
+  std::optional<PeakMeter> peaks_;
+  std::vector<double> multiply_add_seconds_;
+  std::vector<double> copy_seconds_;
+};
 
 }  // namespace
 
@@ -100,10 +180,20 @@ void run_benchmarks(std::span<const Entry> entries, const BenchmarkOptions& opti
                     reports::Report& report, const Publishing& publishing) {
   report.benchmark_threads = options.threads;
   Ledger ledger(jury, report, publishing);
+  WarmedUp warmed_up;
   try {
     for (const Entry& entry : entries) {
       if (options.fail_fast && report.summary.failed > 0) break;
-      run_benchmark(as_benchmark(entry, options.threads), options, jury, report, ledger);
+      const Entry timed = as_benchmark(entry, options.threads);
+      Race race(options, jury);
+      const Outcome outcome =
+          judge_entry(timed, jury, false, [&](size_t seat, const Problem& problem) {
+            return race.enter(seat, problem, warmed_up);
+          });
+      for (const std::string& error : race.take_turns())
+        report.errors.push_back(source_text(timed) + ": " + error);
+      if (race.has_finishers()) report.benchmarks.push_back(race.result(timed.test));
+      ledger.record(outcome);
       ledger.tick();
       report.complete = &entry == &entries.back();
     }

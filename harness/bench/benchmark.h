@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 
 #include "harness/campaign/ledger.h"
 
@@ -11,6 +12,8 @@ struct BenchmarkOptions {
   // How long each case is timed for, over all the targets.
   Seconds time{0.5};
   bool fail_fast = false;
+  // One of ops::instruction_sets(), to cap every target to; or empty.
+  std::string instruction_set{};
 };
 
 // Checks each target's result on each case, then times those that passed, taking turns. Every

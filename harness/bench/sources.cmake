@@ -1,2 +1,4 @@
 list(APPEND sources
-  bench/benchmark.cpp)
+  bench/benchmark.cpp
+  bench/peaks.cpp)
+list(APPEND private_libraries opjury_cpu)

@@ -1,8 +1,12 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "harness/bench/benchmark.h"
 #include "harness/cli/command_line.h"
 #include "harness/cli/saved.h"
+#include "ops/context.h"
+#include "ops/text.h"
 #include "reports/benchmark_table.h"
 
 namespace opjury::harness {
@@ -13,7 +17,15 @@ struct BenchArguments {
   std::vector<std::string> paths;
   int threads = 0;  // 0 for one a core
   double time = 0.5;
+  std::string instruction_set;
 };
+
+std::string parse_instruction_set(const std::string& option, const std::string& text) {
+  const std::vector<std::string> names = ops::instruction_sets();
+  if (std::ranges::count(names, lowercase(text)) > 0) return lowercase(text);
+  throw BadInput(fmt::format("{}: '{}' is not an instruction set of this CPU, which has {}", option,
+                             text, join(names, ", ")));
+}
 
 int bench_command(const Program& program, const JudgingArguments& judging,
                   const BenchArguments& arguments) {
@@ -22,10 +34,13 @@ int bench_command(const Program& program, const JudgingArguments& judging,
   Session session(program, judging, true);
   const std::vector<Entry> entries = entries_of(std::move(saved), session);
   const BenchmarkOptions options{arguments.threads > 0 ? arguments.threads : available_cores(),
-                                 Seconds(arguments.time), judging.fail_fast};
+                                 Seconds(arguments.time), judging.fail_fast,
+                                 arguments.instruction_set};
   run_benchmarks(entries, options, session.jury(), session.report(),
                  session.publishing(std::ssize(entries)));
-  return session.finish(fmt::format("median times, with --threads {}\n\n", options.threads) +
+  const std::string cap =
+      options.instruction_set.empty() ? "" : " --isa " + options.instruction_set;
+  return session.finish(fmt::format("median times, with --threads {}{}\n\n", options.threads, cap) +
                         reports::benchmark_table(session.report()));
 }
 
@@ -46,6 +61,8 @@ void add_bench(CLI::App& app, CommandLine& line) {
              "Threads for each target (default: --jobs, or one for each core)");
   add_parsed(command, "--time", "TIME", bench.time, parse_seconds,
              "How long to time each case (default: 0.5s)");
+  add_parsed(command, "--isa", "NAME", bench.instruction_set, parse_instruction_set,
+             "Cap every target to one instruction set, such as avx2");
   add_judging_options(command, line.judging, "");
   command.callback([&line, arguments] {
     if (arguments->threads == 0) arguments->threads = line.judging.jobs;

@@ -1,0 +1,53 @@
+"""What bench measures beside the medians, and how it sums them up."""
+
+from pathlib import Path
+
+import pytest
+from conftest import tensor
+
+CONV = {"op": "conv", "inputs": [tensor([1, 32, 12, 12]), tensor([32, 32, 3, 3])]}
+CONCAT = {"op": "concat", "attrs": {"axis": 0}, "inputs": [tensor([2, 300]), tensor([3, 300])]}
+QUICKLY = ["--time", "1ms", "--threads", 1, "--out", "out"]
+
+
+def test_each_case_has_its_peak_and_each_target_its_first_call(opjury):
+    opjury("bench", opjury.write("cases.json", [CONV, CONCAT]), *QUICKLY)
+    benchmarks = opjury.report("out")["benchmarks"]
+    assert [entry["peak"] for entry in benchmarks] == ["fma", "copy"]
+    for entry in benchmarks:
+        assert entry["peak_seconds"] > 0
+        assert sorted(entry["first_call_seconds"]) == ["cpu", "onednn"]
+
+
+def test_means_are_geometric_and_by_family(opjury):
+    opjury("bench", opjury.write("cases.json", [CONCAT]), *QUICKLY)
+    report = opjury.report("out")
+
+    def timed(op, onednn):
+        first_calls = {"cpu": 2, "onednn": 20 * onednn}
+        figures = {"first_call_seconds": first_calls, "peak": "fma", "peak_seconds": 0.4}
+        return {"name": op, "op": op, "seconds": {"cpu": 1, "onednn": onednn}, **figures}
+
+    report["benchmarks"] = [timed("conv", 8), timed("conv_transpose", 0.5), timed("stack", 3)]
+    printed = opjury("report", opjury.write("edited.json", report)).stdout
+    lines = [" ".join(line.split()) for line in printed.splitlines()]
+    assert "convolutions 2 2.00x (0.50x) 20.00x (5.00x) 40% (40%) 20% (5%)" in lines
+    assert "concat and stack 1 3.00x (3.00x) 30.00x (30.00x) 40% (40%) 13% (13%)" in lines
+
+
+@pytest.mark.skipif(" avx2" not in Path("/proc/cpuinfo").read_text(), reason="needs AVX2")
+def test_a_cap_reaches_both_sides(opjury):
+    cases = opjury.write("cases.json", [CONV])
+    result = opjury("bench", cases, "--isa", "AVX2", "--show-output", *QUICKLY, ONEDNN_VERBOSE="1")
+    assert opjury.report("out")["benchmarks"][0]["variants"]["cpu"] == "avx2"
+    assert "isa:Intel AVX2" in result.stderr and "AVX-512" not in result.stderr
+
+
+def test_a_target_that_cannot_be_capped_is_not_timed(opjury):
+    opjury("bench", opjury.write("cases.json", [CONV]), "--isa", "scalar", *QUICKLY)
+    assert opjury.report("out")["benchmarks"][0]["variants"] == {"cpu": "scalar"}
+
+
+def test_an_unknown_instruction_set_is_refused_with_those_that_there_are(opjury):
+    result = opjury("bench", opjury.write("cases.json", [CONV]), "--isa", "mmx", status=2)
+    assert "--isa: 'mmx'" in result.stderr and "scalar" in result.stderr
