@@ -18,6 +18,7 @@ opjury_library(opjury_cpu
   movement.cpp
   pool.cpp
   reduce.cpp
+  tasks.cpp
   var_mean.cpp
   window/across_columns.cpp
   window/across_filters.cpp

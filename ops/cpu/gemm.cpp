@@ -4,6 +4,7 @@
 
 #include "ops/cpu/machine.h"
 #include "ops/cpu/panels.h"
+#include "ops/cpu/tasks.h"
 
 namespace opjury::ops::cpu {
 namespace {
@@ -66,11 +67,11 @@ class BlockedGemm : MatrixProduct {
 
   void run(Tensors inputs, Tensors outputs) const {
     const int64_t row_blocks = divide_up(rows, block_rows_);
-    parallel_for(threads_, blocks(), [&](Range tasks) {
+    share_tasks(threads_, blocks(), [&](Tasks& tasks) {
       Scratch scratch = make_scratch();
-      for (int64_t task = tasks.begin; task < tasks.end; ++task) {
-        const int64_t row = task % row_blocks * block_rows_;
-        const int64_t column = task / row_blocks * block_columns_;
+      while (const std::optional<int64_t> task = tasks.take()) {
+        const int64_t row = *task % row_blocks * block_rows_;
+        const int64_t column = *task / row_blocks * block_columns_;
         multiply_block({.a = address_of(inputs[a_input]) + row * a.row,
                         .b = address_of(inputs[b_input]) + column * b.column,
                         .c = address_of(outputs[0]) + (row * c.row + column * c.column),
@@ -112,10 +113,11 @@ class BlockedGemm : MatrixProduct {
                  reads_a_in_place_ ? l2_elements / 8 / round_up(columns, arithmetic_.lanes) : 0);
     // A wide B in place is read as one stream for each step of the depth, and then C must stay in
     // the cache.
-    const int64_t most_depth = reads_b_in_place_ && b.row > panel_width() ? kStreams : packed_depth;
+    const bool streams_b = reads_b_in_place_ && b.row > panel_width();
+    const int64_t most_depth = streams_b ? kStreams : packed_depth;
     block_depth_ = even_block(depth, machine.block_size(depth, most_depth), 1);
     const int64_t most_columns =
-        l2_elements / (most_depth == kStreams ? 8 * rows : 2 * std::max<int64_t>(block_depth_, 64));
+        l2_elements / (streams_b ? 8 * rows : 2 * std::max<int64_t>(block_depth_, 64));
     block_columns_ = even_block(columns, machine.block_size(columns, most_columns),
                                 machine.splits_finely() ? arithmetic_.lanes : panel_width());
     block_columns_ = std::min(block_columns_, round_up(columns, arithmetic_.lanes));

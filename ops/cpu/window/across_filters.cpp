@@ -2,8 +2,10 @@
 // columns, and the taps and channels are the depth. No im2col matrix is ever formed.
 
 #include <numeric>
+#include <utility>
 
 #include "ops/cpu/panels.h"
+#include "ops/cpu/tasks.h"
 #include "ops/cpu/window/drivers.h"
 #include "ops/cpu/window/tiles.h"
 
@@ -19,6 +21,7 @@ class AcrossFilters {
         groups_(problem.groups),
         channels_(problem.channels),
         filters_(problem.filters),
+        block_groups_(groups_),
         block_channels_(choose_block_channels(machine, problem)),
         panels_(arithmetic_, filters_,
                 problem.operands.taps() * round_up(channels_, block_channels_)),
@@ -29,26 +32,29 @@ class AcrossFilters {
         threads_(machine.threads_for(cycles_across_filters(machine, problem))) {
     pack(problem.operands);
     if (x_.image.dtype != accumulator_ || x_.image.channel_stride > 1) {
-      x_.pitch = spread_pitch(groups_ * channels_, accumulator_);
+      block_groups_ = machine.block_size(groups_, divide_up(64, channels_));
+      x_.pitch = spread_pitch(block_groups_ * channels_, accumulator_);
     }
-    if (y_.image.dtype != accumulator_ || y_.image.channel_stride != 1 || panels_.is_ragged()) {
+    choose_shares(problem);
+    // Threads that kept adding to their parts of the same pixels would fight over cache lines.
+    const bool is_contended = panel_shares_ > 1 && block_channels_ < channels_;
+    if (y_.image.dtype != accumulator_ || y_.image.channel_stride != 1 || panels_.is_ragged() ||
+        is_contended) {
       y_.pitch = panels_.width();
     }
     choose_tiles(machine, problem);
   }
 
   void run(Tensors inputs, Tensors outputs) const {
-    parallel_for(threads_, tiling_.size() * panel_shares_, [&](Range tasks) {
+    const int64_t share_panels = groups_ * panels_.count() / panel_shares_;
+    share_tasks(threads_, tiling_.size() * groups_ * panels_.count(), [&](Tasks& tasks) {
       Scratch scratch{{isa_, tiling_, accumulator_, x_, y_}};
-      for (int64_t task = tasks.begin; task < tasks.end; ++task) {
-        move_to(task % tiling_.size(), scratch);
-        const Address x = scratch.tile.read(address_of(inputs[0]),
-                                            {{groups_ * channels_, x_.image.channel_stride, 1}});
-        const Range share =
-            share_of(groups_ * panels_.count(), task / tiling_.size(), panel_shares_);
-        for (int64_t panel = share.begin; panel < share.end; ++panel) {
-          convolve_panel(x, address_of(outputs[0]), panel, scratch);
-        }
+      while (const std::optional<int64_t> task = tasks.take()) {
+        const int64_t share = *task / share_panels / tiling_.size();
+        const int64_t panel = share * share_panels + *task % share_panels;
+        move_to(*task / share_panels % tiling_.size(), scratch);
+        const Address x = read_group(address_of(inputs[0]), panel / panels_.count(), scratch);
+        convolve_panel(x, address_of(outputs[0]), panel, scratch);
       }
     });
   }
@@ -56,6 +62,10 @@ class AcrossFilters {
  private:
   struct Scratch {
     Tile tile;
+    int64_t tile_index = -1;
+    // The groups whose input the tile has read, and where it is.
+    Range groups{};
+    Address input{};
     // The pixels of all the tile's regions, in turn.
     std::vector<Offsets> pixels{};
     // About how many taps of tiles of pixels the micro-kernel goes through, in all the regions.
@@ -63,8 +73,23 @@ class AcrossFilters {
     StepList segments{};
   };
 
+  int64_t channel_stride() const { return x_.pitch == 0 ? x_.image.channel_stride : 1; }
+
+  // Gives the group's first channel, which is read with those of its neighbours.
+  Address read_group(Address x, int64_t group, Scratch& scratch) const {
+    if (group < scratch.groups.begin || group >= scratch.groups.end) {
+      scratch.groups = {group, std::min(group + block_groups_, groups_)};
+      scratch.input =
+          scratch.tile.read(x + group * channels_ * x_.image.channel_stride,
+                            {{scratch.groups.size() * channels_, x_.image.channel_stride, 1}});
+    }
+    return scratch.input + (group - scratch.groups.begin) * channels_ * channel_stride();
+  }
+
   void move_to(int64_t index, Scratch& scratch) const {
+    if (std::exchange(scratch.tile_index, index) == index) return;
     scratch.tile.move_to(index);
+    scratch.groups = {};
     scratch.pixels.resize(tiling_.most_outputs());
     scratch.tile_taps = 1;
     Offsets* next = scratch.pixels.data();
@@ -108,20 +133,26 @@ class AcrossFilters {
     return even_block(channels_, most, 1);
   }
 
-  void choose_tiles(const Machine& machine, const SlidingProblem& problem) {
-    const int64_t size = size_of(accumulator_);
-    // Threads split whichever is larger, the weights or the input, and each reads all of the other.
+  // Threads split whichever is larger, the weights or the input, and each reads all of the other.
+  void choose_shares(const SlidingProblem& problem) {
     int64_t input_elements = channels_;
     for (const SlidingAxis& axis : problem.axes) input_elements *= axis.inputs;
     if (panels_.elements() > input_elements) {
       panel_shares_ = std::gcd<int64_t>(threads_, groups_ * panels_.count());
     }
-    tiling_ = Tiling(machine, problem.axes,
-                     {.bytes = Machine::l2_bytes() / 2,
-                      .input_pixel_bytes = groups_ * channels_ * size,
-                      .output_pixel_bytes = panels_.width() * size,
-                      .least_pixels = 96,
-                      .threads = threads_ / panel_shares_});
+  }
+
+  void choose_tiles(const Machine& machine, const SlidingProblem& problem) {
+    const int64_t size = size_of(accumulator_);
+    tiling_ = Tiling(
+        machine, problem.axes,
+        {.bytes = Machine::l2_bytes() / 2,
+         .input_pixel_bytes = block_groups_ * channels_ * size,
+         .output_pixel_bytes = panels_.width() * size,
+         .least_pixels = 96,
+         .threads = threads_ / panel_shares_,
+         .wanted =
+             threads_ == 1 ? 1 : divide_up(kTasksPerThread * threads_, groups_ * panels_.count())});
   }
 
   // The larger of the next block of weights and the planes that a buffered tile will be moved to.
@@ -141,16 +172,15 @@ class AcrossFilters {
             step_for(span.size() * size * panels_.width() * 5 / 4)};
   }
 
-  // `index` counts the panels of all groups.
+  // `x` is the input of the panel's group, and `index` counts the panels of all groups.
   void convolve_panel(Address x, Address y, int64_t index, Scratch& scratch) const {
     const Tile& tile = scratch.tile;
     const int64_t group = index / panels_.count();
     const int64_t panel = index % panels_.count();
-    const int64_t channel_stride = x_.pitch == 0 ? x_.image.channel_stride : 1;
     y = y + (group * filters_ + panel * panels_.width()) * y_.image.channel_stride;
     Address weights = weights_ + index * panels_.panel_elements();
     for (int64_t first = 0; first < channels_; first += block_channels_) {
-      const Loop channels{std::min(block_channels_, channels_ - first), channel_stride,
+      const Loop channels{std::min(block_channels_, channels_ - first), channel_stride(),
                           panels_.width()};
       Upcoming upcoming = choose_upcoming(weights + block_elements_, y, channels.size, scratch);
       const Offsets* pixels = scratch.pixels.data();
@@ -159,8 +189,7 @@ class AcrossFilters {
         loops.push(channels);
         const bool has_taps = loops.steps() > 0;
         const Loop depth = loops.merge().take_innermost();
-        const Offsets start{(group * channels_ + first) * channel_stride,
-                            region.first_weight(weight_strides_)};
+        const Offsets start{first * channel_stride(), region.first_weight(weight_strides_)};
         const std::span rows(pixels, LoopNest(region.pixels).steps());
         pixels += rows.size();
         arithmetic_.multiply(
@@ -187,6 +216,8 @@ class AcrossFilters {
   int64_t groups_;
   int64_t channels_;
   int64_t filters_;
+  // The groups whose input is read at once.
+  int64_t block_groups_;
   int64_t block_channels_;
   Panels panels_;
   int64_t block_elements_;
@@ -196,7 +227,7 @@ class AcrossFilters {
   int threads_;
   Buffer weights_;
   Buffer bias_;
-  // A task is one tile, with one of this many shares of the panels.
+  // A task is one panel on one tile. They are ordered [share of the panels][tile][panel].
   int64_t panel_shares_ = 1;
   Tiling tiling_;
 };

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ops/cpu/copy.h"
+#include "ops/cpu/tasks.h"
 #include "ops/cpu/window/drivers.h"
 #include "ops/cpu/window/planes.h"
 
@@ -29,7 +30,11 @@ PlaneLayout lay_out_pixels(const Machine& machine, const SlidingProblem& problem
   int64_t tiles = divide_up(rows * columns, machine.block_size(rows * columns, most_pixels));
   const int64_t planes =
       problem.axes[kBatch].outputs * problem.groups * problem.axes[kDepth].outputs;
-  if (planes < 8 * threads) tiles = round_up(tiles, threads / std::gcd<int64_t>(threads, planes));
+  if (threads > 1 && planes < kTasksPerThread * threads) {
+    const int64_t wanted =
+        std::min(kTasksPerThread * threads / planes, rows * columns / (2 * panel));
+    tiles = round_up(std::max(tiles, wanted), threads / std::gcd<int64_t>(threads, planes));
+  }
 
   if (rows == 1) {
     width.cut(divide_up(columns, tiles), columns >= tiles * panel ? panel : lanes);
@@ -70,12 +75,12 @@ class AcrossPixels {
   // Planes are the innermost loop, so that the padding rarely changes.
   void run(Tensors inputs, Tensors outputs) const {
     const int64_t filters = std::ssize(filters_);
-    parallel_for(threads_, layout_.tiles() * planes_, [&](Range tasks) {
+    share_tasks(threads_, layout_.tiles() * planes_, [&](Tasks& tasks) {
       PlaneTile tile(isa_, layout_);
-      for (int64_t task = tasks.begin; task < tasks.end; ++task) {
-        tile.move_to(task / planes_);
-        const int64_t image = task % planes_ / groups_;
-        const int64_t group = task % planes_ % groups_;
+      while (const std::optional<int64_t> task = tasks.take()) {
+        tile.move_to(*task / planes_);
+        const int64_t image = *task % planes_ / groups_;
+        const int64_t group = *task % planes_ % groups_;
         slide(tile, address_of(inputs[0]) + layout_.x.offset(image, group * layout_.channels),
               weights_ + group * filters * filter_pitch_,
               address_of(outputs[0]) + (y_.offset(image, group * filters) + tile.offset_in(y_)));

@@ -83,9 +83,10 @@ double cycles_across_filters(const Machine& machine, const SlidingProblem& probl
   const double per_pixel =
       std::max(size.vectors(size.filters), 1.125) * size.taps * (size.channels + 0.25) +
       size.vectors(size.filters) * (4 + size.channel_buffer_cycles(problem.y, 1));
-  return size.groups *
-         (size.output_pixels * per_pixel + size.input_pixels * size.channels / size.lanes *
-                                               size.channel_buffer_cycles(problem.x, 1));
+  // With few pixels, reading the weights takes longer than using them.
+  return size.groups * (std::max(size.output_pixels, 3.0) * per_pixel +
+                        size.input_pixels * size.channels / size.lanes *
+                            size.channel_buffer_cycles(problem.x, 1));
 }
 
 double cycles_across_groups(const Machine& machine, const SlidingProblem& problem) {

@@ -10,7 +10,7 @@ class TileGrid {
  public:
   TileGrid(const Machine& machine, const SlidingAxes& axes, const TileLimits& limits)
       : axes_(axes) {
-    while (bytes(limits) > static_cast<double>(limits.bytes) &&
+    while ((bytes(limits) > static_cast<double>(limits.bytes) || count() < limits.wanted) &&
            pixels() >= 2 * limits.least_pixels) {
       if (!halve_outermost(true)) break;
     }

@@ -28,6 +28,8 @@ struct TileLimits {
   int64_t least_pixels = 1;
   // Cutting goes on until this many threads can share the tiles evenly.
   int64_t threads = 1;
+  // And until there are this many, as far as `least_pixels` allows.
+  int64_t wanted = 1;
 };
 
 class Tiling {
