@@ -61,6 +61,10 @@ void check_read(const Field& field, const FeaturePairs& pairs) {
   if (!is_triangle) field.at("counts").fail("each feature needs a row, one longer than the last");
 }
 
+void check_read(const Field& field, const Request& request) {
+  if (!is_count(request.saved_cases)) field.at("saved_cases").fail_expecting("a number of cases");
+}
+
 void check_read(const Field& field, const Shard& shard) {
   if (shard.index < 1 || shard.index > shard.count) field.fail("'index' must be from 1 to 'count'");
 }

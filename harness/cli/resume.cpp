@@ -76,6 +76,8 @@ void add_resume_option(CLI::App& command, JudgingArguments& arguments) {
 
 void settle_request(CLI::App& command, JudgingArguments& arguments) {
   const std::string path = std::filesystem::path(arguments.out) / reports::kReportFile;
+  if (arguments.resume && arguments.out.empty())
+    throw BadInput("--resume needs the folder in --out");
   const bool is_fuzz = command.get_name() == "fuzz";
   if (arguments.resume && std::filesystem::exists(path)) {
     reports::Report report = reports::load_report(path);

@@ -8,6 +8,7 @@
 #include "harness/cli/closing.h"
 #include "harness/cli/resume.h"
 #include "harness/cli/seats.h"
+#include "harness/nightly/unfinished.h"
 #include "harness/version.h"
 #include "reports/terminal.h"
 
@@ -58,40 +59,54 @@ void Session::judge(Campaign campaign) {
     report_.request->options.try_emplace("--seed", 1, std::to_string(report_.generator->seed));
   if (!arguments_.corpus.empty()) corpus_.emplace(arguments_.corpus);
   is_resumed_ = take_up_resumed_run();
-
-  // The entries are those that could not be read, the saved ones, and then the campaign's own.
-  const std::vector<Entry> saved = is_resumed_ ? std::vector<Entry>() : saved_entries();
-  const int64_t own_start =
-      is_resumed_ ? report_.request->saved_cases : entries_done(report_) + std::ssize(saved);
-  if (report_.request) report_.request->saved_cases = own_start;
-  campaign.entry_at = [&, own_entry = campaign.entry_at](int64_t number) {
-    return number < own_start ? saved.end()[number - own_start] : own_entry(number - own_start);
-  };
-  campaign.first = entries_done(report_);
-  const bool is_endless = campaign.count > INT64_MAX - 1 - own_start;
-  campaign.count = is_endless ? INT64_MAX : std::max(campaign.count + own_start, campaign.first);
-  if (campaign.time) *campaign.time -= Seconds(report_.summary.seconds);
-  if (campaign.time && campaign.time->count() <= 0) campaign.count = campaign.first;
-  if (is_resumed_) {
-    print_message(fmt::format("{} after {} cases",
-                              campaign.count == campaign.first ? "the run had ended" : "going on",
-                              reports::grouped(report_.summary.cases())));
-  }
-
-  campaign.earlier_findings = earlier_findings();
+  const int64_t own_start = put_saved_cases_first(campaign);
+  skip_what_is_done(campaign);
   if (!arguments_.known.empty()) {
     campaign.is_accepted = [this](const reports::Finding& finding) {
       return !known_.reason_for(finding).empty();
     };
   }
-  const Publishing outlet = publishing(is_endless ? std::nullopt : std::optional(campaign.count));
+  const Publishing outlet =
+      publishing(campaign.count == INT64_MAX ? std::nullopt : std::optional(campaign.count));
   try {
+    if (is_resumed_) {
+      // The folder then knows which files to remove if their findings change.
+      folder_.value().save(report_);
+      report_.findings = finish_shrinking(earlier_findings(), jury_);
+    }
+    campaign.earlier_findings = earlier_findings();
     run_campaign(campaign, jury_, report_, outlet);
   } catch (const std::system_error& error) {
     return stop_writing(error);
   }
   if (report_.complete && entries_done(report_) < own_start)
     report_.warnings.emplace_back("the time ran out before the whole corpus was replayed");
+}
+
+// The entries become those that could not be read, the saved ones, and then the campaign's own.
+// Gives the number of its first own one.
+int64_t Session::put_saved_cases_first(Campaign& campaign) {
+  std::vector<Entry> saved = is_resumed_ ? std::vector<Entry>() : saved_entries();
+  const int64_t own_start =
+      is_resumed_ ? report_.request->saved_cases : entries_done(report_) + std::ssize(saved);
+  if (report_.request) report_.request->saved_cases = own_start;
+  campaign.entry_at = [own_start, saved = std::move(saved),
+                       own_entry = std::move(campaign.entry_at)](int64_t number) {
+    return number < own_start ? saved.end()[number - own_start] : own_entry(number - own_start);
+  };
+  campaign.count = std::min(campaign.count, INT64_MAX - own_start) + own_start;
+  return own_start;
+}
+
+void Session::skip_what_is_done(Campaign& campaign) const {
+  campaign.first = entries_done(report_);
+  if (!is_resumed_) return;
+  if (campaign.time) *campaign.time -= Seconds(report_.summary.seconds);
+  const bool is_over =
+      campaign.count <= campaign.first || (campaign.time && campaign.time->count() <= 0);
+  if (is_over) campaign.count = campaign.first;
+  print_message(fmt::format("{} after {}", is_over ? "the run had ended" : "going on",
+                            reports::counted(report_.summary.cases(), "case")));
 }
 
 // A run that stopped among its saved cases starts again, since the corpus may have changed.
@@ -106,7 +121,10 @@ bool Session::take_up_resumed_run() {
   resumed.complete = false;
   resumed.warnings.clear();
   resumed.comparison.reset();
-  for (reports::Finding& finding : resumed.findings) finding.in_baseline = false;
+  for (reports::Finding& finding : resumed.findings) {
+    finding.in_baseline = false;
+    if (!is_unfinished(finding)) finished_ids_.insert(finding.id);
+  }
   report_ = std::move(resumed);
   return true;
 }
@@ -134,12 +152,18 @@ std::vector<reports::Finding> Session::earlier_findings() const {
 Publishing Session::publishing(std::optional<int64_t> total) {
   stop_on_signals();
   open_folder(folder_, arguments_.out, is_resumed_);
-  Publishing publishing{folder_ ? &*folder_ : nullptr, [this](reports::Finding& finding) {
-                          complete(finding);
-                          if (corpus_ && finding.fails_the_run()) corpus_->add(finding);
-                        }};
+  Publishing publishing{folder_ ? &*folder_ : nullptr,
+                        [this](reports::Finding& finding) { publish(finding); }};
   if (Progress::is_shown()) publishing.show_progress = Progress(total);
   return publishing;
+}
+
+void Session::publish(reports::Finding& finding) {
+  complete(finding);
+  // A finding comes here as soon as it is made, so one that is new since the stop was cut short.
+  if (!stop_requested) finished_ids_.insert(finding.id);
+  if (!finished_ids_.contains(finding.id) && finding.known_reason.empty()) mark_unfinished(finding);
+  if (corpus_ && finding.fails_the_run() && !is_unfinished(finding)) corpus_->add(finding);
 }
 
 void Session::complete(reports::Finding& finding) const {

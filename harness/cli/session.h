@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "harness/campaign/campaign.h"
@@ -43,7 +45,10 @@ class Session {
  private:
   bool take_up_resumed_run();
   std::vector<Entry> saved_entries();
+  int64_t put_saved_cases_first(Campaign& campaign);
+  void skip_what_is_done(Campaign& campaign) const;
   std::vector<reports::Finding> earlier_findings() const;
+  void publish(reports::Finding& finding);
   void complete(reports::Finding& finding) const;
   void stop_writing(const std::system_error& error);
 
@@ -56,6 +61,7 @@ class Session {
   std::optional<reports::Folder> folder_;
   std::optional<Corpus> corpus_;
   bool is_resumed_ = false;
+  std::set<std::string> finished_ids_;
 };
 
 }  // namespace opjury::harness

@@ -4,4 +4,5 @@ list(APPEND sources
   nightly/kinship.cpp
   nightly/known.cpp
   nightly/merge.cpp
-  nightly/parts.cpp)
+  nightly/parts.cpp
+  nightly/unfinished.cpp)

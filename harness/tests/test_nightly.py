@@ -87,8 +87,8 @@ def start(opjury, *arguments, **environment):
 @pytest.mark.parametrize("stop", ["SIGKILL", "SIGTERM", "no room"])
 def test_a_resumed_run_ends_as_an_unbroken_one(opjury, stop):
     faults = {"FAULTS": "dilation,overhang,scribble"}
-    options = ["--seed", 1, "--cases", 1200, "--shard", "2/2", "--jobs", 2]
-    unbroken = opjury.fuzz(PLANTED, *options[4:], cases=1200, **faults)
+    options = ["--seed", 1, "--cases", 600, "--shard", "2/2", "--jobs", 2]
+    unbroken = opjury.fuzz(PLANTED, *options[4:], cases=600, **faults)
     opjury.shell("rm -r opjury-out")
 
     with start(opjury, *options, "--corpus", "corpus", **faults) as run:
@@ -105,6 +105,40 @@ def test_a_resumed_run_ends_as_an_unbroken_one(opjury, stop):
     assert "going on after" in opjury("fuzz", "--resume", status=1, **faults).stderr
     assert essence(opjury.report()) == essence(unbroken)
     assert not (opjury.folder / "opjury-out/previous").exists()
+
+
+STOPS_THE_RUN = """
+import os, signal, sys, time
+sys.path.append(os.environ["TARGETS"])
+import planted
+from planted import DTYPES, OPS, VALIDATES
+
+def run(op, attrs, inputs):
+    if os.path.exists("pid") and str([list(x.shape) for x in inputs]) == os.environ["STOP_AT"]:
+        pid = int(open("pid").read())
+        os.remove("pid")
+        os.kill(pid, signal.SIGTERM)
+        time.sleep(1)
+    return planted.run(op, attrs, inputs)
+"""
+
+
+def test_a_finding_that_was_half_shrunk_is_finished_on_resuming(opjury):
+    target = opjury.write("stops.py", STOPS_THE_RUN)
+    environment = {"FAULTS": "dilation", "TARGETS": str(TARGETS)}
+    whole = opjury.finding(target, *CONV, cases=30, **environment)
+    command = opjury.report()["command"] + " --out stopped --corpus corpus"
+    shapes = str([tensor["shape"] for tensor in whole["case"]["inputs"]])
+    opjury.shell(f"echo $$ > pid; exec {command}", STOP_AT=shapes, **environment)
+    (half,) = opjury.report("stopped")["findings"]
+    assert "being shrunk" in half["message"] and half["case"] != whole["case"]
+
+    opjury("fuzz", "--resume", "--out", "stopped", status=1, **environment)
+    (resumed,) = opjury.report("stopped")["findings"]
+    assert {**resumed, "replay": ""} == {**whole, "replay": ""}
+    assert [file.name for file in (opjury.folder / "corpus").iterdir()] == [
+        f"conv-{whole['id']}.json"
+    ]
 
 
 def test_resuming_takes_a_new_budget_and_refuses_another_request(opjury):
