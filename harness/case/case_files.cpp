@@ -27,6 +27,12 @@ void check_report_format(const Field& root) {
   }
 }
 
+bool is_other_format(std::string_view text) {
+  const size_t first = text.find_first_not_of(" \t\r\n");
+  return first != std::string_view::npos && text[first] != '{' && text[first] != '[' &&
+         lowercase(text).find("\"op\"") == std::string::npos;
+}
+
 // For an invalid call that expects no error: the attribute that its rule speaks of, or the case.
 std::optional<reports::Route> route_to_slip(const Case& test, const Field& field) {
   if (test.expect && test.expect->validity != Validity::valid) return std::nullopt;
@@ -62,6 +68,9 @@ class Loader {
   void load_text(std::string_view text, const std::string& name) {
     name_ = name;
     failures_ = 0;
+    if (is_other_format(text))
+      return fail(1,
+                  "this is not JSON; `opjury import` makes cases of models, batch files and logs");
     for_each_record(text, {[&](const Record& record) { load_record(record); },
                            [&](int64_t line, std::string_view cause) { fail(line, cause); }});
     if (failures_ > kMostErrorsInAFile) {

@@ -11,6 +11,10 @@
 namespace opjury::harness {
 namespace {
 
+constexpr int64_t kWidestSpan = int64_t{1} << 38;
+// In a tensor with wide gaps, each element may have a page to itself.
+constexpr double kMappedBytesAnElement = 4096;
+
 void refuse_past(std::string_view what, double amount, int64_t limit, const char* flag) {
   if (amount <= static_cast<double>(limit) || limit == INT64_MAX) return;
   throw BadInput(
@@ -41,14 +45,21 @@ void check_limits(const Case& test, const Limits& limits) {
   tensors.insert(tensors.end(), call.inputs.begin(), call.inputs.end());
 
   double elements = 0;
-  double bytes = 0;
+  double spanned = 0;
+  double mapped = 0;
   for (const TensorSpec& spec : tensors) {
-    elements += static_cast<double>(checked_element_count(*spec.shape).value_or(INT64_MAX));
-    bytes += static_cast<double>(checked_span(*spec.shape, strides_of(spec)).value_or(INT64_MAX)) *
-             size_of(spec.dtype);
+    const auto count = static_cast<double>(checked_element_count(*spec.shape).value_or(INT64_MAX));
+    const double bytes =
+        static_cast<double>(checked_span(*spec.shape, strides_of(spec)).value_or(INT64_MAX)) *
+        static_cast<double>(size_of(spec.dtype));
+    elements += count;
+    spanned += bytes;
+    mapped += std::min(bytes, count * kMappedBytesAnElement);
   }
   refuse_past("elements", elements, limits.elements, kElementsFlag);
-  refuse_past("bytes of buffers", bytes, limits.buffer_bytes, kBufferBytesFlag);
+  refuse_past("bytes of buffers", mapped, limits.buffer_bytes, kBufferBytesFlag);
+  refuse_past("bytes of addresses", spanned, std::max(kWidestSpan, limits.buffer_bytes),
+              kBufferBytesFlag);
   refuse_past("multiplications", work, limits.work, kWorkFlag);
 }
 

@@ -14,10 +14,13 @@ struct Limits {
   // The oracle holds 32 bytes for each output element, and does some 5e8 terms a second.
   int64_t elements = int64_t{1} << 28;
   int64_t work = int64_t{1} << 36;
-  // Gaps included. Wide ones are mapped sparsely, and cost addresses but no memory.
-  int64_t buffer_bytes = int64_t{1} << 38;
+  // Of memory. Wide gaps are left unmapped, and do not count.
+  int64_t buffer_bytes = int64_t{1} << 33;
   int64_t file_bytes = int64_t{1} << 30;
 };
+
+// For cases that are not run as they are.
+inline constexpr Limits kAnySize{INT64_MAX, INT64_MAX, INT64_MAX};
 
 inline constexpr const char* kElementsFlag = "--max-elements";
 inline constexpr const char* kWorkFlag = "--max-work";

@@ -30,7 +30,7 @@ const std::vector<Case>& cases_around(const std::vector<std::string>& paths) {
   static std::map<std::vector<std::string>, std::vector<Case>> loaded;
   if (loaded.contains(paths)) return loaded.at(paths);
   // A centre may be of any size, since its neighbours are cut down.
-  SavedCases saved = load_cases(paths, {INT64_MAX, INT64_MAX, INT64_MAX});
+  SavedCases saved = load_cases(paths, kAnySize);
   if (!saved.errors.empty()) throw BadInput(join(saved.errors, "\n"));
   std::vector<Case> centres;
   for (SavedCase& entry : saved.cases) {

@@ -9,7 +9,7 @@ std::vector<CLI::Option*> add_limit_options(CLI::App& command, Limits& limits) {
           add_parsed(command, kWorkFlag, "N", limits.work, count,
                      "The most multiplications in a saved case (default: 2^36, about 6.9e10)"),
           add_parsed(command, kBufferBytesFlag, "SIZE", limits.buffer_bytes, parse_bytes,
-                     "The most that a saved case's buffers span, gaps included (default: 256G)"),
+                     "The most memory in a saved case's buffers (default: 8G)"),
           add_parsed(command, kFileBytesFlag, "SIZE", limits.file_bytes, parse_bytes,
                      "The largest text file to read (default: 1G)")};
 }

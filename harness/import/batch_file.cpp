@@ -19,7 +19,7 @@ constexpr size_t kDeepestBatch = 32;
 constexpr double kMostCombinations = 1e5;
 constexpr double kMostSteps = 4e6;
 constexpr double kStepsForAFile = 100;
-constexpr std::string_view kBlanks = " \t\r\f\v";
+constexpr std::string_view kBlanks = " \t\f\v";
 
 struct Argument {
   std::string text;
@@ -44,7 +44,7 @@ std::vector<Argument> arguments_in(std::string_view text) {
   std::vector<Argument> arguments;
   bool is_continued = false;
   int64_t number = 0;
-  for (std::string_view line : split(text, '\n')) {
+  for (std::string_view line : lines_in(text)) {
     ++number;
     while (line.find_first_not_of(kBlanks) != std::string_view::npos) {
       line.remove_prefix(line.find_first_not_of(kBlanks));
@@ -167,7 +167,7 @@ class BatchReader {
   // A batch file usually leaves its driver to the command line. A descriptor's form tells most of
   // them apart, and the file's name the rest.
   std::string guess_driver(const std::string& descriptor) const {
-    const std::string hint = driver_in_path(open_files_.front());
+    std::string hint = driver_in_path(open_files_.front());
     const auto has = [&](const char* key) { return descriptor.find(key) != std::string::npos; };
     if (has("ic") || has("oc")) {
       if (has("k")) return !has("oc") ? "pool" : hint == "deconv" ? hint : "conv";

@@ -79,6 +79,13 @@ TEST(Neighbours, OfAnyGeneratedCaseAreValidAndWithinLimits) {
   EXPECT_EQ(ops.size(), profiles().size());
 }
 
+TEST(Neighbours, ArePinnedToTheGeneratorVersion) {
+  const Neighbours neighbours({strided_layer()}, {});
+  std::string shapes;
+  for (int index = 0; index < 4; ++index) shapes += shape_text(neighbours.at(7, index).shape(0));
+  EXPECT_EQ(shapes, "[1,64,5,9][1,64,9,9][2,64,17,25][1,64,5,9]");
+}
+
 TEST(Neighbours, StayInTheScope) {
   const Scope scope{.ops = {"conv"},
                     .dtypes = {DType::bf16},

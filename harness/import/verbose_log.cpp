@@ -124,7 +124,7 @@ void import_verbose_log(const std::string& path, std::string_view text,
   std::vector<LoggedCall> calls;
   std::unordered_map<std::string_view, size_t> positions;
   int64_t number = 0;
-  for (std::string_view line : split(text, '\n')) {
+  for (std::string_view line : lines_in(text)) {
     ++number;
     const Words fields = call_fields(line);
     if (fields.empty()) continue;

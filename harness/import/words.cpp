@@ -28,6 +28,15 @@ Words split(std::string_view text, char separator) {
   return pieces;
 }
 
+Words lines_in(std::string_view text) {
+  Words lines;
+  for (std::string_view line : split(text, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    for (std::string_view part : split(line, '\r')) lines.push_back(part);
+  }
+  return lines;
+}
+
 bool is_one_of(std::string_view word, const Words& words) {
   return std::ranges::count(words, word) > 0;
 }

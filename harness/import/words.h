@@ -15,6 +15,9 @@ using Words = std::vector<std::string_view>;
 // With empty pieces kept, so never an empty list.
 Words split(std::string_view text, char separator);
 
+// A line ends in LF, CRLF or, as a progress bar leaves it, CR.
+Words lines_in(std::string_view text);
+
 bool is_one_of(std::string_view word, const Words& words);
 
 // These throw BadInput, which calls the text a `what`.

@@ -156,8 +156,7 @@ def test_every_form_of_log_gives_the_same_case(opjury, prefix, memories):
         "epoch 1, loss 0.3",
         f"{prefix}create:dispatch,convolution,cpu,jit,unsupported isa,file.cpp:1",
         f"{prefix}create:cache_miss,{conv},0.3",
-        f"{prefix}exec,{conv},0.1",
-        f"{prefix}exec,{conv},0.2",
+        f"{prefix}exec,{conv},0.1\r{prefix}exec,{conv},0.2",
         f"{prefix}exec,cpu,softmax,jit,forward_inference,,,axis:1,2x3,0.1",
     ]
     cases, said = imported(opjury, opjury.write("output.txt", "\r\n".join(lines)))

@@ -68,6 +68,12 @@ def test_a_broken_line_hides_no_other(opjury, bad):
     assert {line.split(":")[2] for line in result.stderr.splitlines()} == {"2"}
 
 
+def test_another_kind_of_file_is_one_error_that_points_to_import(opjury):
+    batch = opjury.write("a.batch", "ic1oc1iw3kw2\n" * 9)
+    (said,) = opjury("fuzz", "--around", batch, status=2).stderr.splitlines()
+    assert "opjury import" in said
+
+
 def test_a_list_that_is_cut_short_is_an_error(opjury):
     assert "has no ']'" in opjury("infer", opjury.write("a.json", f"[{LINE},"), status=2).stderr
 
@@ -78,6 +84,7 @@ def test_a_list_that_is_cut_short_is_an_error(opjury):
         ([1] * 33, None, [], "the rank is 33, and the limit is 32"),
         ([1 << 20, 1 << 20], None, [], "--max-elements raises it"),
         ([2], [1 << 50], [], "--max-bytes raises it"),
+        ([1 << 24], [1 << 10], [], "--max-bytes raises it"),
         ([600], None, ["--max-elements", 1000], "--max-elements raises it"),
         ([600], None, ["--max-work", 1000], "--max-work raises it"),
     ],
@@ -86,6 +93,11 @@ def test_a_case_past_a_limit_is_refused(opjury, shape, strides, flags, said):
     case = opjury.write("a.json", {"op": "abs", "inputs": [tensor(shape, strides=strides)]})
     refusal = opjury("replay", case, *flags, status=2).stderr
     assert "a.json:1: " in refusal and said in refusal
+
+
+def test_a_few_elements_may_lie_far_apart(opjury):
+    far = {"op": "abs", "inputs": [tensor([2, 3], strides=[1 << 33, 1])]}
+    assert "1 passed" in opjury("replay", opjury.write("a.json", far), "--oracle", "naive").stdout
 
 
 def test_a_file_past_the_limit_is_refused_unless_it_is_raised(opjury):
