@@ -5,6 +5,7 @@
 
 #include "harness/case/case_json.h"
 #include "harness/case/fill.h"
+#include "harness/case/limits.h"
 #include "harness/generate/generator.h"
 #include "harness/judge/problem.h"
 
@@ -16,7 +17,9 @@ using testing::HasSubstr;
 
 std::string error_of(const std::string& text) {
   try {
-    Problem(parse_case(text)).refuse_unexpected_error();
+    const Case test = parse_case(text);
+    check_limits(test, {});
+    Problem(test).refuse_unexpected_error();
   } catch (const BadInput& error) {
     return error.what();
   }
@@ -101,6 +104,7 @@ TEST(Fill, ExactSumsLeaveNoTolerance) {
   for (int index = 0; index < 500; ++index) {
     Case test = generator.at(3, index);
     test.fill.kind = FillKind::exact;
+    for (Input& input : test.inputs) input.data.reset();
     const Problem problem(test);
     ASSERT_THAT(problem.reference->outputs[0].bounds,
                 testing::Each(testing::Field(&Bound::limit, 0)))

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <numeric>
 #include <set>
 
@@ -154,6 +155,10 @@ double number_at(const Values& values, int64_t element) {
                                   : values.reals[element * values.parts()];
 }
 
+std::complex<double> complex_at(const Values& values, int64_t element) {
+  return {number_at(values, element), is_complex(values.dtype) ? values.reals[2 * element + 1] : 0};
+}
+
 // Some faults follow the values, and lie wherever those do.
 std::string wrong_values_text(const Values& expected, const std::vector<bool>& is_wrong) {
   struct Class {
@@ -212,8 +217,8 @@ reports::Excerpt excerpt_of(const Values& expected, const Values& actual,
       std::inner_product(strides.begin(), strides.end(), excerpt.origin.begin(), int64_t{0});
   double scale = 0;
   for_each_offset(excerpt.extent, strides, [&](int64_t offset) {
-    const double value = number_at(expected, start + offset);
-    if (std::isfinite(value)) scale = std::max(scale, std::abs(value));
+    const double value = std::abs(complex_at(expected, start + offset));
+    if (std::isfinite(value)) scale = std::max(scale, value);
   });
   for_each_offset(excerpt.extent, strides, [&](int64_t offset) {
     constexpr double kFaintest = 0.001;
@@ -221,7 +226,7 @@ reports::Excerpt excerpt_of(const Values& expected, const Values& actual,
     excerpt.expected.push_back(element_text(expected, element));
     excerpt.actual.push_back(element_text(actual, element));
     const double error =
-        std::abs(number_at(actual, element) - number_at(expected, element)) / scale;
+        std::abs(complex_at(actual, element) - complex_at(expected, element)) / scale;
     excerpt.heat.push_back(!is_wrong[element]  ? 0
                            : std::isnan(error) ? 1
                                                : std::clamp(error, kFaintest, 1.0));

@@ -58,6 +58,8 @@ class Examination {
       return error <= std::ldexp(longest_sum() + 2, -bits);
     };
     if (overflows_f16()) return "an f16 accumulator";
+    if (own_bits < 24 && is_one_rounding(own_bits) && is_never_too_large())
+      return "a result that is cut, not rounded";
     if (own_bits < 24)
       return accumulates_in(own_bits)
                  ? (dtype == DType::f16 ? "an f16 accumulator" : "a bf16 accumulator")
@@ -185,6 +187,15 @@ class Examination {
       const double truth = expected().values.reals[i];
       if (std::abs(actual().reals[i] - truth) >
           std::ldexp(std::abs(truth), 1 - bits) + expected().bound(i).limit)
+        return false;
+    }
+    return true;
+  }
+
+  bool is_never_too_large() const {
+    for (size_t i = 0; i < actual().reals.size(); ++i) {
+      if (std::abs(actual().reals[i]) >
+          std::abs(expected().values.reals[i]) + 0x1p-20 * scale_of(i))
         return false;
     }
     return true;

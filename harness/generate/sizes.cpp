@@ -47,6 +47,22 @@ bool stretch_extent(size_t chosen, int64_t size, double budget, Case& test) {
   return true;
 }
 
+// Two long extents that cost no more than one, as an input and an output size can, have a product
+// past 2^31.
+void add_second_long_extent(Choices& choices, int64_t size, Case& test) {
+  const std::vector<Extent> extents = profile_of(test.op).extents(test);
+  if (std::ranges::count(extents, 0, &Extent::value) > 0) return;
+  for (int64_t index : choices.permutation(std::min<int64_t>(std::ssize(extents), 8))) {
+    const Extent& extent = extents[index];
+    Case both = test;
+    if (extent.value >= size || extent.role.name == kKernel.name ||
+        !set_extent(both, extent, size) || !is_affordable(both, kFrontierWork))
+      continue;
+    test = std::move(both);
+    return;
+  }
+}
+
 // Plain kernels loop over taps and groups, so there each power past 2^11 is half as likely.
 int64_t draw_frontier_power(Choices& choices, const Role& role) {
   int64_t power = choices.pick({7, 8, 8, 9, 10, 10, 11, 11, 12, 13, 14, 15, 16, 16, 17});
@@ -113,16 +129,7 @@ void push_to_frontier(Choices& choices, Case& test) {
     const int64_t past =
         choices.chance(75) ? choices.pick({1, 1, 1, 1, 0, -1}) : choices.between(2, 70);
     if (!stretch_extent(chosen, power + past, kFrontierWork, test)) continue;
-    // Two long extents that cost no more than one, as an input and output size can, have a product
-    // past 2^31.
-    for (size_t other = 0; other < extents.size() && choices.chance(50); ++other) {
-      Case both = test;
-      const std::vector<Extent> now = profile_of(test.op).extents(test);
-      const size_t index = (chosen + 1 + other) % now.size();
-      if (now[index].value > 0 && now[index].role.name != kKernel.name &&
-          set_extent(both, now[index], power + past - 2) && is_affordable(both, kFrontierWork))
-        test = std::move(both);
-    }
+    if (choices.chance(40)) add_second_long_extent(choices, power + past - 2, test);
     return;
   }
 }

@@ -145,7 +145,14 @@ Window draw_window(Choices& choices, Sliding sliding, Case& test) {
     const bool is_wide = choices.chance(&axis == &window.axes.back() ? 30 : 8);
     draw_input_size(choices, sliding, window.auto_pad.starts_with("SAME"), is_wide, axis);
   }
-  if (may_pad && choices.chance(6)) {
+  if (sliding != Sliding::transposed && choices.chance(4)) {
+    // A global pool, or a convolution that is a matrix product, has a path of its own.
+    for (Axis& axis : window.axes) {
+      const int64_t size =
+          choices.chance(25) ? choices.edge_size(rank == 1 ? 64 : 8) : choices.between(1, 7);
+      axis = {.input = size, .kernel = size, .stride = choices.chance(50) ? 1 : size};
+    }
+  } else if (may_pad && choices.chance(6)) {
     for (Axis& axis : window.axes) pad_to_keep_size(choices, axis);
   }
   if (choices.chance(1))

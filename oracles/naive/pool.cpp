@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "oracles/naive/bounds.h"
 #include "oracles/naive/operators.h"
@@ -125,6 +126,13 @@ Geometry adaptive_geometry(const Call& call) {
   return geometry;
 }
 
+double adaptive_terms(const Call& call) {
+  double terms = 1;
+  for (const Axis& axis : adaptive_geometry(call).axes)
+    terms *= std::ceil(static_cast<double>(axis.input) / static_cast<double>(axis.output));
+  return terms;
+}
+
 // Laid over the same length, the inputs that this cell touches.
 std::vector<Tap> adaptive_taps(const Axis& axis, int64_t cell) {
   std::vector<Tap> taps;
@@ -179,6 +187,6 @@ PoolGeometry avg_pool_geometry(const Call& call) {
 
 const Operator kMaxPool{max_pool_outputs, max_pool, pool_terms<max_pool_geometry>};
 const Operator kAvgPool{avg_pool_outputs, avg_pool, pool_terms<avg_pool_geometry>};
-const Operator kAdaptiveAvgPool{adaptive_outputs, adaptive_avg_pool};
+const Operator kAdaptiveAvgPool{adaptive_outputs, adaptive_avg_pool, adaptive_terms};
 
 }  // namespace opjury::naive
