@@ -3,12 +3,44 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
+#include "harness/libfuzzer/file_names.h"
+
 namespace opjury::harness {
+namespace {
+
+// Under libFuzzer, AddressSanitizer saw any read beside a tensor. Here only a guard page does, so
+// the case is also run with one directly against each end.
+void add_guarded_forms(const SavedCase& failed, std::vector<SavedCase>& cases) {
+  const Execution& own = failed.test.execution;
+  for (Guard guard : {Guard::end, Guard::start}) {
+    if (failed.test.infer_only || (own.guard == guard && own.offset == 0)) continue;
+    Execution& execution = cases.emplace_back(failed).test.execution;
+    execution.guard = guard;
+    execution.offset = 0;
+  }
+}
+
+}  // namespace
 
 SavedCases load_saved(std::span<const std::string> paths, const JudgingArguments& judging) {
-  return load_cases(paths, judging.limits);
+  SavedCases saved = load_cases(paths, judging.limits);
+  std::vector<SavedCase> guarded;
+  bool has_failures = false;
+  for (const SavedCase& entry : saved.cases) {
+    if (!is_libfuzzer_failure(std::filesystem::path(entry.place).filename().string())) continue;
+    has_failures = true;
+    add_guarded_forms(entry, guarded);
+  }
+  saved.cases.insert(saved.cases.end(), guarded.begin(), guarded.end());
+  if (has_failures) {
+    print_message(
+        "a libFuzzer crash that passes here may show only under a sanitizer, or on another target; "
+        "see libfuzzer.md in the manual");
+  }
+  return saved;
 }
 
 std::vector<Entry> entries_of(SavedCases saved, Session& session) {
