@@ -1,10 +1,11 @@
 #include "harness/bench/benchmark.h"
 
 #include <algorithm>
-#include <set>
+#include <deque>
 #include <thread>
 
 #include "harness/bench/peaks.h"
+#include "harness/bench/timed_target.h"
 #include "harness/stopwatch.h"
 #include "ops/run.h"
 
@@ -21,42 +22,6 @@ struct Contender {
   Execution execution;
   double first_call_seconds;
   std::vector<double> seconds{};
-};
-
-// A target under a cap, which is either a variant of it or one of its set-ups.
-class CappedTarget final : public Respondent {
- public:
-  CappedTarget(Worker& worker, const std::string& cap) : worker_(worker), info_(worker.info()) {
-    if (cap.empty()) return;
-    // oneDNN's names are longer: avx512_core, sse41.
-    const auto setup = std::ranges::find_if(
-        info_.setups, [&](const std::string& name) { return name.starts_with(cap); });
-    if (setup != info_.setups.end()) {
-      setup_ = *setup;
-    } else if (std::ranges::count(info_.variants, cap) > 0) {
-      info_.timed_variants = {cap};
-    } else {
-      is_possible_ = false;
-    }
-  }
-
-  bool is_possible() const { return is_possible_; }
-  const std::string& setup() const { return setup_; }
-
-  const TargetInfo& info() const override { return info_; }
-  bool is_oracle() const override { return worker_.is_oracle(); }
-  Arena& arena() override { return worker_.arena(); }
-  Reply ask(const Request& request) override {
-    Request capped = request;
-    capped.execution.setup = setup_;
-    return worker_.ask(capped);
-  }
-
- private:
-  Worker& worker_;
-  TargetInfo info_;
-  std::string setup_;
-  bool is_possible_ = true;
 };
 
 // Aligned buffers and, where the case leaves it open, data without patterns.
@@ -80,30 +45,17 @@ std::vector<TensorSpec> output_buffers(const Problem& problem) {
   return buffers;
 }
 
-// The seats and operators that have had a first call. It loads code, starts threads and fills
-// tables, once in a process, so it is made twice and only the second counts.
-using WarmedUp = std::set<std::pair<size_t, std::string>>;
-
 // The targets on one case.
 class Race {
  public:
   Race(const BenchmarkOptions& options, Jury& jury) : options_(options), jury_(jury) {}
 
   // Enters each timed variant of a target, if they all give the right result.
-  Verdict enter(size_t seat, const Problem& problem, WarmedUp& warmed_up) {
+  Verdict enter(size_t seat, TimedTarget& target, const Problem& problem) {
     if (!problem.reference) return {.unsupported = "only valid calls that run are timed"};
     settle();
-    CappedTarget target(jury_.seat(seat), options_.instruction_set);
-    if (!target.is_possible())
-      return {.unsupported = "it cannot be capped to " + options_.instruction_set};
-    const std::vector<TensorSpec> out = output_buffers(problem);
     std::vector<ReadyVariant> ready;
-    Verdict verdict = judge_for_timing(target, problem, out, ready);
-    if (verdict.passed() && warmed_up.emplace(seat, problem.call.op).second) {
-      ready.clear();
-      verdict = judge_for_timing(target, problem, out, ready);
-    }
-    if (verdict.failure) verdict.failure->setup = target.setup();
+    Verdict verdict = target.prepare(problem, output_buffers(problem), ready);
     if (!verdict.passed()) return verdict;
     for (const auto& [variant, seconds] : ready)
       contenders_.push_back({seat, {.variant = variant, .setup = target.setup()}, seconds});
@@ -180,7 +132,9 @@ void run_benchmarks(std::span<const Entry> entries, const BenchmarkOptions& opti
                     reports::Report& report, const Publishing& publishing) {
   report.benchmark_threads = options.threads;
   Ledger ledger(jury, report, publishing);
-  WarmedUp warmed_up;
+  std::deque<TimedTarget> targets;
+  for (size_t seat = 0; seat < jury.size(); ++seat)
+    targets.emplace_back(jury.seat(seat), options.instruction_set);
   try {
     for (const Entry& entry : entries) {
       if (options.fail_fast && report.summary.failed > 0) break;
@@ -188,7 +142,7 @@ void run_benchmarks(std::span<const Entry> entries, const BenchmarkOptions& opti
       Race race(options, jury);
       const Outcome outcome =
           judge_entry(timed, jury, false, [&](size_t seat, const Problem& problem) {
-            return race.enter(seat, problem, warmed_up);
+            return race.enter(seat, targets[seat], problem);
           });
       for (const std::string& error : race.take_turns())
         report.errors.push_back(source_text(timed) + ": " + error);

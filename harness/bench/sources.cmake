@@ -1,4 +1,5 @@
 list(APPEND sources
   bench/benchmark.cpp
-  bench/peaks.cpp)
+  bench/peaks.cpp
+  bench/timed_target.cpp)
 list(APPEND private_libraries opjury_cpu)
