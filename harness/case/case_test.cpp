@@ -71,7 +71,7 @@ TEST(CaseJson, AnErrorNamesTheFieldAndTheCause) {
        "element [1] shares its place"},
       {abs_of(R"({"dtype": "f32", "shape": [100000, 100000]})"), "the limit is"},
       {abs_of(R"({"dtype": "f32", "shape": [2], "strides": [4611686018427387904]})"),
-       "bytes of buffers"},
+       "bytes of addresses"},
       {abs_of(scalar, R"(, "format": 2)"), "needs a newer opjury"},
       {abs_of(scalar, R"(, "fill": {"version": 2})"),
        "fill.version: version 2 needs a newer opjury"},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/case/fill.h"
+#include "harness/case/limits.h"
 #include "harness/diagnose/location.h"
 #include "harness/judge/compare.h"
 #include "harness/operators/spatial.h"
@@ -17,6 +18,7 @@ constexpr double kMostWidenedWork = 3e6;
 
 bool fails(const Case& test, const Probe& probe) {
   try {
+    check_limits(test, {});
     std::vector<Values> outputs;
     return probe(Problem(test), outputs).has_value();
   } catch (const BadInput&) {

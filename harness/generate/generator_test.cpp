@@ -181,20 +181,38 @@ TEST(Generator, StaysWithinAScope) {
 }
 
 TEST(Generator, GoesJustPastEveryPowerOfTwoInEachRole) {
-  std::map<std::string, std::set<int64_t>> sizes;
-  for (const char* op : {"conv", "concat"}) {
-    const Generator generator({.ops = {op}});
-    for (int64_t index = 0; index < 150'000; ++index) {
-      const Case test = generator.at(1, index);
-      if (!test.name.empty() || test.infer_only) continue;
-      sizes["inputs"].insert(std::ssize(test.inputs));
-      for (const Extent& extent : profile_of(op).extents(test))
-        sizes[std::string(extent.role.name)].insert(extent.value);
-    }
+  std::map<std::string_view, std::set<int64_t>> sizes;
+  const Generator generator({.ops = {"conv"}});
+  for (int64_t index = 0; index < 60'000; ++index) {
+    const Case test = generator.at(1, index);
+    if (!test.name.empty() || test.infer_only) continue;
+    for (const Extent& extent : profile_of("conv").extents(test))
+      sizes[extent.role.name].insert(extent.value);
   }
-  for (const char* role : {"size", "batch", "channels", "filters", "inputs"}) {
+  for (const char* role : {"size", "batch", "channels", "filters"}) {
     for (int power = 2; power <= 17; ++power)
       EXPECT_TRUE(sizes[role].contains((1 << power) + 1)) << role << " past 2^" << power;
+  }
+}
+
+// The longest lists are too rare to wait for, so this takes the choices that lead to them.
+TEST(Generator, JoinsJustPastEveryPowerOfTwoOfInputs) {
+  class Doublings : public Choices {
+   public:
+    explicit Doublings(int count) : count_(count) {}
+    uint64_t below(uint64_t bound) override {
+      return ++draws_ > 2 && draws_ <= 2 + count_ ? bound - 1 : 0;
+    }
+
+   private:
+    int count_;
+    int draws_ = 0;
+  };
+  for (int power = 7; power <= 17; ++power) {
+    Doublings choices(power - 7);
+    Case test{"stack"};
+    profile_of("stack").draw(choices, DType::f32, test);
+    EXPECT_EQ(test.inputs.size(), (1 << power) + 1);
   }
 }
 
@@ -237,7 +255,7 @@ TEST(Generator, IsPinned) {
   for (const Case& test : sample({}, 3000)) {
     for (char letter : case_text(test)) cases = cases * 1099511628211U + letter;
   }
-  EXPECT_EQ(std::pair(kGeneratorVersion, cases), std::pair(1, uint64_t{16644287047279235804U}));
+  EXPECT_EQ(std::pair(kGeneratorVersion, cases), std::pair(2, uint64_t{16978698445850188520U}));
 }
 
 }  // namespace

@@ -84,6 +84,21 @@ void change_inputs(Choices& choices, const Scope&, Case& test) {
                             : test.inputs.back());
 }
 
+// A size that grows from 1 brings the stride that it had there, which may have been anything.
+bool has_sound_strides(const Case& test) {
+  constexpr int64_t kMostSpan = 1 << 22;
+  std::vector<TensorSpec> buffers = *outputs_if_valid(test);
+  if (test.out && test.out->size() != buffers.size()) return false;
+  for (size_t i = 0; test.out && i < buffers.size(); ++i) {
+    buffers[i].strides = test.out->at(i);
+    if (overlaps_itself(*buffers[i].shape, buffers[i].strides)) return false;
+  }
+  for (const Input& input : test.inputs) buffers.push_back(input.spec);
+  return std::ranges::all_of(buffers, [](const TensorSpec& spec) {
+    return checked_span(*spec.shape, strides_of(spec)).value_or(INT64_MAX) <= kMostSpan;
+  });
+}
+
 constexpr Change kChanges[] = {
     keep_shapes,        keep_shapes,     borrow_attribute, borrow_attribute, borrow_attribute,
     nudge_attribute,    nudge_attribute, nudge_attribute,  change_extent,    change_extent,
@@ -103,8 +118,7 @@ void draw_history(Choices& choices, const Scope& scope, Case& test) {
         !scope.has_rank(earlier))
       continue;
     if (change != change_layouts) refit_out(test, earlier);
-    if (earlier.out && earlier.out->size() != outputs_if_valid(earlier)->size())
-      earlier.out.reset();
+    if (!has_sound_strides(earlier)) continue;
     // A cache of plans is fooled by any data, but one of results only by the same.
     if (is_same || choices.chance(70))
       earlier.fill.seed += kFillPatterns + choices.below(kFillPatterns);

@@ -15,6 +15,7 @@ constexpr double kFrontierWork = 2e6;
 // An output element costs about as much to judge as this many multiplications.
 constexpr double kOutputCost = 8;
 constexpr double kBulkyWork = 7e5;
+constexpr size_t kMostBulkyExtents = 12;
 constexpr double kPaddedTapsPerWork = 4;
 constexpr int64_t kFarOffset = int64_t{1} << 31;
 
@@ -101,9 +102,10 @@ void make_bulky(Choices& choices, Case& test) {
   const double budget = choices.chance(8) ? 8 * kBulkyWork : kBulkyWork;
   const auto extents_of = profile_of(test.op).extents;
   // From the back, where channels and the innermost axis are: the budget goes to them first.
-  const size_t count = std::min<size_t>(extents_of(test).size(), 12);
+  const size_t count = std::min<size_t>(extents_of(test).size(), kMostBulkyExtents);
   for (size_t i = count; i-- > 0;) {
-    const Extent extent = extents_of(test).at(i);
+    const std::vector<Extent> extents = extents_of(test);
+    const Extent& extent = extents[std::min(i, extents.size() - 1)];
     // A single channel or group is a path of its own, as in a depthwise convolution.
     const int percent = extent.role.name == kBatch.name                   ? 10
                         : extent.value == 1                               ? 45

@@ -20,7 +20,9 @@ Grouping draw_grouping(Choices& choices) {
   const bool is_depthwise = choices.chance(18);
   if (is_depthwise)
     return {std::max<int64_t>(2, draw_channels(choices)), 1, choices.pick({1, 1, 1, 2, 3})};
-  const int64_t group = choices.chance(35) ? choices.pick({2, 2, 3, 4, 5, 8}) : 1;
+  const int64_t groups =
+      choices.chance(10) ? choices.edge_size() : choices.pick({2, 2, 3, 4, 5, 8});
+  const int64_t group = choices.chance(35) ? groups : 1;
   return {group, draw_channels(choices), draw_channels(choices)};
 }
 

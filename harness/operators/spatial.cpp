@@ -74,8 +74,11 @@ int64_t draw_channels(Choices& choices) {
 void add_spatial_input(Choices& choices, DType dtype, int64_t channels, const Dims& sizes,
                        Case& test) {
   Dims shape;
-  if (!choices.chance(12))
-    shape.push_back(choices.chance(2) ? 0 : choices.pick({1, 1, 1, 1, 2, 2, 3, 5}));
+  if (!choices.chance(12)) {
+    const int64_t batch =
+        choices.chance(5) ? choices.edge_size() : choices.pick({1, 1, 1, 1, 2, 2, 3, 5});
+    shape.push_back(choices.chance(2) ? 0 : batch);
+  }
   shape.push_back(channels);
   shape.insert(shape.end(), sizes.begin(), sizes.end());
   add_input(test, dtype, shape);
