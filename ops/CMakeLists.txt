@@ -19,16 +19,17 @@ opjury_library(opjury_infer
 target_link_libraries(opjury_infer PUBLIC opjury_types PRIVATE fmt::fmt)
 
 add_subdirectory(cpu)
+add_subdirectory(cuda)
 
 opjury_library(opjury_ops operators.cpp ops.cpp run.cpp)
-target_link_libraries(opjury_ops PUBLIC opjury_types PRIVATE opjury_infer opjury_cpu fmt::fmt)
+target_link_libraries(opjury_ops PUBLIC opjury_types PRIVATE opjury_infer opjury_cpu opjury_cuda fmt::fmt)
 
 # What other projects link: one shared library, so that they need none of its build dependencies.
 add_library(opjury_ops_shared SHARED $<TARGET_OBJECTS:opjury_ops> $<TARGET_OBJECTS:opjury_types>)
 opjury_configure(opjury_ops_shared)
 target_include_directories(opjury_ops_shared INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/opjury>)
-target_link_libraries(opjury_ops_shared PRIVATE opjury_infer opjury_cpu fmt::fmt)
+target_link_libraries(opjury_ops_shared PRIVATE opjury_infer opjury_cpu opjury_cuda fmt::fmt)
 set_target_properties(opjury_ops_shared PROPERTIES OUTPUT_NAME opjury_ops)
 opjury_export(opjury_ops_shared ops)
 install(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/cuda/kernels.h"
 #include "ops/infer/rules.h"
 #include "ops/operators.h"
 #include "ops/text.h"
@@ -30,6 +31,14 @@ void check_spec(const TensorSpec& spec) {
   }
   if (is_known(spec) && !checked_element_count(shape)) {
     reject("sizes are at most 2^63 - 1", "{} has more elements", spec_text(spec));
+  }
+}
+
+void check_device(std::span<const Tensor> tensors, std::string_view role, Device device) {
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (!tensors[i].is_defined() || tensors[i].device() == device) continue;
+    reject("a call's tensors are on one device", "{} {} is on {}, not on {}", role, i,
+           device_text(tensors[i].device()), device_text(device));
   }
 }
 
@@ -70,7 +79,7 @@ void provide_outputs(const Call& call, const Specs& specs, std::span<const Tenso
   const bool is_dense = find_operator(call.op).view_strides == nullptr;
   for (size_t i = 0; i < specs.size(); ++i) {
     if (outputs[i].is_defined() && outputs[i].shape() == specs[i].shape) continue;
-    outputs[i] = Tensor::empty(specs[i].dtype, *specs[i].shape,
+    outputs[i] = Tensor::empty(inputs[0].device(), specs[i].dtype, *specs[i].shape,
                                is_dense ? specs[i].strides : Dims{}, context.allocator);
   }
 }
@@ -78,8 +87,19 @@ void provide_outputs(const Call& call, const Specs& specs, std::span<const Tenso
 cpu::Kernel prepare_kernel(const Call& call, const Specs& specs, std::span<const Tensor> inputs,
                            std::vector<Tensor>& outputs, const Context& context) {
   if (context.threads < 0) reject("the thread count is non-negative", "got {}", context.threads);
+  const Device device = inputs[0].device();
+  check_device(inputs, "input", device);
+  check_device(outputs, "output", device);
   provide_outputs(call, specs, inputs, outputs, context);
-  return find_operator(call.op).prepare_cpu({call, inputs, outputs, context});
+  const cpu::Request request{call, inputs, outputs, context};
+  cpu::Kernel kernel =
+      device.is_cuda() ? cuda::prepare(request) : find_operator(call.op).prepare_cpu(request);
+  // A plan's later tensors may be others.
+  return [device, kernel = std::move(kernel)](cuda::Tensors ins, cuda::Tensors outs) {
+    check_device(ins, "input", device);
+    check_device(outs, "output", device);
+    kernel(ins, outs);
+  };
 }
 
 void check_planned(std::span<const Tensor> tensors, const Specs& planned) {

@@ -2,6 +2,7 @@
 
 #include "harness/case/case_json.h"
 #include "harness/targets/cpu_api.h"
+#include "harness/targets/gpu_target.h"
 
 namespace opjury::harness {
 
@@ -17,6 +18,8 @@ TargetTable builtin_targets() {
   return {{"cpu", "opjury's shape inference and tuned CPU kernels", make_cpu_target, true},
           {kCpuApiName, "opjury's CPU kernels through the typed C++ API, and by plans",
            make_cpu_api_target},
+          {"cuda", "opjury's CUDA kernels", make_cuda_target, true, nullptr, has_gpu, "cudnn"},
+          {"cudnn", "cuDNN on the GPU", make_cudnn_target, false, make_cudnn_oracle, has_cudnn},
           {"naive", "the naive oracle's loops, rounded to the output dtype", make_naive_target},
           {"onednn", "oneDNN on the CPU", make_onednn_target, false, make_onednn_oracle}};
 }

@@ -1,0 +1,3 @@
+// The kernels' own source, compiled for the host.
+
+#include "ops/cuda/device/kernels.cu"
