@@ -1,0 +1,113 @@
+"""The code for GPUs on a machine without one: its absence, and the kernels in the emulation."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from conftest import OPJURY, ROOT, Program, tensor
+
+EMULATED = Path(OPJURY).with_name("opjury_emulated")
+PLUGINS = EMULATED.parents[1] / "plugins"
+STAND_INS = {"LD_LIBRARY_PATH": str(PLUGINS)}
+KERNELS = ROOT / "corpus/gpu/kernels.jsonl"
+
+has_gpu = (
+    subprocess.run([OPJURY, "targets", "--target", "cuda"], capture_output=True).returncode == 0
+)
+without_gpu = pytest.mark.skipif(has_gpu, reason="there is a GPU")
+with_cudnn = pytest.mark.skipif(
+    not (PLUGINS / "libcudnn.so.9").exists(), reason="built without cuDNN"
+)
+
+
+class Emulated(Program):
+    def words(self, command, *arguments):
+        return [EMULATED, *super().words(command, *arguments)[1:]]
+
+
+@pytest.fixture
+def emulated(tmp_path):
+    if not EMULATED.exists():
+        pytest.skip("built without CUDA")
+    return Emulated(tmp_path)
+
+
+@without_gpu
+@pytest.mark.parametrize("choice", ["--target=cuda", "--target=cudnn", "--oracle=cudnn"])
+def test_asking_for_a_gpu_that_is_not_there_says_why(opjury, choice):
+    message = opjury("fuzz", "--cases", 1, choice, status=2).stderr
+    assert "cuda" in message.partition("cannot start: ")[2].lower()
+
+
+@without_gpu
+def test_without_a_gpu_the_default_is_the_cpu(opjury):
+    opjury("fuzz", "--cases", 20, "--seed", 1)
+    assert [entry["name"] for entry in opjury.report()["targets"]] == ["cpu", "onednn"]
+
+
+@pytest.mark.skipif(not has_gpu, reason="there is no GPU")
+def test_the_kernels_on_a_gpu(opjury):
+    assert opjury.fuzz("cuda", cases=2000, status=0)["summary"]["passed"] > 1500
+
+
+def test_the_kernels_in_the_emulation(emulated):
+    assert emulated.fuzz("emulation", cases=1500, status=0)["summary"]["passed"] > 1400
+    emulated("replay", KERNELS, "--target", "emulation", "--oracle", "naive")
+
+
+def test_the_cuda_target_mirrors_tensors_and_workspaces(emulated):
+    assert emulated.fuzz("cuda", cases=500, status=0, **STAND_INS)["summary"]["passed"] > 400
+
+
+def test_the_plugin_of_the_gpu_check(emulated):
+    emulated.fuzz(PLUGINS / "libcuda_abs_plugin.so", cases=50, status=0, **STAND_INS)
+
+
+@with_cudnn
+def test_calls_are_translated_for_cudnn(emulated):
+    assert emulated.fuzz("cudnn", cases=500, status=0, **STAND_INS)["summary"]["passed"] > 200
+    emulated("fuzz", "--cases", 500, "--seed", 1, "--oracle", "cudnn", **STAND_INS)
+    assert emulated.report()["findings"] == []
+
+
+@with_cudnn
+@pytest.mark.parametrize(
+    ("fault", "message"), [("workspace", "outside a workspace"), ("sticky", "EXECUTION_FAILED")]
+)
+def test_a_fault_on_the_device_is_a_finding_and_the_run_goes_on(emulated, fault, message):
+    def conv(batch):
+        return json.dumps({"op": "conv", "inputs": [tensor([batch, 1, 1]), tensor([1, 1, 1])]})
+
+    cases = emulated.write("cases.jsonl", "\n".join([conv(2), conv(1), conv(1)]))
+    options = ["--target", "cudnn", "--jobs", 1, "--out", "opjury-out"]
+    emulated("replay", cases, *options, status=1, FAULT=fault, **STAND_INS)
+    report = emulated.report()
+    assert report["summary"]["passed"] == 2
+    [finding] = report["findings"]
+    assert (finding["kind"], finding["variant"]) == ("crash", "gemm")
+    assert message in finding["message"]
+
+
+@with_cudnn
+def test_each_layer_is_timed_against_its_rival(emulated, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "harness/gpu")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(PLUGINS))
+    import speed
+
+    layers = [
+        {"name": "a", "op": "conv", "inputs": [tensor([2, 2, 4]), tensor([4, 2, 1]), tensor([4])]},
+        {
+            "name": "b",
+            "op": "max_pool",
+            "attrs": {"kernel_shape": [2]},
+            "inputs": [tensor([1, 1, 4])],
+        },
+        {"name": "c", "op": "stack", "attrs": {"axis": 0}, "inputs": [tensor([4]), tensor([4])]},
+    ]
+    file = emulated.folder / emulated.write("layers.jsonl", "\n".join(map(json.dumps, layers)))
+    table, is_whole = speed.measure(EMULATED, file, emulated.folder)
+    assert is_whole and table.count("the goal of") == 4
+    monkeypatch.setenv("FAULT", "sticky")
+    table, is_whole = speed.measure(EMULATED, file, emulated.folder)
+    assert not is_whole and "no figure" in table
