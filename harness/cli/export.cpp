@@ -23,6 +23,17 @@ SavedCase load_one_case(const std::string& path) {
   return std::move(saved.cases.front());
 }
 
+// A reproducer makes one call on the case's own tensors, and would pass where that is not enough.
+void refuse_what_one_call_cannot_show(const std::string& path, const Case& test) {
+  const char* need = !test.history.empty()        ? "earlier calls"
+                     : test.execution.repeats > 1 ? "repeated calls"
+                     : test.execution.spread > 1  ? "a batch that is spread out"
+                                                  : nullptr;
+  if (need == nullptr) return;
+  throw BadInput(fmt::format(
+      "{}: the case needs {}, which a reproducer cannot show; `opjury replay` can", path, need));
+}
+
 int export_for_python(const Launch& launch, const reports::Finding& finding,
                       const Problem& problem) {
   Case test = problem.test;
@@ -99,6 +110,7 @@ int export_command(const Program& program, const JudgingArguments& judging,
         "name one of those with --target",
         path, finding.target));
   }
+  refuse_what_one_call_cannot_show(path, saved.test);
   const Problem problem(saved.test);
   problem.refuse_unexpected_error();
   if (!problem.runs) finding.in_inference = true;

@@ -116,6 +116,12 @@ def test_a_variants_name_stays_text_in_a_reproducer(opjury, run_reproducer):
     assert result.stdout.startswith('"); puts("\\\n is not offered')
 
 
+def test_a_case_that_needs_more_than_one_call_has_no_reproducer(opjury):
+    case = {"op": "abs", "inputs": [tensor([2])], "execution": {"repeats": 3}}
+    result = opjury("export", opjury.write("case.json", case), "--target", "onednn", status=2)
+    assert "case.json: the case needs repeated calls" in result.stderr
+
+
 @pytest.mark.parametrize(
     "case, reason",
     [
