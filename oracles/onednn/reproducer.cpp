@@ -166,7 +166,7 @@ std::string run_text(const Primitive& primitive, const Variant& variant) {
 
 // An oracle's concat moves bytes, so the answer is compared as bytes.
 ReferenceOutput as_stored(const ReferenceOutput& expected, const Tensor& y) {
-  if (y.dtype() != DType::u8) return expected;
+  if (y.dtype() != DType::u8 || expected.values.dtype == DType::u8) return expected;
   const Tensor dense = to_tensor(expected.values, expected.values.dtype);
   return {read_values(Tensor::view(DType::u8, dense.bytes(), y.shape()))};
 }
