@@ -54,13 +54,13 @@ endforeach()
 # Eigen's own vector code is slow to build, and not ours to fuzz.
 target_compile_definitions(opjury_cpu PRIVATE EIGEN_DONT_VECTORIZE)
 
-# Our vector code is unrolled for each instruction set. One of each vector width runs all its lines,
+# Our vector code is built again for each instruction set. One of each width runs all its lines,
 # and AddressSanitizer checks its pointers where they are used.
 get_target_property(vector_sources opjury_cpu SOURCES)
 list(FILTER vector_sources INCLUDE REGEX ^vector/)
 list(TRANSFORM vector_sources PREPEND ${PROJECT_SOURCE_DIR}/ops/cpu/)
 set_source_files_properties(${vector_sources} TARGET_DIRECTORY opjury_cpu PROPERTIES
-  COMPILE_DEFINITIONS "HWY_BROKEN_TARGETS=HWY_SSSE3;HWY_BROKEN_EMU128=1"
+  COMPILE_DEFINITIONS "HWY_BROKEN_TARGETS=HWY_SSSE3;HWY_BROKEN_EMU128=1;OPJURY_ROLLED_LOOPS"
   COMPILE_OPTIONS
     "-fno-sanitize=pointer-overflow,null,alignment,object-size;-fno-sanitize-address-use-after-scope")
 
