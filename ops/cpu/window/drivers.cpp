@@ -91,8 +91,12 @@ double cycles_across_filters(const Machine& machine, const SlidingProblem& probl
 
 double cycles_across_groups(const Machine& machine, const SlidingProblem& problem) {
   const Extents size(machine, problem);
-  const double per_output =
-      1.3 * size.taps * size.channels + 2 + size.channel_buffer_cycles(problem.y, problem.filters);
+  // Without chains, a convolution's neighbouring outputs share no loads.
+  const WindowAxis width = problem.regular_axis(kWidth);
+  const double per_tap =
+      problem.op == WindowOp::convolve && width.stride != width.dilation ? 1.7 : 1.3;
+  const double per_output = per_tap * size.taps * size.channels + 2 +
+                            size.channel_buffer_cycles(problem.y, problem.filters);
   const double per_input = size.channel_buffer_cycles(problem.x, problem.channels);
   return size.vectors(size.groups) * (size.output_pixels * size.filters * per_output +
                                       size.input_pixels * size.channels * per_input);
