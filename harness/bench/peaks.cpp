@@ -17,7 +17,8 @@ namespace opjury::harness {
 namespace {
 
 double convolution_multiply_adds(const naive::Geometry& geometry, bool is_transposed) {
-  auto count = static_cast<double>(geometry.batch * (geometry.channels / geometry.group)) *
+  const int64_t channels = geometry.channels / geometry.group;
+  auto count = static_cast<double>(geometry.batch * channels) *
                static_cast<double>(geometry.output_channels);
   for (naive::Axis axis : geometry.axes) {
     if (is_transposed) std::swap(axis.input, axis.output);

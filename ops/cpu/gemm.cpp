@@ -131,7 +131,9 @@ class BlockedGemm : MatrixProduct {
     const auto steps = static_cast<double>((rows + 4) * divide_up(columns, arithmetic_.lanes));
     threads_ = machine.threads_for(steps * static_cast<double>(depth));
     while (blocks() % threads_ != 0 && blocks() < 8 * threads_) {
-      if (block_columns_ > panel_width() && 4 * block_columns_ >= block_rows_) {
+      // A shallow product mostly writes C, which is quickest in whole rows.
+      const int64_t tall = depth <= 64 ? 128 : 4 * block_columns_;
+      if (block_columns_ > panel_width() && block_rows_ <= tall) {
         block_columns_ = round_up(block_columns_ / 2, panel_width());
       } else if (block_rows_ > 2 * arithmetic_.tile_rows) {
         block_rows_ = divide_up(block_rows_, 2);
