@@ -10,6 +10,7 @@ opjury_library(opjury_cpu
   copy.cpp
   elementwise.cpp
   gemm.cpp
+  gemm_dots.cpp
   index_select.cpp
   loops.cpp
   machine.cpp

@@ -1,8 +1,7 @@
 // gemm. A block of B is packed to stay in the L2 cache while the rows of A pass by it.
 
-#include <array>
+#include "ops/cpu/gemm.h"
 
-#include "ops/cpu/machine.h"
 #include "ops/cpu/panels.h"
 #include "ops/cpu/tasks.h"
 
@@ -11,42 +10,6 @@ namespace {
 
 // How many sequential reads at once a processor's prefetchers follow well.
 constexpr int64_t kStreams = 8;
-
-struct MatrixStrides {
-  int64_t row;
-  int64_t column;
-};
-
-// C = A * B as it is computed: as given, or with every matrix transposed and A and B swapped.
-struct MatrixProduct {
-  MatrixProduct(const Request& request, bool transposed)
-      : a_input(transposed ? 1 : 0),
-        b_input(1 - a_input),
-        dtype(request.outputs[0].dtype()),
-        accumulator(accumulator_of(dtype)),
-        rows(request.outputs[0].shape()[a_input]),
-        columns(request.outputs[0].shape()[b_input]),
-        depth(request.inputs[0].shape()[1]) {
-    const auto strides = [&](const Tensor& matrix) {
-      return MatrixStrides{stride_of(matrix, transposed ? 1 : 0),
-                           stride_of(matrix, transposed ? 0 : 1)};
-    };
-    a = strides(request.inputs[a_input]);
-    b = strides(request.inputs[b_input]);
-    c = strides(request.outputs[0]);
-  }
-
-  int a_input;
-  int b_input;
-  DType dtype;
-  DType accumulator;
-  int64_t rows;
-  int64_t columns;
-  int64_t depth;
-  MatrixStrides a{};
-  MatrixStrides b{};
-  MatrixStrides c{};
-};
 
 class BlockedGemm : MatrixProduct {
  public:
@@ -243,53 +206,6 @@ double blocked_cycles(const MatrixProduct& product, int64_t lanes) {
          moving(product.rows, product.columns, product.c);
 }
 
-// A few dot products for each row of a large A whose rows are contiguous. The micro-kernel would
-// have to transpose it, or leave most lanes empty.
-class DotProducts : MatrixProduct {
- public:
-  static bool suits(const MatrixProduct& product) {
-    return product.a.column == 1 && product.depth >= 64 && product.columns <= kMostDotColumns;
-  }
-
-  DotProducts(const MatrixProduct& product, const Machine& machine)
-      : MatrixProduct(product),
-        isa_(machine.isa()),
-        threads_(machine.threads_for_bytes(rows * depth * size_of(dtype))) {}
-
-  void run(Tensors inputs, Tensors outputs) const {
-    RowBuffer b_buffer(isa_, &Loop::from, accumulator, columns * depth);
-    const Address b_columns =
-        b_buffer.read(address_of(inputs[b_input]), {{columns, b.column, 0}, {depth, b.row, 0}});
-    parallel_for(threads_, rows, [&](Range share) {
-      const Buffer converted(accumulator, dtype == accumulator ? 0 : kDotRows * depth);
-      const Buffer sums(accumulator, round_up(share.size(), kDotRows) * columns);
-      for (int64_t first = share.begin; first < share.end; first += kDotRows) {
-        Address row = address_of(inputs[a_input]) + first * a.row;
-        Loop down{std::min<int64_t>(kDotRows, share.end - first), a.row, depth};
-        if (dtype != accumulator) {
-          copy_elements(isa_, row, converted.start(), {down, {depth, 1, 1}});
-          row = converted.start();
-          down.from = depth;
-        }
-        // Past the end, the last row is taken again.
-        std::array<const void*, kDotRows> starts{};
-        for (int64_t i = 0; i < kDotRows; ++i) {
-          starts[i] = (row + std::min(i, down.size - 1) * down.from).bytes;
-        }
-        isa_.arithmetic(accumulator)
-            .dot_rows(starts, b_columns.bytes, columns, depth,
-                      (sums + (first - share.begin) * columns).bytes);
-      }
-      copy_elements(isa_, sums.start(), address_of(outputs[0]) + share.begin * c.row,
-                    {{share.size(), columns, c.row}, {columns, 1, c.column}});
-    });
-  }
-
- private:
-  const Primitives& isa_;
-  int threads_;
-};
-
 void write_zeros(const Primitives& isa, const Tensor& c) {
   double zero = 0;
   copy_elements(isa, {address_of(&zero).bytes, c.dtype()}, address_of(c),
@@ -306,7 +222,7 @@ Kernel prepare_gemm(const Request& request) {
     return [=](Tensors /*inputs*/, Tensors outputs) { write_zeros(machine.isa(), outputs[0]); };
   }
   const MatrixProduct tall(request, c.shape()[0] < c.shape()[1]);
-  if (DotProducts::suits(tall)) return make_kernel<DotProducts>(tall, machine);
+  if (suits_dot_products(tall)) return multiply_by_dot_products(machine, tall);
   const int64_t lanes = machine.isa().arithmetic(tall.accumulator).lanes;
   const MatrixProduct given(request, false);
   const MatrixProduct transposed(request, true);
