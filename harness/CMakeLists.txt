@@ -18,7 +18,7 @@ opjury_export(opjury_plugin plugin)
 # A folder with a sources.cmake lists its own files there, with the libraries that only they need.
 set(sources)
 set(private_libraries)
-foreach(folder bench case cli import targets)
+foreach(folder bench case cli import nightly targets)
   include(${folder}/sources.cmake)
 endforeach()
 
@@ -31,7 +31,6 @@ opjury_library(opjury_harness
   campaign/opinions.cpp
   campaign/slowness.cpp
   campaign/triage.cpp
-  case/spread.cpp
   diagnose/diagnosis.cpp
   diagnose/location.cpp
   diagnose/needs.cpp

@@ -8,4 +8,5 @@ list(APPEND sources
   case/fill.cpp
   case/limits.cpp
   case/records.cpp
-  case/scope.cpp)
+  case/scope.cpp
+  case/spread.cpp)

@@ -24,4 +24,3 @@ list(APPEND sources
 find_package(CLI11 REQUIRED)
 list(APPEND private_libraries CLI11::CLI11 opjury_render)
 
-include(nightly/sources.cmake)

@@ -171,16 +171,11 @@ std::string wrong_values_text(const Values& expected, const std::vector<bool>& i
                                 {"negative", [](double value) { return value < 0; }, 8}};
   const int64_t wrong = std::count(is_wrong.begin(), is_wrong.end(), true);
   for (const auto& [name, holds, least_evidence] : kClasses) {
-    int64_t members = 0;
     int64_t wrong_members = 0;
-    for (int64_t element = 0; element < expected.size(); ++element) {
-      if (!holds(number_at(expected, element))) continue;
-      ++members;
-      wrong_members += is_wrong[element] ? 1 : 0;
-    }
+    for (int64_t element = 0; element < expected.size(); ++element)
+      wrong_members += is_wrong[element] && holds(number_at(expected, element)) ? 1 : 0;
     if (wrong_members == wrong && wrong >= least_evidence)
-      return fmt::format("{} the result should be {}", wrong == members ? "wherever" : "where",
-                         name);
+      return fmt::format("where the result should be {}", name);
   }
   return "";
 }
@@ -194,7 +189,7 @@ std::string wrong_places(const Case& test, const Values& expected,
       Pattern(expected.shape, is_wrong, axes_of(test, std::ssize(expected.shape))).text();
   const std::string values = wrong_values_text(expected, is_wrong);
   if (values.empty()) return places;
-  return values.starts_with("wherever") || places == "scattered" ? values : places + ", " + values;
+  return places.ends_with("everywhere") || places == "scattered" ? values : places + ", " + values;
 }
 
 reports::Excerpt excerpt_of(const Values& expected, const Values& actual,

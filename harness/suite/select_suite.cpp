@@ -1,5 +1,5 @@
-// Chooses the generated part of the conformance suite: `select_suite FOLDER` writes a file for each
-// operator, of few and small cases that together cover all that many thousands do.
+// Chooses the generated part of the conformance suite. `select_suite FOLDER` adds to each
+// operator's file a few small cases, which cover all that many thousands do and the file did not.
 
 #include <fmt/core.h>
 
@@ -7,6 +7,7 @@
 #include <fstream>
 #include <map>
 
+#include "harness/case/case_files.h"
 #include "harness/case/case_json.h"
 #include "harness/generate/generator.h"
 #include "harness/suite/coverage.h"
@@ -41,17 +42,27 @@ std::set<std::string> coverage_by_rank(const Problem& problem) {
   return covered;
 }
 
+// A cell of the matrix speaks of one call, on the implementation that the target picks.
+Case plain_case(const Generator& generator, int64_t index) {
+  Case test = generator.at(kSeed, index);
+  test.history.clear();
+  test.execution.repeats = 1;
+  test.execution.exhaustive = false;
+  return test;
+}
+
 using CoverageOf = std::set<std::string> (*)(const Problem&);
 
-std::vector<int64_t> choose_indices(const Generator& generator, int64_t draws,
-                                    CoverageOf coverage) {
+std::vector<int64_t> choose_indices(const Generator& generator, int64_t draws, CoverageOf coverage,
+                                    const std::set<std::string>& covered) {
   std::map<std::string, size_t> numbers;
   std::vector<Candidate> candidates;
   for (int64_t index = 0; index < draws; ++index) {
-    const Problem problem(generator.at(kSeed, index));
+    const Problem problem(plain_case(generator, index));
     Candidate& candidate = candidates.emplace_back(Candidate{index, cost_of(problem)});
     for (const std::string& entry : coverage(problem)) {
-      candidate.entries.push_back(numbers.try_emplace(entry, numbers.size()).first->second);
+      if (!covered.contains(entry))
+        candidate.entries.push_back(numbers.try_emplace(entry, numbers.size()).first->second);
     }
   }
   std::vector<bool> is_covered(numbers.size());
@@ -71,10 +82,19 @@ std::vector<int64_t> choose_indices(const Generator& generator, int64_t draws,
   }
 }
 
-void write_cases(const Scope& scope, int64_t draws, CoverageOf coverage, std::ostream& file) {
+void write_cases(const Scope& scope, int64_t draws, CoverageOf coverage,
+                 std::span<const SavedCase> present, std::ostream& file) {
+  std::set<std::string> covered;
+  for (const SavedCase& saved : present) {
+    const Problem problem(saved.test);
+    const bool is_in_scope = scope.dtypes.contains(saved.test.dtype()) &&
+                             (scope.invalid_calls || problem.reference) &&
+                             scope.layout_of(problem.call.inputs, problem.out_buffers);
+    if (is_in_scope) covered.merge(coverage(problem));
+  }
   const Generator generator(scope);
-  for (int64_t index : choose_indices(generator, draws, coverage)) {
-    Case test = generator.at(kSeed, index);
+  for (int64_t index : choose_indices(generator, draws, coverage, covered)) {
+    Case test = plain_case(generator, index);
     test.expect = Problem(test).expectation();
     for (ExpectedOutput& output : test.expect->outputs) output.data.reset();
     file << case_text(test) << '\n';
@@ -84,13 +104,15 @@ void write_cases(const Scope& scope, int64_t draws, CoverageOf coverage, std::os
 bool write_suite(const std::string& folder) {
   for (const Profile& profile : profiles()) {
     const std::set<std::string> ops{std::string(profile.name)};
-    std::ofstream file(fmt::format("{}/{}.jsonl", folder, profile.name));
-    write_cases({ops}, kDrawsPerWeight * profile.weight, coverage_of, file);
+    const std::string path = fmt::format("{}/{}.jsonl", folder, profile.name);
+    const std::vector<SavedCase> present = load_cases(std::vector{path}).cases;
+    std::ofstream file(path, std::ios::app);
+    write_cases({ops}, kDrawsPerWeight * profile.weight, coverage_of, present, file);
     for (DType dtype : {DType::f32, DType::f16, DType::bf16}) {
       for (Layout layout : {Layout::row_major, Layout::channels_last}) {
         if (!profile.dtypes.contains(dtype)) continue;
         write_cases({ops, {dtype}, {}, {layout}, false, false, false, false},
-                    kDenseDrawsPerWeight * profile.weight, coverage_by_rank, file);
+                    kDenseDrawsPerWeight * profile.weight, coverage_by_rank, present, file);
       }
     }
     if (!file.flush()) return false;

@@ -117,7 +117,8 @@ def test_the_huge_tier_finds_an_offset_that_is_cut_to_32_bits(opjury):
     target = abs_target(opjury, fault)
     opjury.fuzz(target, cases=300, status=0)
     finding = opjury.finding(target, "--huge", "--fail-fast", "--op", "abs")
-    assert max(finding["case"]["inputs"][0]["strides"]) >= 2**31
+    ((size,), (stride,)) = (finding["case"]["inputs"][0][key] for key in ("shape", "strides"))
+    assert 2**31 <= (size - 1) * stride < 2**31 + size
     assert opjury.shell(finding["replay"]).returncode == 1
 
 
