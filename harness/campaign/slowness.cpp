@@ -53,6 +53,8 @@ Scale scale_of(const Case& test) {
 bool is_merely_slow(Worker& worker, const Problem& problem) {
   if (!problem.reference) return false;
   const Scale scale = scale_of(problem.test);
+  const Seconds noticeable = worker.timeout() * kNoticeableShare;
+  Seconds last{0};
   for (int64_t size = 4; scale.size >= kLeastLargeSize && size < scale.size; size *= 4) {
     Case smaller = problem.test;
     smaller.out.reset();
@@ -61,10 +63,12 @@ bool is_merely_slow(Worker& worker, const Problem& problem) {
     if (!scale.set(smaller, size)) return false;
     const Problem posed(std::move(smaller));
     if (!posed.reference) continue;
+    const TimeoutScope sudden(worker, std::max(2 * noticeable, last / kNoticeableShare));
     const Seconds before = worker.waited();
     const Verdict verdict = judge(worker, posed);
     if (verdict.failure && verdict.failure->kind == Kind::timeout) return false;
-    if (worker.waited() - before > worker.timeout() * kNoticeableShare) return true;
+    last = worker.waited() - before;
+    if (last > noticeable) return true;
   }
   return false;
 }

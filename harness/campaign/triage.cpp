@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <utility>
 
 #include "harness/campaign/inquiry.h"
@@ -12,6 +11,7 @@
 #include "harness/case/case_json.h"
 #include "harness/stable_hash.h"
 #include "ops/text.h"
+#include "reports/sum.h"
 
 namespace opjury::harness {
 
@@ -22,17 +22,6 @@ namespace {
 constexpr int64_t kPatience = 32;
 constexpr const char* kNeedsHistory = "earlier calls";
 constexpr const char* kNeedsUnknown = "earlier calls, or chance";
-
-// A file's name without its folder, so that an id is the same wherever the run started.
-std::string identity_of(Jury& jury, size_t seat) {
-  const auto file_name = [&](size_t index) {
-    return std::filesystem::path(jury.seat(index).name()).filename();
-  };
-  for (size_t other = 0; other < jury.size(); ++other) {
-    if (other != seat && file_name(other) == file_name(seat)) return jury.seat(seat).name();
-  }
-  return file_name(seat);
-}
 
 bool explains(std::span<const Signature> general, std::span<const Signature> special) {
   return !special.empty() && std::ranges::any_of(general, [&](const Signature& signature) {
@@ -181,7 +170,7 @@ Triage::Group Triage::identify(const Incident& incident, const Inquiry& inquiry,
                           .in_inference = failure.in_inference},
               .seat = incident.seat};
   reports::Finding& finding = group.finding;
-  const std::string target = identity_of(jury_, incident.seat);
+  const std::string target = reports::identity_of(worker.name(), jury_.participants());
   if (failure.only_against_expect) {
     // Each case that the oracle and its `expect` disagree on is a matter of its own.
     finding.id = short_hash(target + case_text(inquiry.test));
@@ -226,19 +215,18 @@ void Triage::file(Group group) {
 }
 
 void Triage::adopt(const reports::Finding& finding) {
-  for (size_t seat = 0; seat < jury_.size(); ++seat) {
-    const std::string file_name = std::filesystem::path(finding.target).filename();
-    if (finding.target != jury_.seat(seat).name() && file_name != identity_of(jury_, seat))
-      continue;
-    Group& group = groups_.emplace_back(Group{.finding = finding, .seat = seat});
-    group.finding.target = jury_.seat(seat).name();
-    group.finding.against_oracle = jury_.seat(seat).is_oracle();
-    const Problem problem(parse_case(finding.case_json));
-    const bool has_signature = finding.stands_alone != "expect" && problem.earlier.empty() &&
-                               finding.needs != std::vector<std::string>{kNeedsUnknown};
-    if (has_signature)
-      group.signatures.emplace_back(problem, finding.in_inference, problem.test.execution.variant);
-  }
+  const std::vector<reports::Participant> participants = jury_.participants();
+  const reports::Participant* seated = reports::find_participant(participants, finding.target);
+  if (seated == nullptr) return;
+  Group& group =
+      groups_.emplace_back(Group{finding, static_cast<size_t>(seated - participants.data())});
+  group.finding.target = seated->name;
+  group.finding.against_oracle = seated->is_oracle;
+  const Problem problem(parse_case(finding.case_json));
+  const bool has_signature = finding.stands_alone != "expect" && problem.earlier.empty() &&
+                             finding.needs != std::vector<std::string>{kNeedsUnknown};
+  if (has_signature)
+    group.signatures.emplace_back(problem, finding.in_inference, problem.test.execution.variant);
 }
 
 std::vector<reports::Finding> Triage::findings() const {

@@ -16,7 +16,7 @@ namespace {
 
 constexpr Seconds kDefaultFuzzTime{60};
 // Goes up whenever the cases in corpus/conformance change.
-constexpr int kSuiteVersion = 1;
+constexpr int kSuiteVersion = 2;
 
 void judge_saved(SavedCases saved, Session& session, bool keeps_matrix) {
   const std::vector<Entry> entries = entries_of(std::move(saved), session);

@@ -28,17 +28,26 @@ void borrow_attribute(Choices& choices, const Scope&, Case& test) {
   if (other.attrs.contains(name)) test.attrs[name] = other.attrs.at(name);
 }
 
-// Moves one number by a step. Swapping two, such as the pads at both ends, often keeps the shapes.
+// Swaps the halves of a list, such as the pads at both ends, which often keeps every shape.
+void swap_halves(Choices& choices, const Scope&, Case& test) {
+  std::vector<Dims*> lists;
+  for (auto& [name, value] : test.attrs) {
+    if (Dims* list = std::get_if<Dims>(&value); list != nullptr && list->size() > 1)
+      lists.push_back(list);
+  }
+  if (lists.empty()) return;
+  Dims& list = *choices.pick(lists);
+  std::rotate(list.begin(), list.begin() + std::ssize(list) / 2, list.end());
+}
+
 void nudge_attribute(Choices& choices, const Scope&, Case& test) {
   if (test.attrs.empty()) return;
   Attribute& value = std::next(test.attrs.begin(), choices.below(test.attrs.size()))->second;
   if (auto* flag = std::get_if<bool>(&value)) *flag = !*flag;
   if (auto* real = std::get_if<double>(&value)) *real /= 2;
   int64_t* number = std::get_if<int64_t>(&value);
-  if (Dims* list = std::get_if<Dims>(&value); list != nullptr && !list->empty()) {
+  if (Dims* list = std::get_if<Dims>(&value); list != nullptr && !list->empty())
     number = &list->at(choices.below(list->size()));
-    if (choices.chance(30)) return std::swap(*number, list->at(choices.below(list->size())));
-  }
   if (number != nullptr && *number < INT32_MAX) *number += choices.pick({-1, 1});
 }
 
@@ -100,9 +109,10 @@ bool has_sound_strides(const Case& test) {
 }
 
 constexpr Change kChanges[] = {
-    keep_shapes,        keep_shapes,     borrow_attribute, borrow_attribute, borrow_attribute,
-    nudge_attribute,    nudge_attribute, nudge_attribute,  change_extent,    change_extent,
-    empty_first_extent, change_layouts,  change_layouts,   change_dtype,     change_inputs};
+    keep_shapes,     keep_shapes,     borrow_attribute,   borrow_attribute, borrow_attribute,
+    nudge_attribute, nudge_attribute, nudge_attribute,    swap_halves,      swap_halves,
+    change_extent,   change_extent,   empty_first_extent, change_layouts,   change_layouts,
+    change_dtype,    change_inputs};
 
 }  // namespace
 

@@ -24,7 +24,8 @@ struct TargetInfo {
   // Those of which a benchmark takes the fastest.
   std::vector<std::string> timed_variants{"default"};
   // Settings that hold for a whole process, such as an instruction-set cap. Each has a worker
-  // process of its own, and each case runs in one. Benchmarks use the first.
+  // process of its own, and each case runs in one. Benchmarks use the first, unless they are
+  // capped.
   std::vector<std::string> setups{};
   Scope scope{};
   Precision precision = Precision::strict;

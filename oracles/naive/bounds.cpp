@@ -71,6 +71,27 @@ bool are_whole(std::span<const Values> inputs) {
   });
 }
 
+void allow_for_factoring(const Call& call, std::span<const Values> inputs,
+                         ReferenceOutput& output) {
+  for (size_t repeated = 0; repeated < 2; ++repeated) {
+    const TensorSpec& spec = call.inputs[repeated];
+    bool is_broadcast = false;
+    for (size_t axis = 0; axis < spec.strides.size(); ++axis)
+      is_broadcast |= spec.strides[axis] == 0 && spec.shape->at(axis) > 1;
+    if (!is_broadcast) continue;
+    double others = 0;
+    for (double value : inputs[1 - repeated].reals)
+      others += std::isfinite(value) ? std::abs(value) : 0;
+    const bool may_overflow = others >= Arithmetic(spec.dtype).accumulator().largest;
+    const bool has_infinity =
+        std::ranges::any_of(inputs[repeated].reals, [](double value) { return std::isinf(value); });
+    for (size_t entry = 0; entry < output.bounds.size(); ++entry) {
+      if (may_overflow || (has_infinity && std::isnan(output.values.reals[entry])))
+        output.bounds[entry] = kNotJudged;
+    }
+  }
+}
+
 ReferenceOutput bounded_output(const TensorSpec& spec) {
   ReferenceOutput output{Values(spec.dtype, spec.shape.value())};
   output.bounds.resize(output.values.reals.size() + output.values.integers.size());

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <span>
 
+#include "ops/call.h"
 #include "oracles/float_format.h"
 #include "oracles/reference.h"
 
@@ -71,6 +72,10 @@ class Sum {
 
 // Whether every finite value is a whole number.
 bool are_whole(std::span<const Values> inputs);
+
+// A kernel may take a value that a stride of 0 repeats out of a sum of products, as NumPy's einsum
+// does. Leaves unjudged what that changes: a sum that then overflows, and an infinite factor's NaN.
+void allow_for_factoring(const Call& call, std::span<const Values> inputs, ReferenceOutput& output);
 
 // Zeros, with room for a bound on each entry.
 ReferenceOutput bounded_output(const TensorSpec& spec);

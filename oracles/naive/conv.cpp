@@ -147,6 +147,7 @@ Reference convolve(const Call& call, Inputs inputs, const Specs& outputs) {
     }
   };
   for_each_window(geometry, transposed ? transposed_taps : sliding_taps, compute_window);
+  allow_for_factoring(call, inputs, y);
   return {{std::move(y)}};
 }
 

@@ -14,7 +14,7 @@ Specs gemm_outputs(const Call& call) {
   return {{call.inputs[0].dtype, Dims{a[0], b[1]}}};
 }
 
-Reference gemm(const Call&, Inputs inputs, const Specs& outputs) {
+Reference gemm(const Call& call, Inputs inputs, const Specs& outputs) {
   ReferenceOutput y = bounded_output(outputs[0]);
   const int64_t depth = inputs[1].shape[0];
   const int64_t columns = inputs[1].shape[1];
@@ -29,6 +29,7 @@ Reference gemm(const Call&, Inputs inputs, const Specs& outputs) {
     }
     store(y, i, sum.total(arithmetic, whole));
   }
+  allow_for_factoring(call, inputs, y);
   return {{std::move(y)}};
 }
 
@@ -43,7 +44,7 @@ Specs dot_outputs(const Call& call) {
   return {{call.inputs[0].dtype, Dims{}}};
 }
 
-Reference dot(const Call&, Inputs inputs, const Specs& outputs) {
+Reference dot(const Call& call, Inputs inputs, const Specs& outputs) {
   ReferenceOutput y = bounded_output(outputs[0]);
   const std::vector<double>& a = inputs[0].reals;
   const std::vector<double>& b = inputs[1].reals;
@@ -66,6 +67,7 @@ Reference dot(const Call&, Inputs inputs, const Specs& outputs) {
   if (complex && (has_infinity || !y.bounds[0].is_judged() || !y.bounds[1].is_judged())) {
     y.bounds.assign(2, kNotJudged);
   }
+  allow_for_factoring(call, inputs, y);
   return {{std::move(y)}};
 }
 
