@@ -20,7 +20,6 @@ add_custom_command(OUTPUT ${kernels}
           -MD -MF ${kernels}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/device/kernels.cu -o ${kernels}
   DEPENDS device/kernels.cu
   DEPFILE ${kernels}.d
-  WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
   COMMENT "Building the CUDA kernels"
   COMMAND_EXPAND_LISTS VERBATIM)
 
