@@ -14,8 +14,24 @@ std::vector<double> as_reals(const Values& values) {
              : values.reals;
 }
 
+// Bit for bit, so that an unwritten element's poison stays poison.
+void copy_elements(const Tensor& from, const Tensor& to) {
+  const int64_t size = size_of(from.dtype());
+  std::vector<std::byte> dense(from.size() * size);
+  std::byte* next = dense.data();
+  for_each_offset(from.shape(), from.strides(), [&](int64_t offset) {
+    next = std::copy_n(from.bytes() + offset * size, size, next);
+  });
+  next = dense.data();
+  for_each_offset(to.shape(), to.strides(), [&](int64_t offset) {
+    std::copy_n(next, size, to.bytes() + offset * size);
+    next += size;
+  });
+}
+
 // Copies between any layouts, and between f32 and a dtype that it carries.
 void convert(const Tensor& from, const Tensor& to) {
+  if (from.dtype() == to.dtype()) return copy_elements(from, to);
   Values values = read_values(from);
   if (is_integer(from.dtype()) && !is_integer(to.dtype())) values.reals = as_reals(values);
   if (!is_integer(from.dtype()) && is_integer(to.dtype())) {
