@@ -13,7 +13,7 @@ namespace opjury::harness {
 namespace {
 
 constexpr double kMostCost = 24;
-constexpr double kQuickStartCost = 1.0 / 48;
+constexpr double kQuickStartCost = 1.0 / 20;
 constexpr double kCallCost = 1.0 / 2000;
 constexpr double kSpreadCost = 6;
 // A failure that comes this many times in a row is taken to come every time.

@@ -1,4 +1,4 @@
-// Chooses the generated part of the conformance suite. `select_suite FOLDER` adds to each
+// Chooses the generated part of the conformance suite. `select_suite FOLDER [OP...]` adds to each
 // operator's file a few small cases, which cover all that many thousands do and the file did not.
 
 #include <fmt/core.h>
@@ -101,8 +101,9 @@ void write_cases(const Scope& scope, int64_t draws, CoverageOf coverage,
   }
 }
 
-bool write_suite(const std::string& folder) {
+bool write_suite(const std::string& folder, const Scope& named) {
   for (const Profile& profile : profiles()) {
+    if (!named.has_op(profile.name)) continue;
     const std::set<std::string> ops{std::string(profile.name)};
     const std::string path = fmt::format("{}/{}.jsonl", folder, profile.name);
     const std::vector<SavedCase> present = load_cases(std::vector{path}).cases;
@@ -124,8 +125,10 @@ bool write_suite(const std::string& folder) {
 }  // namespace opjury::harness
 
 int main(int argc, char** argv) try {
-  if (argc == 2 && opjury::harness::write_suite(argv[1])) return 0;
-  std::fputs("usage: select_suite FOLDER, which must exist and be writable\n", stderr);
+  namespace harness = opjury::harness;
+  if (argc > 1 && harness::write_suite(argv[1], harness::scope_named({{argv + 2, argv + argc}})))
+    return 0;
+  std::fputs("usage: select_suite FOLDER [OP...]; the folder must exist and be writable\n", stderr);
   return 2;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "select_suite: %s\n", error.what());
