@@ -101,19 +101,19 @@ void make_bulky(Choices& choices, Case& test) {
   const int64_t width = choices.pick({16, 16, 16, 16, 32, 32, 32, 64, 64, 128});
   const double budget = choices.chance(8) ? 8 * kBulkyWork : kBulkyWork;
   const auto extents_of = profile_of(test.op).extents;
+  // One channel or one row is a path of its own, as in a depthwise convolution.
+  const bool keeps_ones = choices.chance(55);
   // From the back, where channels and the innermost axis are: the budget goes to them first.
   const size_t count = std::min<size_t>(extents_of(test).size(), kMostBulkyExtents);
   for (size_t i = count; i-- > 0;) {
     const std::vector<Extent> extents = extents_of(test);
     const Extent& extent = extents[std::min(i, extents.size() - 1)];
-    // A single channel or group is a path of its own, as in a depthwise convolution.
-    const int percent = extent.role.name == kBatch.name                   ? 10
-                        : extent.value == 1                               ? 45
-                        : extent.role.name == "group" && extent.value < 9 ? 20
-                                                                          : 90;
-    if (extent.role.name == kKernel.name || extent.value == 0 || extent.value >= width ||
-        !choices.chance(percent))
-      continue;
+    const bool is_few_groups = extent.role.name == "group" && !keeps_ones;
+    const int percent = extent.role.name == kBatch.name || is_few_groups ? 12 : 90;
+    const bool is_kept = extent.role.name == kKernel.name || extent.value == 0 ||
+                         extent.value >= width ||
+                         (keeps_ones && extent.value == 1 && extent.role.cost > 0);
+    if (is_kept || !choices.chance(percent)) continue;
     const int64_t size =
         width + (choices.chance(35) ? 0 : choices.between(1, choices.chance(50) ? 3 : width));
     Case bulkier = test;
