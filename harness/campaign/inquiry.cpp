@@ -203,19 +203,16 @@ void Inquiry::shrink_afresh() {
 
 void Inquiry::tidy() {
   const std::vector<std::string>& setups = worker().info().setups;
-  const auto try_edit = [&](auto edit) {
+  if (!setups.empty() && test.execution.setup != setups.front()) {
     Case candidate = test;
-    edit(candidate.execution);
-    if (candidate.execution != test.execution && fails_afresh(candidate))
-      test = std::move(candidate);
-  };
-  if (!setups.empty()) try_edit([&](Execution& execution) { execution.setup = setups.front(); });
-  if (!implementation_of(failure.variant).empty())
-    return try_edit([](Execution& execution) { execution.exhaustive = false; });
+    candidate.execution.setup = setups.front();
+    if (fails_afresh(candidate)) test = std::move(candidate);
+  }
+  // A finding names its variant, which implies the walk.
   test.execution.exhaustive = false;
   for (Case& earlier : test.history) {
     earlier.name = "";
-    earlier.execution.exhaustive = false;
+    earlier.execution.exhaustive &= !implementation_of(failure.variant).empty();
   }
 }
 

@@ -22,7 +22,7 @@ class Inquiry {
   // Shrinks what `reproduce` found, with a fresh process for every candidate.
   void shrink_afresh();
 
-  // Drops the set-up and the walk over implementations, where the failure needs neither.
+  // Drops what the finding does not need of the set-up and the walk over implementations.
   void tidy();
   reports::Diagnosis diagnose(std::span<const std::string> needs);
 

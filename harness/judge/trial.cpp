@@ -110,6 +110,8 @@ class Trial {
         problem_(problem),
         request_{.call = problem.call, .execution = problem.test.execution} {
     request_.execution.setup = setup;
+    // The variant that a case names may be one that the target would not pick.
+    request_.execution.exhaustive |= !problem.test.execution.variant.empty();
     if (respondent.info().scope.out_buffers) request_.out.assign(out.begin(), out.end());
   }
 

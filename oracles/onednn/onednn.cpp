@@ -43,6 +43,11 @@ const Operator& operator_of(const Call& call) {
 
 std::vector<Form> forms_of(const Call& call, bool exhaustive) {
   const Operator& entry = operator_of(call);
+  // A model's layer is judged as a framework would run it. Code generation is most of the cost.
+  const bool has_strides = std::ranges::any_of(
+      call.inputs, [](const TensorSpec& input) { return !input.strides.empty(); });
+  if (!exhaustive && !has_strides && !entry.usual_forms.empty())
+    return {entry.usual_forms.begin(), entry.usual_forms.end()};
   std::vector<Form> forms{Form::strided, Form::plain};
   forms.insert(forms.end(), entry.usual_forms.begin(), entry.usual_forms.end());
   if (exhaustive) forms.insert(forms.end(), entry.rare_forms.begin(), entry.rare_forms.end());
