@@ -10,7 +10,7 @@ namespace opjury::harness {
 namespace {
 
 constexpr int64_t kLeastLargeSize = 128;
-// Sizes grow by 4, so even a quadratic time cannot step over this share of the timeout.
+// Sizes double, so even a cubic time cannot step over this share of the timeout.
 constexpr double kNoticeableShare = 1.0 / 32;
 
 // What is largest in a case, and the way to give it another size.
@@ -55,7 +55,7 @@ bool is_merely_slow(Worker& worker, const Problem& problem) {
   const Scale scale = scale_of(problem.test);
   const Seconds noticeable = worker.timeout() * kNoticeableShare;
   Seconds last{0};
-  for (int64_t size = 4; scale.size >= kLeastLargeSize && size < scale.size; size *= 4) {
+  for (int64_t size = 4; scale.size >= kLeastLargeSize && 2 * size <= scale.size; size *= 2) {
     Case smaller = problem.test;
     smaller.out.reset();
     smaller.expect.reset();

@@ -161,11 +161,9 @@ Case Generator::draw_far(Choices& choices) const {
   for (int attempt = 1;; ++attempt) {
     const Source& source = sources_[choices.pick(weighted_sources_)];
     // The narrowest dtype reaches 2^31 elements in the least memory.
-    const DType dtype =
-        spreads ? std::ranges::min({choices.pick(source.dtypes), choices.pick(source.dtypes),
-                                    choices.pick(source.dtypes)},
-                                   {}, size_of)
-                : choices.pick(source.dtypes);
+    DType dtype = choices.pick(source.dtypes);
+    for (int draws = 1; spreads && draws < 3; ++draws)
+      dtype = std::ranges::min(dtype, choices.pick(source.dtypes), {}, size_of);
     Case test = draw_valid(choices, scope_, *source.profile, dtype, kSmallWork);
     draw_execution(choices, test);
     test.execution.split_finely = false;

@@ -117,9 +117,9 @@ constexpr Change kChanges[] = {
 }  // namespace
 
 void draw_history(Choices& choices, const Scope& scope, Case& test) {
-  constexpr int kAttempts = 6;
+  constexpr int kHistoryAttempts = 6;
   constexpr double kMostWork = 2e5;
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kHistoryAttempts; ++attempt) {
     Case earlier = test;
     const Change change = choices.pick(kChanges);
     change(choices, scope, earlier);

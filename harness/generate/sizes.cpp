@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "harness/case/spread.h"
-#include "harness/operators/spatial.h"
+#include "harness/operators/window.h"
 #include "oracles/naive/naive.h"
 
 namespace opjury::harness {
@@ -91,9 +91,14 @@ bool is_affordable(const Case& test, double budget) {
   if (naive::work(call, *outputs) + kOutputCost * elements > budget) return false;
   const auto geometry_of = profile_of(test.op).geometry;
   if (geometry_of == nullptr || test.infer_only) return true;
-  // The oracle skips the taps that fall in padding, and a kernel need not.
-  double taps = elements;
-  for (const naive::Axis& axis : geometry_of(call).axes) taps *= static_cast<double>(axis.kernel);
+  // The oracle skips the taps that fall in padding or are cropped, and a kernel need not.
+  const naive::Geometry geometry = geometry_of(call);
+  const int64_t sources = test.inputs.size() > 1 ? geometry.channels / geometry.group : 1;
+  double taps = static_cast<double>(geometry.batch) *
+                static_cast<double>(geometry.output_channels) * static_cast<double>(sources);
+  for (const naive::Axis& axis : geometry.axes)
+    taps *= static_cast<double>(axis.kernel) *
+            static_cast<double>(is_transposed(test) ? axis.input : axis.output);
   return taps <= kPaddedTapsPerWork * budget;
 }
 

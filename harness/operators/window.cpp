@@ -97,9 +97,8 @@ bool break_padded_size(Choices& choices, Case& test) {
   const SpatialAxes axes = spatial_axes(test);
   const int64_t axis = choices.between(0, axes.count - 1);
   if (test.attrs.contains("auto_pad") || test.attrs.contains("output_shape")) return false;
-  const bool is_transposed = profile_of(test.op).defaults.contains("output_padding");
   // Both ways it is the stride or the pads that would bring the output back to a plausible size.
-  test.shape(0)[axes.first + axis] = is_transposed ? choices.pick({3, 5}) : 1;
+  test.shape(0)[axes.first + axis] = is_transposed(test) ? choices.pick({3, 5}) : 1;
   list_attribute(test, "strides", axes.count, 1)[axis] = int64_t{1} << 62;
   Dims& pads = list_attribute(test, "pads", 2 * axes.count, 0);
   pads[axis] = pads[axes.count + axis] = int64_t{1} << 62;

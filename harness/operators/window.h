@@ -22,6 +22,10 @@ Window draw_window(Choices& choices, Sliding sliding, Case& test);
 
 Attributes window_defaults();
 
+inline bool is_transposed(const Case& test) {
+  return profile_of(test.op).defaults.contains("output_padding");
+}
+
 // With the spatial traits.
 std::vector<Trait> window_traits();
 

@@ -1,1 +1,1 @@
-"""The worker side of a Python target. It is internal: targets do not import it."""
+"""The worker side of a Python target. It is internal: only the ready-made targets import it."""

@@ -1,7 +1,12 @@
 // What the vector code shares. Like every -inl.h file, this is a part of primitives.cpp.
 
-// Loops over a tile must unroll fully, or the tile would not live in registers.
+// Loops over a tile must unroll fully, or the tile would not live in registers. Under a fuzzer's
+// instrumentation that only multiplies the time to compile.
+#ifdef OPJURY_ROLLED_LOOPS
+#define OPJURY_UNROLL
+#else
 #define OPJURY_UNROLL _Pragma("GCC unroll 16")
+#endif
 // The same goes for a lambda that touches the tile.
 #define OPJURY_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
 
