@@ -121,6 +121,58 @@ const std::map<std::string, Describe>& typed_functions() {
   return functions;
 }
 
+void require_refusal(const std::string& misuse, const std::function<void()>& attempt) {
+  try {
+    attempt();
+  } catch (const InvalidCall&) {
+    return;
+  }
+  throw std::runtime_error("the API accepted " + misuse);
+}
+
+// The checks that only a C++ caller can meet, tried just past the limits of this tensor.
+void probe_access(const Tensor& x) {
+  const int64_t span = checked_span(x.shape(), x.strides()).value();
+  require_refusal("a view past its tensor", [&] { x.as_strided({span + 1}, {1}); });
+  require_refusal("a negative size", [&] { x.as_strided({-1}, {1}); });
+  if (x.size() == 0 || x.rank() == 0 || x.dtype() != DType::f32) return;
+  Dims last = x.shape();
+  for (int64_t& position : last) --position;
+  if (&x.at<float>(last) != x.data<float>() + span - 1)
+    throw std::runtime_error("at() misplaced the last element");
+  require_refusal("another element type", [&] { x.at<double>(last); });
+  require_refusal("reading a GPU's memory", [&] {
+    Tensor::view(Device::cuda(), x.dtype(), x.bytes(), x.shape(), x.strides()).at<float>(last);
+  });
+  ++last.back();
+  require_refusal("an index past the end", [&] { x.at<float>(last); });
+}
+
+// The same for outputs that are nearly this call's.
+void probe_outputs(const ops::Operation& operation, const ops::Plan& plan,
+                   const std::vector<Tensor>& outputs) {
+  const auto refuse_as_first = [&](const std::string& misuse, const Tensor& first) {
+    std::vector<Tensor> others = outputs;
+    others[0] = first;
+    require_refusal(misuse, [&] { operation.run_into(others); });
+    return others;
+  };
+  const Tensor& x = operation.inputs()[0];
+  const Tensor& y = outputs[0];
+  const std::vector<Tensor> reshaped =
+      refuse_as_first("a view of another rank", y.as_strided(Dims(y.rank() + 1, 0), {}));
+  require_refusal("other shapes than a plan's", [&] { plan.run(operation.inputs(), reshaped); });
+  require_refusal("a plan's run without outputs", [&] { plan.run(operation.inputs(), {}); });
+  std::vector<Tensor> too_many(outputs.size() + 1);
+  require_refusal("too many outputs", [&] { operation.run_into(too_many); });
+  refuse_as_first("an output on another device",
+                  Tensor::view(Device::cuda(), y.dtype(), y.bytes(), y.shape(), y.strides()));
+  if (x.size() > 0 && y.size() > 0) {
+    refuse_as_first("an input's memory as an output",
+                    Tensor::view(y.dtype(), x.bytes(), y.shape(), y.strides()));
+  }
+}
+
 class CpuApiTarget final : public Target {
  public:
   // Its types cannot express most invalid calls, and its tensors have no unknown sizes.
@@ -143,6 +195,8 @@ class CpuApiTarget final : public Target {
     if (invocation.execution.variant == "plan") {
       const ops::Plan plan = operation.plan(outputs, context);
       plan.run(operation.inputs(), outputs);
+      probe_access(operation.inputs()[0]);
+      probe_outputs(operation, plan, outputs);
     } else if (outputs.size() == 1) {
       operation.run_into(outputs[0], context);
     } else if (!outputs.empty()) {
