@@ -67,7 +67,7 @@ set_source_files_properties(${vector_sources} TARGET_DIRECTORY opjury_cpu PROPER
 set(readers "^case/(case_files|case_reader|limits|records)\\.|^import/")
 harness_part(opjury_readers ${readers} "onnx|neighbours|import/import\\.")
 harness_part(opjury_judging
-  "^(case|generate|judge|operators)/|^worker/(arena|posix|server)\\.|^targets/(cpu|cpu_api|target)\\."
+  "^(case|generate|judge|operators|shrink)/|^worker/(arena|posix|server)\\.|^targets/(cpu|cpu_api|target)\\."
   "${readers}|rapidcheck|pair_coverage")
 target_link_libraries(opjury_readers PUBLIC opjury_judging)
 target_link_libraries(opjury_judging PUBLIC opjury_readers opjury_ops)
