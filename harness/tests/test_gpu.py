@@ -90,6 +90,16 @@ def test_a_fault_on_the_device_is_a_finding_and_the_run_goes_on(emulated, fault,
 
 
 @with_cudnn
+def test_a_transposed_convolution_is_not_timed_with_16_bit_atomics(emulated):
+    inputs = [{"dtype": "f16", "shape": [1, 1, 2]}] * 2
+    case = {"op": "conv_transpose", "inputs": inputs}
+    cases = emulated.write("cases.jsonl", json.dumps(case))
+    options = ["--target", "cudnn", "--time", "0.01s", "--out", "opjury-out"]
+    emulated("bench", cases, *options, **STAND_INS)
+    assert emulated.report()["benchmarks"][0]["variants"] == {"cudnn": "precomputed_gemm"}
+
+
+@with_cudnn
 def test_each_layer_is_timed_against_its_rival(emulated, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "harness/gpu")
     monkeypatch.setenv("LD_LIBRARY_PATH", str(PLUGINS))

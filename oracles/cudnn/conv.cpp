@@ -143,6 +143,8 @@ Enqueue translate_conv(Translation& translation) {
 Enqueue translate_conv_transpose(Translation& translation) {
   const std::optional<cudnnConvolutionBwdDataAlgo_t> algorithm = algorithm_of(translation).backward;
   if (!algorithm) throw Unsupported("the backward pass has no such algorithm");
+  if (*algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_0 && size_of(translation.dtype) == 2)
+    throw Unsupported("its atomic additions round each partial sum to 16 bits");
   const naive::Geometry geometry = widened(naive::conv_transpose_geometry(translation.job.call));
   for (const Axis& axis : geometry.axes) {
     const naive::Wide room = axis.output + naive::Wide{2} * axis.begin - axis.extent().value();
