@@ -15,7 +15,8 @@ namespace {
 constexpr double kMostCost = 24;
 constexpr double kQuickStartCost = 1.0 / 20;
 constexpr double kCallCost = 1.0 / 2000;
-constexpr double kSpreadCost = 6;
+// Only so slow a candidate is charged for its time, so that others shrink alike on any machine.
+constexpr Seconds kSlowCandidate{0.1};
 // A failure that comes this many times in a row is taken to come every time.
 constexpr int kSteadyRuns = 24;
 constexpr int kSteadyStarts = 8;
@@ -45,6 +46,7 @@ Inquiry::Inquiry(Jury& jury, const Incident& incident)
 
 std::optional<Failure> Inquiry::observe(const Problem& problem, std::vector<Values>* outputs) {
   const int64_t starts = worker().starts();
+  const Seconds waited = worker().waited();
   const Failure& first = incident_.failure;
   const std::string implementation = implementation_of(first.variant);
   const std::optional<Verdict> verdict =
@@ -53,11 +55,15 @@ std::optional<Failure> Inquiry::observe(const Problem& problem, std::vector<Valu
 
   const int64_t calls =
       (seen ? seen->calls : problem.test.execution.repeats) + std::ssize(problem.earlier);
-  cost += static_cast<double>(worker().starts() - starts) *
-              (worker().is_slow_to_start() ? 1 : kQuickStartCost) +
-          static_cast<double>(calls - 1) * kCallCost +
-          (seen && seen->kind == Kind::timeout ? 1 : 0) +
-          (problem.test.execution.spread > 1 ? kSpreadCost : 0);
+  const double start_cost = worker().is_slow_to_start() ? 1 : kQuickStartCost;
+  cost += start_cost * static_cast<double>(worker().starts() - starts);
+  cost += kCallCost * static_cast<double>(calls - 1);
+  const Seconds time = worker().waited() - waited;
+  if (seen && seen->kind == Kind::timeout) {
+    cost += 1;
+  } else if (time / calls > kSlowCandidate) {
+    cost += time.count();
+  }
   const bool is_alike = seen && family_of(seen->kind) == family_of(first.kind) &&
                         seen->in_inference == first.in_inference &&
                         implementation_of(seen->variant) == implementation;

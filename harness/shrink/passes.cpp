@@ -180,6 +180,11 @@ bool drop_attributes(const Case& test, const Offer& offer) {
       if (offer_edit(test, offer, [&](Case& c) { c.attrs[name] = std::string(simpler); }))
         return true;
     }
+    for (const Attribute& rounder : {Attribute(int64_t{2}), Attribute(0.5)}) {
+      const bool is_real = std::holds_alternative<double>(attribute.second);
+      if (is_real && offer_edit(test, offer, [&](Case& c) { c.attrs[name] = rounder; }))
+        return true;
+    }
     const Attributes& defaults = profile_of(test.op).defaults;
     const bool is_flag = defaults.contains(name) && defaults.at(name) == Attribute(false);
     if (is_flag && offer_edit(test, offer, [&](Case& c) { c.attrs[name] = true; })) return true;

@@ -106,6 +106,7 @@ std::vector<long double> Simplifier::complexity_of(const Case& test, const Stand
     if (const auto* list = std::get_if<Dims>(&value)) axes += list->size();
     if (const auto* list = std::get_if<Dims>(&value)) numbers += total(*list);
     if (const auto* integer = std::get_if<int64_t>(&value)) numbers += 1 + total({*integer});
+    if (const auto* real = std::get_if<double>(&value)) numbers += *real == 0.5 ? 4 : 5;
     const std::span<const std::string_view> names = profile_of(test.op).enum_names;
     if (const auto spelling = usual_spelling(test, value))
       numbers += std::ranges::find(names, *spelling) - names.begin();
