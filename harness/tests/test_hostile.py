@@ -53,8 +53,8 @@ def test_a_history_is_found_among_the_cases_that_a_worker_has_seen(opjury):
     assert opjury.shell(finding["replay"]).returncode == 1
 
 
-def test_a_failure_on_the_nth_call_is_saved_as_that_many_repeats(opjury):
-    finding = opjury.finding(abs_target(opjury, "y = y + (len(calls) == 100)"), "--fail-fast")
+def test_a_failure_from_the_nth_call_on_is_saved_as_that_many_repeats(opjury):
+    finding = opjury.finding(abs_target(opjury, "y = y + (len(calls) >= 100)"), "--fail-fast")
     assert (finding["call"], finding["case"]["execution"]["repeats"]) == ("abs f32[1]", 100)
     assert opjury.shell(finding["replay"]).returncode == 1
 

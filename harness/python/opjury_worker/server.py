@@ -16,7 +16,7 @@ from .arena import Arena
 from .channel import Channel, Message
 from .declaration import DeclarationError, choice, greeting, load_module
 from .numpy_tensors import numpy_tensors, poison_empty_arrays
-from .tensors import DTYPE_NAMES, MakeTensors, MalformedAnswer
+from .tensors import DTYPE_NAMES, DeviceFault, MakeTensors, MalformedAnswer
 
 BURST_SECONDS = 0.008
 SHORT_NAMES = {spelling: name for name, full in DTYPE_NAMES.items() for spelling in (name, full)}
@@ -85,6 +85,8 @@ class Server:
             return {"status": "unsupported", "message": str(error) or "not implemented"}
         except MalformedAnswer as error:
             return {"status": "malformed", "message": str(error)}
+        except DeviceFault as error:
+            return {"status": "crashed", "message": str(error)}
         except MemoryError:
             return {"status": "out_of_memory", "message": "it ran out of memory"}
         except Exception as error:
@@ -111,9 +113,11 @@ class Server:
             keywords["variant"] = request["variant"]
 
         def call() -> Any:
-            answer = self._module.run(request["op"], request["attrs"], list(inputs), **keywords)
-            tensors.wait()
-            return answer
+            try:
+                return self._module.run(request["op"], request["attrs"], list(inputs), **keywords)
+            finally:
+                # What looks like a rejection may be a kernel's fault.
+                tensors.wait()
 
         start = time.perf_counter()
         answer = call()

@@ -25,6 +25,10 @@ class MalformedAnswer(Exception):
     """A target returned something that is no tensor of ours. The message completes "it gave"."""
 
 
+class DeviceFault(Exception):
+    """A kernel left an error on the GPU, which every later call of this process would meet."""
+
+
 class Tensors(Protocol):
     """One run's tensors. A `place` has a dtype, a shape, strides and an offset in the arena."""
 
@@ -32,7 +36,7 @@ class Tensors(Protocol):
         """The tensor at a place, as the target takes it."""
 
     def wait(self) -> None:
-        """Waits for the target's work."""
+        """Waits for the target's work. Raises DeviceFault if that failed."""
 
     def write_back(self) -> None:
         """Brings what the target did to its views into the arena."""

@@ -9,7 +9,7 @@ import torch
 
 from .channel import Message
 from .declaration import DeclarationError
-from .tensors import DTYPE_NAMES, MakeTensors, MalformedAnswer, matches, span
+from .tensors import DTYPE_NAMES, DeviceFault, MakeTensors, MalformedAnswer, matches, span
 
 DTYPES = {name: getattr(torch, full) for name, full in DTYPE_NAMES.items()}
 NAMES = {dtype: name for name, dtype in DTYPES.items()}
@@ -37,7 +37,10 @@ class TorchTensors:
 
     def wait(self) -> None:
         if self._device != "cpu":
-            torch.cuda.synchronize()
+            try:
+                torch.cuda.synchronize()
+            except RuntimeError as error:
+                raise DeviceFault(str(error)) from error
 
     def write_back(self) -> None:
         for host, device in self._mirrors:
