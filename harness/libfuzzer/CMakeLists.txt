@@ -20,3 +20,7 @@ else()
   opjury_configure(opjury_fuzzer_sources)
   target_link_libraries(opjury_fuzzer_sources PRIVATE opjury_harness)
 endif()
+
+if(OPJURY_BUILD_TESTS)
+  target_sources(harness_test PRIVATE byte_choices_test.cpp)
+endif()
