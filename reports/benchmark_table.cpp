@@ -103,11 +103,21 @@ std::string means_table(const Report& report, const std::string& first, const st
 
 }  // namespace
 
+std::vector<Participant> timed_targets(const Report& report) {
+  std::vector<Participant> targets = report.participants;
+  std::erase_if(targets, [](const Participant& target) { return target.is_oracle; });
+  for (const Benchmark& benchmark : report.benchmarks) {
+    for (const auto& [name, seconds] : benchmark.seconds) {
+      if (std::ranges::count(targets, name, &Participant::name) == 0) targets.push_back({name});
+    }
+  }
+  return targets;
+}
+
 std::string benchmark_table(const Report& report) {
   std::vector<std::string> targets;
   Rows rows{{"case", "peak"}};
-  for (const Participant& participant : report.participants) {
-    if (participant.is_oracle) continue;
+  for (const Participant& participant : timed_targets(report)) {
     targets.push_back(participant.name);
     rows[0].insert(rows[0].end(), {printable(participant.name), "of peak", "first call"});
     if (targets.size() > 1) rows[0].emplace_back("ratio");

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "reports/report.h"
 
 namespace opjury::reports {
+
+// The report's targets, then any that only its benchmarks name.
+std::vector<Participant> timed_targets(const Report& report);
 
 // Median times, shares of the peak and first calls, with ratios to the first target; then geometric
 // means for each family of operators.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "ops/text.h"
 #include "reports/fields.h"
 #include "reports/json_file.h"
 
@@ -149,7 +150,12 @@ KnownFindings read_known_findings(const Field& root) {
   const Field list = root.at("findings");
   const std::vector<Field> items = list.items();
   for (size_t i = 0; i < items.size(); ++i) {
-    if (known.entries[i].known_reason.find_first_not_of(" \t\r\n") == std::string::npos)
+    KnownFinding& entry = known.entries[i];
+    entry.op = lowercase(entry.op);
+    // Letter case counts only in a path.
+    if (entry.target.find_first_of("./") == std::string::npos)
+      entry.target = lowercase(entry.target);
+    if (entry.known_reason.find_first_not_of(" \t\r\n") == std::string::npos)
       items[i].at("reason").fail("say why this failure is accepted");
   }
   return known;

@@ -251,7 +251,7 @@ std::string closing_summary(const Report& report) {
   }
   text += coverage_line(report) + time_line(report) + finding_counts(report);
   if (report.generator) text += fmt::format(" (seed {})", report.generator->seed);
-  return text + (report.complete ? "\n" : "; the run stopped early\n");
+  return text + (report.complete ? "\n" : "; the run is incomplete\n");
 }
 
 std::string matrix_table(const Report& report) {

@@ -30,7 +30,7 @@ std::string parse_instruction_set(const std::string& option, const std::string& 
 int bench_command(const Program& program, const JudgingArguments& judging,
                   const BenchArguments& arguments) {
   SavedCases saved = load_saved(arguments.paths, judging);
-  if (refuse_if_empty(saved)) return kCouldNotRun;
+  if (refuse_if_empty(saved, join(arguments.paths, ", "))) return kCouldNotRun;
   Session session(program, judging, true);
   const std::vector<Entry> entries = entries_of(std::move(saved), session);
   const BenchmarkOptions options{arguments.threads > 0 ? arguments.threads : available_cores(),

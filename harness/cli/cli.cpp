@@ -1,5 +1,7 @@
 #include "harness/cli/cli.h"
 
+#include <fmt/core.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -62,8 +64,8 @@ void add_replay(CLI::App& app, CommandLine& line) {
   add_parsed(command, "--index", "I", replay.index, count_between(0, INT64_MAX),
              "The case's number in the run")
       ->excludes(paths);
-  CLI::Option* report = command.add_option("--report", replay.report,
-                                           "Take the seed and options from the run's report");
+  CLI::Option* report = command.add_option(
+      "--report", replay.report, "Take the seed and options from the run's report or folder");
   report->type_name("FILE")->excludes(paths);
   for (CLI::Option* option : add_generator_options(command, replay.generator))
     option->excludes(paths)->excludes(report);
@@ -130,6 +132,19 @@ void refuse_unknown_command(CLI::App& app, const std::vector<std::string>& words
     throw BadInput("unknown command '" + words[1] + "'; " + suggest(words[1], names));
 }
 
+void refuse_unknown_option(const CLI::App& command) {
+  std::vector<std::string> names;
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->nonpositional()) names.push_back(option->get_name());
+  }
+  for (const std::string& word : command.remaining()) {
+    const std::string name = word.substr(0, word.find('='));
+    if (!name.starts_with("--") || name == "--") continue;
+    const std::vector<std::string_view> known(names.begin(), names.end());
+    throw BadInput(fmt::format("unknown option '{}'; {}", name, suggest(name, known)));
+  }
+}
+
 int parse_and_run(int argc, char** argv, const TargetTable& targets) {
   CommandLine line{{targets, {argv, argv + argc}}};
   const std::vector<std::string>& words = line.program.words;
@@ -150,6 +165,7 @@ int parse_and_run(int argc, char** argv, const TargetTable& targets) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
+    for (const CLI::App* command : app.get_subcommands()) refuse_unknown_option(*command);
     throw BadInput(std::string(error.what()) + "; --help lists the options");
   }
   if (app.get_subcommands().empty()) std::fputs(app.help().c_str(), stderr);

@@ -11,6 +11,10 @@ CLI::Option* add_names(CLI::App& command, const char* name, std::vector<std::str
   return command.add_option(name, names, help)
       ->type_name("A,B")
       ->delimiter(',')
+      ->transform([](std::string text) {
+        std::erase(text, ' ');
+        return text;
+      })
       ->allow_extra_args(false);
 }
 

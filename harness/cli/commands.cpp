@@ -8,6 +8,8 @@
 #include "harness/cli/generated.h"
 #include "harness/cli/saved.h"
 #include "harness/data_folder.h"
+#include "ops/text.h"
+#include "reports/folder.h"
 #include "reports/read.h"
 #include "reports/terminal.h"
 
@@ -28,7 +30,9 @@ void judge_saved(SavedCases saved, Session& session, bool keeps_matrix) {
 }
 
 reports::GeneratorRun recorded_run(const ReplayArguments& arguments) {
-  const reports::Report report = reports::load_report(arguments.report);
+  std::filesystem::path path = arguments.report;
+  if (is_directory(path)) path /= reports::kReportFile;
+  const reports::Report report = reports::load_report(path);
   if (!report.generator)
     throw BadInput(arguments.report + ": not the report of a fuzz run: it has no 'generator'");
   reports::GeneratorRun run = *report.generator;
@@ -66,7 +70,7 @@ int replay_command(const Program& program, const JudgingArguments& judging,
                    const ReplayArguments& arguments) {
   if (!arguments.paths.empty()) {
     SavedCases saved = load_saved(arguments.paths, judging);
-    if (refuse_if_empty(saved)) return kCouldNotRun;
+    if (refuse_if_empty(saved, join(arguments.paths, ", "))) return kCouldNotRun;
     Session session(program, judging);
     judge_saved(std::move(saved), session, false);
     return session.finish();
@@ -92,7 +96,7 @@ int conform_command(const Program& program, const JudgingArguments& judging,
   std::erase_if(saved.cases, [&](const SavedCase& entry) {
     return !named.dtypes.contains(entry.test.dtype()) || !named.has_op(entry.test.op);
   });
-  if (refuse_if_empty(saved)) return kCouldNotRun;
+  if (refuse_if_empty(saved, "this part of the suite")) return kCouldNotRun;
   for (SavedCase& entry : saved.cases) entry.place.erase(0, corpus.string().size() + 1);
   Session session(program, judging);
   session.report().suite_version = kSuiteVersion;

@@ -7,7 +7,7 @@ namespace opjury::harness {
 
 int infer_command(const std::string& path) {
   const SavedCases saved = load_cases(std::vector{path}, kAnySize);
-  if (refuse_if_empty(saved)) return kCouldNotRun;
+  if (refuse_if_empty(saved, path)) return kCouldNotRun;
   int status = saved.errors.empty() ? kNothingDiverged : kCouldNotRun;
   for (const std::string& error : saved.errors) print_message(error);
   for (const auto& [test, place, finding] : saved.cases) {

@@ -61,10 +61,10 @@ std::vector<Entry> entries_of(SavedCases saved, Session& session) {
   return entries;
 }
 
-bool refuse_if_empty(const SavedCases& saved) {
+bool refuse_if_empty(const SavedCases& saved, const std::string& place) {
   if (!saved.cases.empty()) return false;
   for (const std::string& error : saved.errors) print_message(error);
-  if (saved.errors.empty()) print_message("there is no case to judge");
+  if (saved.errors.empty()) print_message("there is no case to judge in " + place);
   return true;
 }
 

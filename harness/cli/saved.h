@@ -10,7 +10,7 @@ namespace opjury::harness {
 SavedCases load_saved(std::span<const std::string> paths, const JudgingArguments& judging);
 
 // With nothing to judge, a summary of zeros would only bury the errors, so this prints them.
-bool refuse_if_empty(const SavedCases& saved);
+bool refuse_if_empty(const SavedCases& saved, const std::string& place);
 
 // The errors go into the session's report.
 std::vector<Entry> entries_of(SavedCases saved, Session& session);

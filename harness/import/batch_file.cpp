@@ -192,8 +192,8 @@ class BatchReader {
     Primitive problem = named_problem(text);
     problem.driver = driver_.empty() ? guess_driver(problem.descriptor) : driver_;
     if (driver_.empty())
-      harvest_.note(
-          fmt::format("took problems for --{}'s; --driver names another", problem.driver));
+      harvest_.note(fmt::format("no driver is named, so problems were read as {}; --driver sets it",
+                                problem.driver));
     const Origin origin{place, problem.driver};
     if (!settings_.admits(text)) return harvest_.skip(origin, "--match leaves it out");
     const double combinations = settings_.combinations();

@@ -11,6 +11,8 @@ void import_file(const std::string& path, const ImportOptions& options, Harvest&
     if (is_verbose_log(text)) return import_verbose_log(path, text, options, harvest);
     if (lowercase(path).ends_with(".log"))
       throw BadInput("the log has no line of oneDNN's; run the program with ONEDNN_VERBOSE=1");
+    if (text.find('\0') != std::string::npos)
+      throw BadInput("the file is neither text nor an ONNX model");
     import_batch(path, text, options, harvest);
   } catch (const BadInput& error) {
     harvest.fail(path, error.what());

@@ -41,7 +41,8 @@ void check_known_entry(const reports::Finding& entry, const std::string& path,
   try {
     const Case test = parse_case(entry.case_json);
     check_limits(test, limits);
-    if (test.op != entry.op) throw BadInput(fmt::format("op: it is not {}", entry.op));
+    if (test.op != entry.op)
+      throw BadInput(fmt::format("op: it is {}, but the finding's is '{}'", test.op, entry.op));
     Problem(test).refuse_unexpected_error();
   } catch (const BadInput& error) {
     throw BadInput(fmt::format("{}: case: {}", known_place(path, entry), error.what()));

@@ -152,6 +152,24 @@ class Merger {
   std::vector<Finding> uncounted_;
 };
 
+// Of two reports that overlap, the first counts: the one that got further. A merged report may be
+// stale, so it comes last if the reports of all its parts are here too.
+void sort_by_precedence(std::vector<LoadedReport>& inputs) {
+  std::vector<Part> unmerged;
+  for (const LoadedReport& input : inputs) {
+    if (input.report.parts.empty()) unmerged.push_back(input.parts.front());
+  }
+  const auto is_here = [&](const Part& part) {
+    return std::ranges::any_of(unmerged,
+                               [&](const Part& own) { return have_cases_in_common(own, part); });
+  };
+  std::ranges::stable_sort(inputs, {}, [&](const LoadedReport& input) {
+    const std::vector<Part>& parts = input.report.parts;
+    const bool is_superseded = !parts.empty() && std::ranges::all_of(parts, is_here);
+    return std::pair(is_superseded, -input.report.summary.cases());
+  });
+}
+
 bool is_whole_run(const Report& report) {
   return report.parts.empty() && (!report.request || report.request->shard.count == 1);
 }
@@ -160,10 +178,7 @@ bool is_whole_run(const Report& report) {
 
 Report merge_reports(LoadedReports inputs) {
   std::vector<LoadedReport>& loaded = inputs.reports;
-  // Of two that overlap, the first counts: a run's own report, and the one that got further.
-  std::ranges::stable_sort(loaded, {}, [](const LoadedReport& input) {
-    return std::pair(!input.report.parts.empty(), -input.report.summary.cases());
-  });
+  sort_by_precedence(loaded);
   Report merged = loaded.at(0).report;
   if (loaded.size() > 1 || !is_whole_run(merged)) {
     Merger merger(merged);

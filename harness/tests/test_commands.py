@@ -71,7 +71,9 @@ def test_a_bad_line_is_named_and_hides_no_other(opjury):
     "arguments, said",
     [
         (["replay", "absent.json"], "absent.json: No such file"),
-        (["replay", "empty.jsonl"], "no case to judge"),
+        (["replay", "empty.jsonl"], "no case to judge in empty.jsonl"),
+        (["fuzz", "--seeed=1"], "unknown option '--seeed'; did you mean '--seed'?"),
+        (["report", "a", "--basline", "b"], "did you mean '--baseline'?"),
         (["replay", "deep.json"], "nested too deeply"),
         (["replay", "--seed", "1"], "--index"),
         (["fuzz", "--op", "cnov"], "did you mean 'conv'?"),
@@ -88,6 +90,14 @@ def test_what_cannot_be_done_is_status_2_with_the_cause(opjury, arguments, said)
     opjury.write("empty.jsonl", "")
     opjury.write("deep.json", "[" * 100_000 + "]" * 100_000)
     assert said in opjury(*arguments, status=2).stderr
+
+
+def test_names_may_have_spaces_and_a_run_may_be_named_by_its_folder(opjury):
+    opjury("fuzz", "--op", "abs, dot", "--seed", 3, "--cases", 4, "--out", "run")
+    opjury("fuzz", "--op", "abs, dot", "--resume", "--cases", 6, "--out", "run")
+    opjury("replay", "--report", "run", "--index", 1, "--out", "one")
+    generator = opjury.report("one")["generator"]
+    assert (generator["seed"], set(generator["ops"])) == (3, {"abs", "dot"})
 
 
 def test_infer_prints_shapes_and_strides_or_the_rule(opjury):

@@ -189,6 +189,14 @@ def test_the_installed_onednns_own_log_gives_back_its_calls(opjury):
         assert outline(case) in map(outline, cases), log
 
 
+def test_a_binary_file_is_refused_in_one_line(opjury):
+    cases, said = imported(opjury, opjury.write("weights.bin", "PK\x03\x04\0 3 \0x"), status=2)
+    assert (cases, said) == (
+        [],
+        "opjury: weights.bin: the file is neither text nor an ONNX model\n",
+    )
+
+
 def test_a_run_around_cases_is_regenerated_until_they_change(opjury):
     layer = call("activation", [64, 32, 56, 56], mode="leaky_relu")
     opjury.write("my layers.json", layer)

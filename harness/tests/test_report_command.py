@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from conftest import ROOT, TARGETS, Program
+from conftest import ROOT, TARGETS, Program, tensor
 from outcomes import essence
 
 PLANTED = TARGETS / "planted.py"
@@ -73,6 +73,17 @@ def test_what_is_not_one_whole_run_is_pointed_out(opjury, runs):
     assert report["summary"]["cases"] == 267 and "2/report.json" in report["errors"][0]
 
 
+def test_a_merged_report_counts_unless_all_its_parts_are_given_too(opjury, runs):
+    opjury("report", runs / "shards", "--out", "all", status=1)
+    report = printed(opjury, "all", runs / "shards/1")
+    assert report["complete"] and report["summary"]["cases"] == 400
+
+    shard = opjury.report(runs / "shards/2")
+    shard["summary"]["passed"] += 5
+    opjury.write(runs / "shards/2/report.json", shard)
+    assert printed(opjury, "all", runs / "shards")["summary"]["cases"] == 405
+
+
 def test_equal_findings_keep_the_smallest_case(opjury, runs):
     report = opjury.report(runs / "whole")
     small = report["findings"][0]
@@ -110,6 +121,14 @@ def test_known_findings_apply_to_a_finished_run(opjury, runs):
     opjury("report", runs / "shards", "--known", "known.json")
 
 
+def test_names_in_known_findings_may_be_in_any_letter_case(opjury):
+    case = {"op": "abs", "inputs": [tensor([2])], "expect": {"outputs": [tensor([3])]}}
+    opjury("replay", opjury.write("case.json", case), "--target", "cpu", "--out", "run", status=1)
+    entry = {**opjury.report("run")["findings"][0], "op": "Abs", "target": "CPU", "reason": "seen"}
+    opjury.write("known.json", {"findings": [entry]})
+    opjury("replay", "case.json", "--target", "cpu", "--known", "known.json")
+
+
 def test_a_report_is_read_whole(opjury, runs):
     opjury("conform", "--op", "abs", "--out", "suite")
     layer = {"op": "abs", "inputs": [{"dtype": "f32", "shape": [8]}]}
@@ -128,6 +147,8 @@ def test_the_least_report_opens_and_a_broken_one_says_where(opjury):
     least = {"format": 1, "summary": summary, "findings": [finding], "benchmarks": times}
     opjury("report", opjury.write("least.json", least), "--out", "out", status=1)
     assert printed(opjury, "out")["summary"] == summary
+    assert "2.40 ms" in (opjury.folder / "out/summary.md").read_text()
+    assert "<span>onednn</span>" in (opjury.folder / "out/report.html").read_text()
 
     for change, cause in [
         ({"format": 2}, "needs a newer opjury"),

@@ -80,7 +80,7 @@ std::string as_many_as_fit(size_t count, size_t most_bytes, std::string_view nou
 std::string verdict_part(const Report& report) {
   const std::string_view mark = std::array{"✅", "❌", "⚠️"}.at(exit_status(report));
   return fmt::format("## {} {}\n\nopjury ran {}.{}\n\n", mark, headline_of(report),
-                     counts_text(report.summary), report.complete ? "" : " It stopped early.");
+                     counts_text(report.summary), report.complete ? "" : " The run is incomplete.");
 }
 
 std::string messages_part(std::string_view title, const std::vector<std::string>& messages) {

@@ -40,9 +40,8 @@ Markup totals(const Report& report) {
   add("passed", summary.passed, summary.weak > 0 ? ", " + grouped(summary.weak) + " weakly" : "");
   add("failed", summary.failed, "");
   add("unsupported", summary.unsupported, "");
-  figures +=
-      markup("<div><dt>{}</dt><dd>{}</dd></div>", report.complete ? "time" : "time, stopped early",
-             duration_text(summary.seconds));
+  figures += markup("<div><dt>{}</dt><dd>{}</dd></div>",
+                    report.complete ? "time" : "time, incomplete", duration_text(summary.seconds));
   return markup(R"(<dl class="totals">{}</dl><div class="shares">{}</div>)", figures, shares);
 }
 

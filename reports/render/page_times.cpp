@@ -52,9 +52,10 @@ Markup benchmark_chart(const Benchmark& benchmark, const std::vector<Participant
 }  // namespace
 
 Markup benchmarks_section(const Report& report) {
+  const std::vector<Participant> targets = timed_targets(report);
   Markup charts;
   for (const Benchmark& benchmark : report.benchmarks)
-    charts += benchmark_chart(benchmark, report.participants);
+    charts += benchmark_chart(benchmark, targets);
   if (charts.empty()) return {};
   return markup(R"(<p class="muted">Median times; shorter is faster. Each case has its own scale,
 and ratios are to its first bar. “First” is the first call, with its preparation.</p>
