@@ -23,7 +23,8 @@ static OpjuryStatus run(const OpjuryCall* call, const OpjuryTensor* y) {
 }
 
 const OpjuryPlugin* opjury_plugin(void) {
-  static const OpjuryPlugin plugin = {OPJURY_ABI_VERSION, .ops = "abs", .dtypes = "f32",
-                                      .layouts = "row_major", .device = OPJURY_CUDA, .run = run};
+  static const OpjuryPlugin plugin = {OPJURY_ABI_VERSION,    .ops = "abs",
+                                      .dtypes = "f32",       .layouts = "row_major",
+                                      .device = OPJURY_CUDA, .run = run};
   return &plugin;
 }
