@@ -144,3 +144,10 @@ def test_a_report_counts_feature_pairs_and_splits_its_time(opjury):
     assert count("f64", "group") == 0
     assert set(report["stage_seconds"]) == {"generate", "naive oracle", "compare"}
     assert all(target["seconds"] > 0 for target in report["targets"])
+
+
+def test_what_numpys_einsum_does_with_a_stride_of_0_is_no_alarm(opjury):
+    empty = [tensor([2, 0], strides=[0, 0]), tensor([0, 1])]
+    factored = [tensor([1, 2], strides=[0, 0], data=[0.25] * 2), tensor([2, 1], data=[3e38] * 2)]
+    cases = opjury.write("cases.json", [{"op": "gemm", "inputs": x} for x in (empty, factored)])
+    opjury("replay", cases, "--target", PLANTED, OPJURY_KERNEL="correct.plain.Gemm")

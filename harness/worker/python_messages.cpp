@@ -19,12 +19,6 @@ Object placed_tensor(const TensorSpec& spec, const std::optional<int64_t>& offse
   return tensor;
 }
 
-// NumPy itself reads the first element of some empty arrays, so those must not start at a guard
-// page.
-int64_t offset_for_numpy(const Arena& arena, const Region& region) {
-  return arena.offset_of(region.data.empty() ? Region{region.whole, region.whole} : region);
-}
-
 Object placed_outputs(std::span<const TensorSpec> specs, const Request& request,
                       const Arena& arena) {
   Object list = Object::array();
@@ -71,8 +65,7 @@ std::string python_request(const Request& request, const Arena& arena) {
   if (request.action != Action::infer) regions = arena.input_regions(inputs, request.execution);
   for (size_t i = 0; i < inputs.size(); ++i) {
     json["inputs"].push_back(placed_tensor(
-        inputs[i],
-        regions.empty() ? std::nullopt : std::optional(offset_for_numpy(arena, regions[i]))));
+        inputs[i], regions.empty() ? std::nullopt : std::optional(arena.offset_of(regions[i]))));
   }
   return json.dump();
 }

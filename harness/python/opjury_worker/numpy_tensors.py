@@ -65,7 +65,12 @@ class NumpyTensors:
         dtype = self._dtypes.get(place["dtype"])
         if dtype is None:
             raise NotImplementedError('NumPy has no bf16: declare BF16 = "float32" to get it')
-        if not (self._widens_bf16 and place["dtype"] == "bf16"):
+        widens = self._widens_bf16 and place["dtype"] == "bf16"
+        if 0 in place["shape"]:
+            # NumPy's einsum reads the first element of some empty arrays, and multiplies by it.
+            zero = np.zeros(1, np.float32 if widens else dtype)
+            return self._array(place, zero.dtype, zero, 0)
+        if not widens:
             return self._array(place, dtype, self._memory, place["offset"])
         stored = np.ndarray(span(place), np.uint16, self._memory, place["offset"])
         wide = (stored.astype(np.uint32) << 16).view(np.float32)
