@@ -20,6 +20,7 @@ constexpr Seconds kSlowCandidate{0.1};
 // A failure that comes this many times in a row is taken to come every time.
 constexpr int kSteadyRuns = 24;
 constexpr int kSteadyStarts = 8;
+constexpr int64_t kMostRepeats = 1 << 20;  // that a saved case may have
 constexpr double kMostRepeatedWork = 2e8;
 // For the candidates of a case that hangs, and of any other.
 constexpr Seconds kHangingTimeout{0.2};
@@ -154,6 +155,7 @@ bool Inquiry::take_repeated(Case candidate, int64_t most_repeats) {
   const auto [earliest, latest] = std::ranges::minmax(calls);
   candidate.execution.repeats =
       earliest == latest && latest > 2 ? latest : std::bit_ceil<uint64_t>(kMargin * latest);
+  candidate.execution.repeats = std::min(candidate.execution.repeats, kMostRepeats);
   test = std::move(candidate);
   return true;
 }
