@@ -235,23 +235,16 @@ std::optional<Failure> Stage::collect_outputs(std::span<const ReturnedOutput> re
   return failure;
 }
 
-void Stage::approve_outputs(std::span<const ReturnedOutput> returned) {
-  approved_.clear();
-  for (size_t i = 0; i < returned.size() && !is_sparse_ && !returned[i].is_left_out; ++i) {
-    const std::span<std::byte> bytes = locate(i, returned[i]).value().region.whole;
-    approved_.emplace_back(returned[i], std::vector(bytes.begin(), bytes.end()));
+std::vector<Arena::Stretch> Stage::footprint(std::span<const ReturnedOutput> returned) const {
+  std::vector<Arena::Stretch> stretches;
+  stretches.reserve(watched_.size() + returned.size());
+  for (const auto& [bytes, input] : watched_) stretches.push_back(arena_.stretch_of(bytes));
+  for (size_t i = 0; i < std::max(returned.size(), out_.size()); ++i) {
+    const std::optional<Placed> placed =
+        locate(i, i < returned.size() ? returned[i] : ReturnedOutput{});
+    if (placed) stretches.push_back(arena_.stretch_of(placed->region.whole));
   }
-}
-
-bool Stage::holds_approved_outputs(std::span<const ReturnedOutput> returned) const {
-  if (approved_.empty() || approved_.size() != returned.size()) return false;
-  for (size_t i = 0; i < returned.size(); ++i) {
-    const auto& [output, bytes] = approved_[i];
-    if (output != returned[i]) return false;
-    const std::span<std::byte> held = locate(i, output).value().region.whole;
-    if (std::memcmp(held.data(), bytes.data(), bytes.size()) != 0) return false;
-  }
-  return true;
+  return stretches;
 }
 
 }  // namespace opjury::harness

@@ -36,9 +36,8 @@ class Stage {
   // Whether anything was written beside the elements of an output, whatever its shape.
   std::optional<Failure> inspect_surroundings(std::span<const ReturnedOutput> returned) const;
 
-  // Keeps the bytes of outputs that have passed, margins and all, to know them again.
-  void approve_outputs(std::span<const ReturnedOutput> returned);
-  bool holds_approved_outputs(std::span<const ReturnedOutput> returned) const;
+  // All the memory that the checks above read after such a run. Not for a sparse stage.
+  std::vector<Arena::Stretch> footprint(std::span<const ReturnedOutput> returned) const;
 
  private:
   struct Placed {
@@ -56,7 +55,6 @@ class Stage {
   // Each stretch of memory that must not change, and the input that it belongs to.
   std::vector<std::pair<std::span<std::byte>, size_t>> watched_;
   std::vector<std::byte> watched_bytes_;  // as they were written
-  std::vector<std::pair<ReturnedOutput, std::vector<std::byte>>> approved_;
 };
 
 }  // namespace opjury::harness

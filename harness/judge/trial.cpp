@@ -119,13 +119,17 @@ class Trial {
   Verdict conduct(const std::string& only_implementation) {
     only_implementation_ = only_implementation;
     const TargetInfo& info = respondent_.info();
-    Verdict inference = info.infers ? infer() : Verdict{};
-    if (!problem_.runs || !info.runs || is_down(inference)) return inference;
+    const bool runs = problem_.runs && info.runs;
+    inference_ = {};
+    owes_inference_ = info.infers;
+    if (!runs || !respondent_.takes_sequences()) infer_if_owed();
+    if (!runs || is_down(inference_)) return inference_;
 
     std::vector<ReadyVariant> passed;
     Verdict run = run_each(Action::run, variants_to_run(), passed);
-    keep_first_kind(inference.failure, run.failure);
-    Verdict verdict = inference.failure ? Verdict{inference.failure} : run;
+    infer_if_owed();
+    keep_first_kind(inference_.failure, run.failure);
+    Verdict verdict = inference_.failure ? Verdict{inference_.failure} : run;
     verdict.skipped_out = problem_.test.out && !info.scope.out_buffers;
     return verdict;
   }
@@ -134,28 +138,42 @@ class Trial {
   Verdict run_each(Action action, std::vector<std::string> variants,
                    std::vector<ReadyVariant>& passed) {
     Stage stage(problem_, respondent_.arena(), request_.out);
-    request_.action = action;
     request_.returns = problem_.outputs;
     request_.slot_bytes = respondent_.arena().slot_bytes();
+    const bool may_sweep = respondent_.takes_sequences() && !stage.is_sparse();
+    // The reply of the run before, if it passed.
+    std::optional<Reply> approved;
     Verdict verdict;
     for (size_t i = 0; i < variants.size(); ++i) {
-      const std::string& variant = request_.execution.variant = variants[i];
-      verdict = {.unsupported = hold_to(precision_of(respondent_.info(), variant))};
+      const Precision precision = precision_of(respondent_.info(), variants[i]);
+      if (precision != precision_) approved.reset();
+      verdict = {.unsupported = hold_to(precision)};
       if (verdict.unsupported) continue;
-      stage.poison_out_buffers();
-      const Reply reply = respondent_.ask(request_);
+      Reply reply;
+      if (approved) {
+        const size_t agreeing = sweep(stage, std::span(variants).subspan(i), *approved, reply);
+        const bool did_all_agree = agreeing == request_.sweep.variants.size();
+        i += did_all_agree ? agreeing - 1 : agreeing;
+        if (did_all_agree) continue;
+      } else {
+        reply = run_once(stage, action, variants[i]);
+      }
+      const std::string variant = variants[i];
       for (const std::string& further : reply.more_variants) {
         if (is_left_out(further) || std::ranges::count(variants, further) > 0) continue;
         const bool is_own = further == problem_.test.execution.variant;
         variants.insert(is_own ? variants.begin() + i + 1 : variants.end(), further);
       }
-      verdict = judge_run(stage, reply, i + 1 < variants.size());
+      verdict = judge_run(stage, reply);
       if (verdict.failure) {
         if (respondent_.info().variants.size() > 1 || variant != variants.front())
           verdict.failure->variant = variant;
         return verdict;
       }
-      if (verdict.passed()) passed.push_back({variant, reply.seconds});
+      approved.reset();
+      if (!verdict.passed()) continue;
+      passed.push_back({variant, reply.seconds});
+      if (may_sweep) approved = std::move(reply);
     }
     return passed.empty() ? verdict : Verdict{};
   }
@@ -163,14 +181,52 @@ class Trial {
   std::vector<Values> take_outputs() { return std::move(values_); }
 
  private:
-  Verdict infer() {
+  void infer_if_owed() {
+    if (!std::exchange(owes_inference_, false)) return;
     request_.action = Action::infer;
-    Reply reply = respondent_.ask(request_);
-    if (reply.status == Status::unsupported) return {.unsupported = reply.message};
-    std::optional<Failure> failure = judge_reply(problem_, respondent_.info(), reply, true);
-    if (failure) failure->in_inference = true;
+    judge_inference(respondent_.ask(request_));
+  }
+
+  void judge_inference(Reply reply) {
+    if (reply.status == Status::unsupported) {
+      inference_.unsupported = reply.message;
+      return;
+    }
+    inference_.failure = judge_reply(problem_, respondent_.info(), reply, true);
+    if (inference_.failure) inference_.failure->in_inference = true;
     if (request_.out.empty()) inferred_ = std::move(reply.outputs);
-    return {failure};
+  }
+
+  // Any inference that is still owed goes in the same request.
+  Reply run_once(Stage& stage, Action action, const std::string& variant) {
+    request_.action = action;
+    request_.execution.variant = variant;
+    request_.sweep = {};
+    request_.infers_first = std::exchange(owes_inference_, false);
+    stage.poison_out_buffers();
+    respondent_.arena().progress() = 0;
+    Reply reply = respondent_.ask(request_);
+    if (!reply.inference.empty()) {
+      judge_inference(std::move(std::exchange(reply.inference, {}).front()));
+    } else if (request_.infers_first && respondent_.arena().progress() == 0) {
+      judge_inference(reply);
+    }
+    return reply;
+  }
+
+  // Sweeps the first variants, as far as they are of this precision class. Gives how many did just
+  // as the approved run. Where that is not all, `reply` and the arena are those of the next.
+  size_t sweep(const Stage& stage, std::span<const std::string> variants, const Reply& approved,
+               Reply& reply) {
+    const auto end = std::ranges::find_if(variants, [&](const std::string& variant) {
+      return precision_of(respondent_.info(), variant) != precision_;
+    });
+    request_.action = Action::sweep;
+    request_.sweep = {{variants.begin(), end}, approved, stage.footprint(approved.outputs)};
+    respondent_.arena().progress() = 0;
+    reply = respondent_.ask(request_);
+    const int64_t most = (end - variants.begin()) - (reply == approved ? 0 : 1);
+    return std::clamp(int64_t{respondent_.arena().progress()}, int64_t{0}, most);
   }
 
   bool is_left_out(const std::string& variant) const {
@@ -195,7 +251,7 @@ class Trial {
     return outside_precision_;
   }
 
-  Verdict judge_run(Stage& stage, const Reply& reply, bool will_run_again) {
+  Verdict judge_run(Stage& stage, const Reply& reply) {
     if (reply.status == Status::unsupported) return {.unsupported = reply.message};
     if (reply.status == Status::out_of_memory && stage.is_sparse())
       return {.unsupported = "it ran out of memory on a tensor of the huge tier"};
@@ -207,8 +263,6 @@ class Trial {
     if (!failure) failure = compare_strides(inferred_, reply.outputs);
     const bool has_values = !failure && reply.status == Status::answered && problem_.reference;
     keep_first_kind(failure, stage.inspect_inputs());
-    // Variants mostly agree to the bit, and comparing bytes is far quicker than judging them.
-    if (!failure && has_values && stage.holds_approved_outputs(reply.outputs)) return {};
     keep_first_kind(failure, stage.inspect_surroundings(reply.outputs));
     if (failure || !has_values) return {failure};
 
@@ -223,7 +277,6 @@ class Trial {
       if (first_values_.empty()) first_values_ = values_;
       failure = compare_runs(first_values_, values_);
     }
-    if (!failure && !relaxed_ && will_run_again) stage.approve_outputs(reply.outputs);
     return {failure};
   }
 
@@ -234,6 +287,8 @@ class Trial {
   Precision precision_ = Precision::strict;
   std::optional<std::string> outside_precision_;
   std::optional<Reference> relaxed_;
+  bool owes_inference_ = false;
+  Verdict inference_;
   std::vector<ReturnedOutput> inferred_;
   std::vector<Values> values_;
   std::vector<Values> first_values_;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -40,15 +41,21 @@ int64_t Arena::total_bytes() const { return kSlots * pitch() + kGuardBytes; }
 
 void Arena::unmap() {
   if (base_ != nullptr) munmap(std::exchange(base_, nullptr), total_bytes());
+  if (progress_ != nullptr) munmap(std::exchange(progress_, nullptr), sizeof(int64_t));
   slot_bytes_ = 0;
 }
 
 void Arena::map(int64_t slot_bytes) {
   unmap();
   slot_bytes_ = slot_bytes;
-  void* base = mmap(nullptr, total_bytes(), PROT_NONE, MAP_SHARED | MAP_NORESERVE, fd(), 0);
-  check_system_call(base != MAP_FAILED, "map shared memory");  // NOLINT(performance-no-int-to-ptr)
-  base_ = static_cast<std::byte*>(base);
+  const auto map_start = [&](int64_t bytes, int protection) {
+    void* start = mmap(nullptr, bytes, protection, MAP_SHARED | MAP_NORESERVE, fd(), 0);
+    check_system_call(start != MAP_FAILED, "map shared memory");  // NOLINT(*-no-int-to-ptr)
+    return start;
+  };
+  // It takes the file's first page, which is otherwise only a guard.
+  progress_ = static_cast<int64_t*>(map_start(sizeof(int64_t), PROT_READ | PROT_WRITE));
+  base_ = static_cast<std::byte*>(map_start(total_bytes(), PROT_NONE));
   for (int64_t slot = 0; slot < kSlots; ++slot) {
     check_system_call(
         mprotect(base_ + slot * pitch() + kGuardBytes, slot_bytes, PROT_READ | PROT_WRITE) == 0,
@@ -94,6 +101,7 @@ Region Arena::region(int64_t slot, int64_t used, DType dtype, int64_t bytes,
 std::vector<Region> Arena::input_regions(std::span<const TensorSpec> inputs,
                                          const Execution& execution) const {
   std::vector<Region> regions;
+  regions.reserve(inputs.size());
   int64_t used = 0;
   for (const TensorSpec& input : inputs) {
     const int64_t slot = std::min<int64_t>(std::ssize(regions), kInputSlots - 1);
@@ -123,7 +131,9 @@ int64_t Arena::guarded_slot(const void* address, bool& is_past_end) const {
 }
 
 int64_t span_bytes(const TensorSpec& spec) {
-  const std::optional<int64_t> span = checked_span(spec.shape.value(), strides_of(spec));
+  const std::optional<int64_t> span = spec.strides.empty()
+                                          ? checked_element_count(spec.shape.value())
+                                          : checked_span(spec.shape.value(), spec.strides);
   const int64_t size = size_of(spec.dtype);
   return span && *span <= INT64_MAX / size ? *span * size : INT64_MAX;
 }
@@ -134,10 +144,12 @@ Tensor tensor_in(const Region& region, const TensorSpec& spec) {
 
 void poison(std::span<std::byte> bytes, DType dtype, Poison kind) {
   const uint64_t pattern = poison_pattern(dtype, kind);
-  std::memcpy(bytes.data(), &pattern, std::min(bytes.size(), sizeof pattern));
-  for (size_t done = sizeof pattern; done < bytes.size(); done *= 2) {
-    std::memcpy(&bytes[done], bytes.data(), std::min(done, bytes.size() - done));
-  }
+  std::array<uint64_t, 8> line{};
+  line.fill(pattern);
+  size_t done = 0;
+  for (; done + sizeof line <= bytes.size(); done += sizeof line)
+    std::memcpy(&bytes[done], line.data(), sizeof line);
+  std::memcpy(bytes.data() + done, line.data(), bytes.size() - done);
 }
 
 bool is_poisoned(std::span<const std::byte> bytes, DType dtype) {

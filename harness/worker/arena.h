@@ -28,6 +28,12 @@ class Arena {
   // Before each slot and after the last: wide enough for a read that is a row too far.
   static constexpr int64_t kGuardBytes = 1 << 20;
 
+  // Memory in terms that both sides share.
+  struct Stretch {
+    int64_t offset;
+    int64_t bytes;
+  };
+
   explicit Arena(FileDescriptor file) : file_(std::move(file)) {}
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
@@ -51,6 +57,15 @@ class Arena {
   Region output_region(int64_t slot, DType dtype, int64_t bytes, const Execution& execution) const;
 
   int64_t offset_of(const Region& region) const { return region.data.data() - base_; }
+  Stretch stretch_of(std::span<const std::byte> bytes) const {
+    return {bytes.data() - base_, std::ssize(bytes)};
+  }
+  std::span<std::byte> bytes_of(Stretch stretch) const {
+    return {base_ + stretch.offset, static_cast<size_t>(stretch.bytes)};
+  }
+
+  // How many steps of a request the worker has finished. It is here so that it outlives a crash.
+  volatile int64_t& progress() const { return *progress_; }
 
   // The slot, counted from the first input's, whose guard page holds `address`; else -1.
   // Safe in a signal handler.
@@ -66,6 +81,7 @@ class Arena {
 
   FileDescriptor file_;
   std::byte* base_ = nullptr;
+  int64_t* progress_ = nullptr;
   int64_t slot_bytes_ = 0;
 };
 

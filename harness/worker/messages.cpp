@@ -24,7 +24,7 @@ void code_fields(Codec& code, Execution& v) {
 }
 template <class Codec>
 void code_fields(Codec& code, Request& v) {
-  code(v.action, v.call, v.out, v.execution, v.slot_bytes);
+  code(v.action, v.call, v.out, v.execution, v.slot_bytes, v.infers_first, v.sweep);
 }
 template <class Codec>
 void code_fields(Codec& code, ReturnedOutput& v) {
@@ -32,7 +32,11 @@ void code_fields(Codec& code, ReturnedOutput& v) {
 }
 template <class Codec>
 void code_fields(Codec& code, Reply& v) {
-  code(v.status, v.message, v.outputs, v.seconds, v.more_variants);
+  code(v.status, v.message, v.outputs, v.seconds, v.more_variants, v.inference);
+}
+template <class Codec>
+void code_fields(Codec& code, Sweep& v) {
+  code(v.variants, v.approved, v.footprint);
 }
 template <class Codec>
 void code_fields(Codec& code, Greeting& v) {
@@ -43,6 +47,8 @@ void code_fields(Codec& code, Greeting& v) {
   code(scope.ops, scope.dtypes, scope.ranks, scope.layouts, scope.invalid_calls,
        scope.shape_only_calls, scope.unknown_sizes, scope.out_buffers);
 }
+
+constexpr size_t kUsualFrameBytes = 1000;
 
 struct Malformed {};
 
@@ -143,6 +149,7 @@ bool receive_bytes(int socket, std::string& bytes, size_t& received, size_t leas
 template <class Message>
 std::string encode(const Message& message) {
   std::string bytes;
+  bytes.reserve(kUsualFrameBytes);
   Codec<false>{bytes}(const_cast<Message&>(message));
   return bytes;
 }
@@ -177,10 +184,9 @@ bool send_frame(int socket, const std::string& bytes) {
 }
 
 std::optional<std::string> receive_frame(int socket) {
-  constexpr size_t kUsualSize = 1024;
   constexpr uint64_t kLargestSize = uint64_t{1} << 30;
   // The two ends take turns, so whatever has arrived is all one frame.
-  std::string frame(kUsualSize, '\0');
+  std::string frame(kUsualFrameBytes, '\0');
   size_t received = 0;
   uint64_t size = 0;
   if (!receive_bytes(socket, frame, received, sizeof size)) return std::nullopt;

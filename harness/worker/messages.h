@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/targets/target.h"
+#include "harness/worker/arena.h"
 
 namespace opjury::harness {
 
@@ -17,17 +18,8 @@ enum class Action : uint8_t {
   // Runs once, through Target::prepare, and keeps the variant ready to be timed.
   prepare,
   time,
-};
-
-struct Request {
-  Action action = Action::infer;
-  Call call{};
-  // The caller's output buffers, in the first output slots. Inference sees only their strides.
-  std::vector<TensorSpec> out{};
-  Execution execution{};
-  int64_t slot_bytes = 0;
-  // The right outputs, dense: where a Python worker copies those that it gets. Not sent to others.
-  std::vector<TensorSpec> returns{};
+  // Runs each of Request::sweep's variants, until one differs from the run before them.
+  sweep,
 };
 
 enum class Status : uint8_t {
@@ -61,6 +53,33 @@ struct Reply {
   // Of a timed run, or of the preparation and the first run.
   double seconds = 0;
   std::vector<std::string> more_variants{};
+  // The reply to the inference that came first, if one did.
+  std::vector<Reply> inference{};
+
+  bool operator==(const Reply&) const = default;
+};
+
+// Variants mostly agree to the bit. The worker sees that for itself, which saves a round trip and a
+// verdict for each. It counts those that agree in Arena::progress, and replies for the last it ran.
+struct Sweep {
+  std::vector<std::string> variants{};
+  // Of a run that has passed, and all the memory that its verdict rests on.
+  Reply approved{};
+  std::vector<Arena::Stretch> footprint{};
+};
+
+struct Request {
+  Action action = Action::infer;
+  Call call{};
+  // The caller's output buffers, in the first output slots. Inference sees only their strides.
+  std::vector<TensorSpec> out{};
+  Execution execution{};
+  int64_t slot_bytes = 0;
+  // The right outputs, dense: where a Python worker copies those that it gets. Not sent to others.
+  std::vector<TensorSpec> returns{};
+  // Saves the round trip of Action::infer. Arena::progress becomes 1 when the inference is over.
+  bool infers_first = false;
+  Sweep sweep{};
 };
 
 // A worker's first words.

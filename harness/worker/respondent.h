@@ -12,6 +12,8 @@ class Respondent {
 
   virtual const TargetInfo& info() const = 0;
   virtual bool is_oracle() const = 0;
+  // Whether it knows Action::sweep and Request::infers_first.
+  virtual bool takes_sequences() const { return false; }
   virtual Arena& arena() = 0;
   virtual Reply ask(const Request& request) = 0;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstring>
+#include <utility>
 
 namespace opjury::harness {
 
@@ -17,17 +19,38 @@ void map_pages(const Tensor& tensor) {
     (void)std::byte{bytes[i]};
 }
 
+// Turns what a target throws into its reply.
+template <class Act>
+Reply attempt(Act&& act) {
+  try {
+    return act();
+  } catch (const InvalidCall& error) {
+    return {Status::rejected, error.what()};
+  } catch (const Unsupported& error) {
+    return {Status::unsupported, error.what()};
+  } catch (const MalformedAnswer& error) {
+    return {Status::malformed, error.what()};
+  } catch (const std::bad_alloc&) {
+    return {Status::out_of_memory, "it ran out of memory"};
+  } catch (const std::exception& error) {
+    return {Status::crashed, error.what()};
+  }
+}
+
 }  // namespace
 
 // One call's tensors in the arena, and the target's work on them.
 class Server::Job {
  public:
-  Job(Request request, const Arena& arena) : request_(std::move(request)), arena_(arena) {
+  Job(const Request& request, const Arena& arena) : request_(request), arena_(arena) {
     const std::vector<TensorSpec>& specs = request_.call.inputs;
     const std::vector<Region> regions = arena.input_regions(specs, request_.execution);
+    inputs_.reserve(specs.size());
     for (size_t i = 0; i < specs.size(); ++i) inputs_.push_back(tensor_in(regions[i], specs[i]));
     for (const TensorSpec& spec : request_.out) {
-      outputs_.push_back(tensor_in(*next_slot(spec.dtype, span_bytes(spec)), spec));
+      const Region region = next_slot(spec.dtype, span_bytes(spec)).value();
+      if (request_.action == Action::sweep) poison(region.whole, spec.dtype, Poison::output);
+      outputs_.push_back(tensor_in(region, spec));
     }
     invocation_.emplace(Invocation{request_.call, inputs_, request_.execution, allocator_});
   }
@@ -78,11 +101,11 @@ class Server::Job {
 
   ReturnedOutput hand_back(const Tensor& output) {
     if (!output.is_defined()) return {.is_left_out = true};
-    const TensorSpec spec = output.spec();
+    TensorSpec spec = output.spec();
     for (int64_t slot = 0; slot < std::ssize(slots_); ++slot) {
       const std::span<std::byte> data = slots_[slot].data;
       if (data.data() == output.bytes() && std::ssize(data) == span_bytes(spec))
-        return {spec, slot};
+        return {std::move(spec), slot};
     }
     const TensorSpec dense{spec.dtype, spec.shape};
     const std::optional<Region> region = next_slot(spec.dtype, span_bytes(dense));
@@ -96,7 +119,7 @@ class Server::Job {
     return {spec, std::ssize(slots_) - 1, true};
   }
 
-  Request request_;
+  const Request& request_;
   const Arena& arena_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
@@ -106,41 +129,27 @@ class Server::Job {
   std::function<void()> prepared_;
 };
 
+struct Server::Prepared {
+  Prepared(Request asked, const Arena& arena) : request(std::move(asked)), job(request, arena) {}
+
+  Request request;
+  Job job;
+};
+
 Server::Server(Target& target, Arena& arena) : target_(target), arena_(arena) {}
 
 Server::~Server() = default;
 
 Reply Server::answer(Request request) {
-  const bool runs = request.action == Action::run;
-  Reply reply = attempt(std::move(request));
-  if (runs) reply.more_variants = target_.more_variants();
-  return reply;
-}
-
-Reply Server::attempt(Request request) {
-  try {
-    return act(std::move(request));
-  } catch (const InvalidCall& error) {
-    return {Status::rejected, error.what()};
-  } catch (const Unsupported& error) {
-    return {Status::unsupported, error.what()};
-  } catch (const MalformedAnswer& error) {
-    return {Status::malformed, error.what()};
-  } catch (const std::bad_alloc&) {
-    return {Status::out_of_memory, "it ran out of memory"};
-  } catch (const std::exception& error) {
-    return {Status::crashed, error.what()};
-  }
-}
-
-Reply Server::act(Request request) {
-  if (request.action == Action::infer) return infer(request);
-  if (request.action == Action::time) return prepared_.at(request.execution.variant)->time(target_);
-  arena_.follow(request.slot_bytes);
-  if (request.action == Action::run) return Job(std::move(request), arena_).run(target_);
-  std::unique_ptr<Job>& job = prepared_[request.execution.variant];
-  job = std::make_unique<Job>(std::move(request), arena_);
-  return job->run(target_);
+  return attempt([&] {
+    if (request.action == Action::infer) return infer(request);
+    if (request.action == Action::time)
+      return prepared_.at(request.execution.variant)->job.time(target_);
+    arena_.follow(request.slot_bytes);
+    if (request.action == Action::prepare) return prepare(std::move(request));
+    if (request.action == Action::sweep) return sweep(request);
+    return request.infers_first ? infer_and_run(request) : run(request);
+  });
 }
 
 Reply Server::infer(const Request& request) {
@@ -151,6 +160,57 @@ Reply Server::infer(const Request& request) {
   for (TensorSpec& spec : target_.infer(request.call, out))
     reply.outputs.push_back({std::move(spec)});
   return reply;
+}
+
+Reply Server::run(const Request& request) {
+  Reply reply = attempt([&] { return Job(request, arena_).run(target_); });
+  reply.more_variants = target_.more_variants();
+  return reply;
+}
+
+Reply Server::infer_and_run(const Request& request) {
+  Reply inference = attempt([&] { return infer(request); });
+  if (is_fatal(inference.status)) return inference;
+  arena_.progress() = 1;
+  Reply reply = run(request);
+  reply.inference.push_back(std::move(inference));
+  return reply;
+}
+
+Reply Server::sweep(Request& request) {
+  // The timeout is for one run, so a sweep may take only a sliver of it before its last.
+  constexpr std::chrono::milliseconds kLongest{2};
+  const auto start = Clock::now();
+  const Sweep& sweep = request.sweep;
+  approved_bytes_.clear();
+  for (const Arena::Stretch& stretch : sweep.footprint) {
+    const std::span<std::byte> bytes = arena_.bytes_of(stretch);
+    approved_bytes_.insert(approved_bytes_.end(), bytes.begin(), bytes.end());
+  }
+  const auto holds_approved_bytes = [&] {
+    const std::byte* approved = approved_bytes_.data();
+    return std::ranges::all_of(sweep.footprint, [&](const Arena::Stretch& stretch) {
+      return std::memcmp(arena_.bytes_of(stretch).data(),
+                         std::exchange(approved, approved + stretch.bytes), stretch.bytes) == 0;
+    });
+  };
+  Reply reply;
+  int64_t agreeing = 0;
+  for (const std::string& variant : sweep.variants) {
+    request.execution.variant = variant;
+    reply = run(request);
+    if (reply != sweep.approved || !holds_approved_bytes()) break;
+    // An agreeing run that ends the sweep early goes uncounted, and is judged like any other.
+    if (agreeing + 1 < std::ssize(sweep.variants) && Clock::now() - start > kLongest) break;
+    arena_.progress() = ++agreeing;
+  }
+  return reply;
+}
+
+Reply Server::prepare(Request request) {
+  std::unique_ptr<Prepared>& prepared = prepared_[request.execution.variant];
+  prepared = std::make_unique<Prepared>(std::move(request), arena_);
+  return prepared->job.run(target_);
 }
 
 }  // namespace opjury::harness

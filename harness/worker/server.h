@@ -19,13 +19,18 @@ class Server {
  private:
   class Job;
 
-  Reply attempt(Request request);
-  Reply act(Request request);
   Reply infer(const Request& request);
+  Reply run(const Request& request);
+  Reply infer_and_run(const Request& request);
+  Reply sweep(Request& request);
+  Reply prepare(Request request);
 
   Target& target_;
   Arena& arena_;
-  std::map<std::string, std::unique_ptr<Job>> prepared_;  // by variant
+  struct Prepared;
+  std::map<std::string, std::unique_ptr<Prepared>> prepared_;  // by variant
+  // What a sweep's footprint held at its start.
+  std::vector<std::byte> approved_bytes_;
 };
 
 }  // namespace opjury::harness

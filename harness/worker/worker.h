@@ -18,6 +18,7 @@ class Worker final : public Respondent {
 
   const std::string& name() const { return launch_.name; }
   bool is_oracle() const override { return launch_.is_oracle; }
+  bool takes_sequences() const override { return launch_.script.empty(); }
   const TargetInfo& info() const override { return info_; }
   Arena& arena() override { return arena_; }
   Seconds timeout() const { return options_.timeout; }
