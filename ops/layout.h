@@ -50,14 +50,21 @@ std::string list_text(const Dims& values);
 template <class Visit>
 void for_each_offset(const Dims& shape, const Dims& strides, Visit&& visit) {
   const int64_t count = element_count(shape);
-  const int64_t rank = std::ssize(shape);
-  const int64_t row = rank == 0 ? 1 : shape.back();
-  const int64_t step = rank == 0 ? 0 : strides.back();
-  Dims index(shape.size());
+  if (count == 0) return;
+  // The last axes make one row, as far as they step evenly.
+  int64_t outer_axes = std::ssize(shape);
+  int64_t row = 1;
+  int64_t step = 0;
+  for (; outer_axes > 0; row *= shape[--outer_axes]) {
+    if (shape[outer_axes - 1] == 1) continue;
+    if (row == 1) step = strides[outer_axes - 1];
+    if (strides[outer_axes - 1] - step != (row - 1) * step) break;
+  }
+  Dims index(outer_axes);
   int64_t base = 0;
   for (int64_t done = 0; done < count; done += row) {
     for (int64_t i = 0; i < row; ++i) visit(base + i * step);
-    for (int64_t axis = rank - 2; axis >= 0; --axis) {
+    for (int64_t axis = outer_axes - 1; axis >= 0; --axis) {
       if (++index[axis] < shape[axis]) {
         base += strides[axis];
         break;

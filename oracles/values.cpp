@@ -10,16 +10,6 @@ Values::Values(DType element_type, Dims sizes) : dtype(element_type), shape(std:
   }
 }
 
-void Values::copy_element(int64_t index, const Values& source, int64_t source_index) {
-  if (is_integer(dtype)) {
-    integers[index] = source.integers[source_index];
-    return;
-  }
-  for (int64_t part = 0; part < parts(); ++part) {
-    reals[index * parts() + part] = source.reals[source_index * parts() + part];
-  }
-}
-
 Values read_values(const Tensor& tensor) {
   Values values(tensor.dtype(), tensor.shape());
   visit_dtype(tensor.dtype(), [&]<class T>(T) {

@@ -13,10 +13,20 @@ struct Values {
   // All zero.
   Values(DType element_type, Dims sizes);
 
-  int64_t size() const { return std::ssize(integers) + std::ssize(reals) / parts(); }
+  int64_t size() const {
+    return std::ssize(integers) + (is_complex(dtype) ? std::ssize(reals) / 2 : std::ssize(reals));
+  }
   // How many entries of `reals` make one element.
   int64_t parts() const { return is_complex(dtype) ? 2 : 1; }
-  void copy_element(int64_t index, const Values& source, int64_t source_index);
+  void copy_element(int64_t index, const Values& source, int64_t source_index) {
+    if (is_integer(dtype)) {
+      integers[index] = source.integers[source_index];
+      return;
+    }
+    for (int64_t part = 0; part < parts(); ++part) {
+      reals[index * parts() + part] = source.reals[source_index * parts() + part];
+    }
+  }
 
   DType dtype = DType::f32;
   Dims shape;

@@ -67,7 +67,12 @@ int64_t exact_magnitude(const Case& test, bool is_valid) {
 // Zeros hide faults, so they are rare.
 int64_t small_integer(uint64_t bits, int64_t magnitude) {
   // Random bits defeat branch prediction, so the sign and the zero are factors.
-  const auto size = static_cast<int64_t>((bits >> 8) % magnitude) + 1;
+  // The usual magnitudes are constants, which need no division.
+  const uint64_t high = bits >> 8;
+  const auto size = static_cast<int64_t>(magnitude == 99  ? high % 99
+                                         : magnitude == 4 ? high % 4
+                                                          : high % magnitude) +
+                    1;
   return size * (1 - static_cast<int64_t>(bits >> 4 & 2U)) * static_cast<int64_t>(bits % 32 != 0);
 }
 
@@ -184,6 +189,14 @@ Values filled_values(const Case& test, size_t input, int64_t magnitude) {
   return values;
 }
 
+void round_values(Values& values) {
+  visit_dtype(real_dtype(values.dtype), [&]<class T>(T) {
+    if constexpr (is_real_float(kDTypeOf<T>)) {
+      for (double& value : values.reals) value = static_cast<double>(static_cast<T>(value));
+    }
+  });
+}
+
 }  // namespace
 
 uint64_t fill_bits(uint64_t seed, uint64_t stream, uint64_t counter) {
@@ -201,9 +214,7 @@ std::vector<Values> input_values(const Case& test, bool is_valid) {
     if (input.data) continue;
     if (adapt_fill != nullptr) adapt_fill(test, i, values);
     // Every dtype holds an exact fill's own integers.
-    if (test.fill.kind != FillKind::exact || adapt_fill != nullptr) {
-      for (double& value : values.reals) value = round_to(values.dtype, value);
-    }
+    if (test.fill.kind != FillKind::exact || adapt_fill != nullptr) round_values(values);
     share_aliased_values(values, input.spec);
   }
   return inputs;

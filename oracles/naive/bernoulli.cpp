@@ -57,12 +57,13 @@ std::optional<Violation> check_counts(const Values& p, const Values& draw, std::
 // Pairs each element with the one `lag` on. No element is in two pairs, so they are independent.
 std::optional<Violation> check_lag(const Values& p, const Values& draw, int64_t lag) {
   CentredSum sum;
-  for (int64_t i = 0; i + lag < p.size(); ++i) {
-    if (i / lag % 2 != 0) continue;
-    const double first = p.reals[i];
-    const double second = p.reals[i + lag];
-    sum.add((draw.reals[i] - first) * (draw.reals[i + lag] - second),
-            first * (1 - first) * second * (1 - second));
+  for (int64_t block = 0; block < p.size(); block += 2 * lag) {
+    for (int64_t i = block, end = std::min(block + lag, p.size() - lag); i < end; ++i) {
+      const double first = p.reals[i];
+      const double second = p.reals[i + lag];
+      sum.add((draw.reals[i] - first) * (draw.reals[i + lag] - second),
+              first * (1 - first) * second * (1 - second));
+    }
   }
   if (!sum.is_implausible()) return std::nullopt;
   return Violation{0, lag, fmt::format("draws {} apart are correlated, past chance", lag)};
@@ -111,10 +112,12 @@ Reference bernoulli(const Call& call, Inputs inputs, const Specs& outputs) {
     const bool is_certain = probability == 0 || probability == 1;
     store(y, i, {is_one ? 1.0 : 0.0, is_certain ? Bound{} : kNotJudged});
   }
-  return {
-      .outputs = {std::move(y)},
-      .check_property = [&p](std::span<const Values> actual) { return check_draw(p, actual[0]); },
-      .must_repeat = true};
+  Reference reference = reference_of(std::move(y));
+  reference.check_property = [&p](std::span<const Values> actual) {
+    return check_draw(p, actual[0]);
+  };
+  reference.must_repeat = true;
+  return reference;
 }
 
 }  // namespace

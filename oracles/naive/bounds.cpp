@@ -15,6 +15,7 @@ constexpr double kLongestUnbiasedSum = 0x1p-8;  // in units of 1 / roundoff
 
 Arithmetic::Arithmetic(DType output)
     : output_(output),
+      stored_(float_format(output)),
       accumulator_(float_format(real_dtype(output) == DType::f64 ? DType::f64 : DType::f32)),
       roundoff_(accumulator_.roundoff + float_format(DType::f64).roundoff) {}
 
@@ -24,8 +25,7 @@ double Arithmetic::gamma(double steps) const {
 }
 
 Bound Arithmetic::rounded(double value, double error) const {
-  const FloatFormat format = float_format(output_);
-  return {error + format.roundoff * std::abs(value) + format.roundoff * error + format.smallest};
+  return {error + stored_.roundoff * std::abs(value) + stored_.roundoff * error + stored_.smallest};
 }
 
 Bound Arithmetic::exact(double value) const {

@@ -31,6 +31,7 @@ class Arithmetic {
 
  private:
   DType output_;
+  FloatFormat stored_;
   FloatFormat accumulator_;
   double roundoff_;
 };

@@ -41,7 +41,7 @@ Specs joined_outputs(const Call& call) {
 // For each position before the axis, every input gives its next run of elements.
 Reference join_inputs(const Call& call, Inputs inputs, const Specs& outputs) {
   Values y(outputs[0].dtype, *outputs[0].shape);
-  if (y.size() == 0) return {{{y}}};
+  if (y.size() == 0) return reference_of(std::move(y));
   const Checker check(call, {"axis"});
   const int64_t axis = check.axis(check.integer("axis"), y.shape.size());
   const int64_t rows = element_count(Dims(y.shape.begin(), y.shape.begin() + axis));
@@ -52,7 +52,7 @@ Reference join_inputs(const Call& call, Inputs inputs, const Specs& outputs) {
       for (int64_t i = 0; i < run; ++i) y.copy_element(next++, input, row * run + i);
     }
   }
-  return {{{std::move(y)}}};
+  return reference_of(std::move(y));
 }
 
 }  // namespace

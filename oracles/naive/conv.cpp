@@ -60,8 +60,7 @@ void size_transposed_output(const Checker& check, Axis& axis, const std::string&
 }
 
 // The input positions whose windows put a tap on this output position.
-std::vector<Tap> transposed_taps(const Axis& axis, int64_t output_position) {
-  std::vector<Tap> taps;
+void transposed_taps(const Axis& axis, int64_t output_position, std::vector<Tap>& taps) {
   const int64_t place = output_position + axis.begin;
   for (int64_t k = 0; k < axis.kernel; ++k) {
     const int64_t start = place - k * axis.dilation;
@@ -69,7 +68,6 @@ std::vector<Tap> transposed_taps(const Axis& axis, int64_t output_position) {
       taps.push_back({start / axis.stride, k});
     }
   }
-  return taps;
 }
 
 template <Geometry (*geometry_of)(const Call&)>
@@ -101,7 +99,7 @@ template <bool transposed>
 Reference convolve(const Call& call, Inputs inputs, const Specs& outputs) {
   const Geometry geometry = transposed ? conv_transpose_geometry(call) : conv_geometry(call);
   ReferenceOutput y = bounded_output(outputs[0]);
-  if (geometry.batch == 0) return {{y}};
+  if (geometry.batch == 0) return reference_of(std::move(y));
   const std::vector<double>& x = inputs[0].reals;
   const std::vector<double>& w = inputs[1].reals;
   const int64_t channels = geometry.channels / geometry.group;
@@ -112,10 +110,12 @@ Reference convolve(const Call& call, Inputs inputs, const Specs& outputs) {
   const Arithmetic arithmetic(y.values.dtype);
   const bool whole = are_whole(inputs);
 
+  const int64_t channel_step = kernel * (transposed ? filters : 1);
   // The kernel that joins output channel m to channel c of its group.
   const auto kernel_of = [&](int64_t m, int64_t c) {
-    return &w[kernel * (transposed ? (m / filters * channels + c) * filters + m % filters
-                                   : m * channels + c)];
+    return &w[kernel *
+                  (transposed ? m / filters * channels * filters + m % filters : m * channels) +
+              c * channel_step];
   };
   // Implementations may skip padding or multiply by it, and only finite weights make that the same.
   const auto is_wild = [](double weight) { return !std::isfinite(weight); };
@@ -132,13 +132,13 @@ Reference convolve(const Call& call, Inputs inputs, const Specs& outputs) {
   const auto compute_window = [&](int64_t position, std::span<const Tap> taps) {
     for (int64_t n = 0; n < geometry.batch; ++n) {
       for (int64_t m = 0; m < geometry.output_channels; ++m) {
-        const int64_t first_channel = n * geometry.channels + m / filters * channels;
+        const double* plane = &x[(n * geometry.channels + m / filters * channels) * x_plane];
+        const double* weights = kernel_of(m, 0);
         Sum sum;
         if (inputs.size() == 3) sum.add(inputs[2].reals[m]);
-        for (int64_t c = 0; c < channels; ++c) {
-          const double* plane = &x[(first_channel + c) * x_plane];
-          const double* weights = kernel_of(m, c);
-          for (const Tap& tap : taps) sum.add_product(plane[tap.input], weights[tap.kernel]);
+        for (const Tap& tap : taps) {
+          for (int64_t c = 0; c < channels; ++c)
+            sum.add_product(plane[c * x_plane + tap.input], weights[c * channel_step + tap.kernel]);
         }
         Truth truth = sum.total(arithmetic, whole);
         if (has_wild_weights && wild_weight_meets_padding(m, taps)) truth.bound = kNotJudged;
@@ -148,7 +148,7 @@ Reference convolve(const Call& call, Inputs inputs, const Specs& outputs) {
   };
   for_each_window(geometry, transposed ? transposed_taps : sliding_taps, compute_window);
   allow_for_factoring(call, inputs, y);
-  return {{std::move(y)}};
+  return reference_of(std::move(y));
 }
 
 template <Geometry (*geometry_of)(const Call&)>

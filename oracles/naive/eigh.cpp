@@ -107,7 +107,7 @@ std::optional<Violation> check_decomposition(const JudgedEigh& judged,
 
 Reference eigh(const Call& call, Inputs inputs, const Specs& outputs) {
   const Arithmetic arithmetic(inputs[0].dtype);
-  Reference reference{{bounded_output(outputs[0]), bounded_output(outputs[1])}};
+  Reference reference = reference_of(bounded_output(outputs[0]), bounded_output(outputs[1]));
   std::vector<JudgedEigh> judged;
   for (int64_t index = 0; index < matrix_count(inputs[0]); ++index) {
     const Matrix a = hermitian_from_triangle(Matrix(inputs[0], index), reads_upper(call));

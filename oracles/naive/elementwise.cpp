@@ -43,7 +43,7 @@ Reference activation(const Call& call, Inputs inputs, const Specs& outputs) {
   for (int64_t i = 0; i < y.values.size(); ++i) {
     store(y, i, activate(attributes, arithmetic, inputs[0].reals[i]));
   }
-  return {{std::move(y)}};
+  return reference_of(std::move(y));
 }
 
 Specs abs_outputs(const Call& call) {
@@ -77,7 +77,7 @@ Reference absolute_value(const Call&, Inputs inputs, const Specs& outputs) {
       y.values.reals[i] = std::abs(x.reals[i]);
     }
   }
-  return {{std::move(y)}};
+  return reference_of(std::move(y));
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ Reference gemm(const Call& call, Inputs inputs, const Specs& outputs) {
     store(y, i, sum.total(arithmetic, whole));
   }
   allow_for_factoring(call, inputs, y);
-  return {{std::move(y)}};
+  return reference_of(std::move(y));
 }
 
 double gemm_terms(const Call& call) { return static_cast<double>(call.inputs[0].shape->back()); }
@@ -68,7 +68,7 @@ Reference dot(const Call& call, Inputs inputs, const Specs& outputs) {
     y.bounds.assign(2, kNotJudged);
   }
   allow_for_factoring(call, inputs, y);
-  return {{std::move(y)}};
+  return reference_of(std::move(y));
 }
 
 }  // namespace

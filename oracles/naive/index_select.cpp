@@ -37,14 +37,15 @@ Reference index_select(const Call& call, Inputs inputs, const Specs& outputs) {
     }
   }
   Values y(x.dtype, *outputs[0].shape);
-  if (y.size() == 0) return {{{y}}};
+  if (y.size() == 0) return reference_of(std::move(y));
   const int64_t inner = element_count(Dims(sizes.begin() + axis + 1, sizes.end()));
-  for (int64_t i = 0; i < y.size(); ++i) {
-    const int64_t outer = i / inner / std::ssize(indices);
-    const int64_t chosen = indices[i / inner % std::ssize(indices)];
-    y.copy_element(i, x, (outer * sizes[axis] + chosen) * inner + i % inner);
+  for (int64_t next = 0, outer = 0; next < y.size(); ++outer) {
+    for (int64_t chosen : indices) {
+      for (int64_t i = 0; i < inner; ++i)
+        y.copy_element(next++, x, (outer * sizes[axis] + chosen) * inner + i);
+    }
   }
-  return {{{std::move(y)}}};
+  return reference_of(std::move(y));
 }
 
 }  // namespace

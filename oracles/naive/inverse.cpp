@@ -75,7 +75,7 @@ Reference inverse(const Call&, Inputs inputs, const Specs& outputs) {
   constexpr double kNumericallySingular = 0.25;
   const Values& input = inputs[0];
   const Arithmetic arithmetic(input.dtype);
-  Reference reference{{bounded_output(outputs[0])}};
+  Reference reference = reference_of(bounded_output(outputs[0]));
   std::vector<JudgedInverse> judged;
   for (int64_t index = 0; index < matrix_count(input); ++index) {
     const Matrix a(input, index);

@@ -14,6 +14,14 @@ namespace opjury::naive {
 using Specs = std::vector<TensorSpec>;
 using Inputs = std::span<const Values>;
 
+// A braced list would copy the outputs, which is a good part of the time of a cheap operator.
+template <class... Outputs>
+Reference reference_of(Outputs&&... outputs) {
+  Reference reference;
+  (reference.outputs.push_back({std::forward<Outputs>(outputs)}), ...);
+  return reference;
+}
+
 struct Operator {
   // Validates the call and derives its outputs.
   Specs (*outputs)(const Call& call);

@@ -72,10 +72,11 @@ Reference max_pool(const Call& call, Inputs inputs, const Specs& outputs) {
     indices.integers[i] = best;
   });
 
-  Reference reference{{std::move(y)}};
+  Reference reference = reference_of(std::move(y));
   if (geometry.return_indices) {
     reference.outputs.push_back({indices, std::vector(indices.size(), kNotJudged)});
-    reference.check_property = [geometry, &x, indices](std::span<const Values> actual) {
+    reference.check_property = [geometry, &x,
+                                indices = std::move(indices)](std::span<const Values> actual) {
       return check_indices(geometry, x, indices.integers, actual[1].integers);
     };
   }
@@ -88,14 +89,14 @@ Reference average_windows(const Geometry& geometry, AxisTaps axis_taps, const Va
                           const TensorSpec& output, Divisor&& divisor) {
   ReferenceOutput y = bounded_output(output);
   const Arithmetic arithmetic(output.dtype);
+  double count = 1;
   for_each_pooled(geometry, axis_taps, [&](int64_t i, int64_t plane, auto taps, int64_t position) {
+    if (plane == 0) count = divisor(position, taps.size());
     Sum sum;
     for (const Tap& tap : taps) sum.add(x.reals[plane + tap.input]);
-    store(y, i,
-          taps.empty() ? Truth{0, kNotJudged}
-                       : sum.average(arithmetic, divisor(position, taps.size())));
+    store(y, i, taps.empty() ? Truth{0, kNotJudged} : sum.average(arithmetic, count));
   });
-  return {{std::move(y)}};
+  return reference_of(std::move(y));
 }
 
 Specs avg_pool_outputs(const Call& call) {
@@ -134,13 +135,11 @@ double adaptive_terms(const Call& call) {
 }
 
 // Laid over the same length, the inputs that this cell touches.
-std::vector<Tap> adaptive_taps(const Axis& axis, int64_t cell) {
-  std::vector<Tap> taps;
+void adaptive_taps(const Axis& axis, int64_t cell, std::vector<Tap>& taps) {
   for (int64_t i = cell * axis.input / axis.output; i * axis.output < (cell + 1) * axis.input;
        ++i) {
     taps.push_back({i, 0});
   }
-  return taps;
 }
 
 Specs adaptive_outputs(const Call& call) {

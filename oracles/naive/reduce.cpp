@@ -22,7 +22,7 @@ Reference extreme(const Call&, Inputs inputs, const Specs&) {
   for (int64_t i = 0; i < x.size(); ++i) best = beats(x, i, best, largest) ? i : best;
   Values y(x.dtype, {});
   y.copy_element(0, x, best);
-  return {{{std::move(y)}}};
+  return reference_of(std::move(y));
 }
 
 }  // namespace

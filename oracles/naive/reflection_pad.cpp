@@ -28,10 +28,10 @@ Specs reflection_outputs(const Call& call) {
   return {geometry.output_for(call.inputs[0])};
 }
 
-std::vector<Tap> mirrored_tap(const Axis& axis, int64_t output_position) {
+void mirrored_tap(const Axis& axis, int64_t output_position, std::vector<Tap>& taps) {
   const int64_t last = axis.input - 1;
   const int64_t place = std::abs(output_position - axis.begin);
-  return {{place > last ? last - (place - last) : place, 0}};
+  taps.push_back({place > last ? last - (place - last) : place, 0});
 }
 
 Reference reflection_pad(const Call& call, Inputs inputs, const Specs& outputs) {
@@ -39,13 +39,14 @@ Reference reflection_pad(const Call& call, Inputs inputs, const Specs& outputs) 
   const Values& x = inputs[0];
   Values y(x.dtype, *outputs[0].shape);
   const int64_t planes = geometry.batch * geometry.channels;
+  const int64_t x_plane = x.size() / std::max<int64_t>(planes, 1);
+  const int64_t y_plane = y.size() / std::max<int64_t>(planes, 1);
   for_each_window(geometry, mirrored_tap, [&](int64_t position, std::span<const Tap> taps) {
     for (int64_t plane = 0; plane < planes; ++plane) {
-      y.copy_element(plane * (y.size() / planes) + position, x,
-                     plane * (x.size() / planes) + taps[0].input);
+      y.copy_element(plane * y_plane + position, x, plane * x_plane + taps[0].input);
     }
   });
-  return {{{std::move(y)}}};
+  return reference_of(std::move(y));
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ Specs reshape_outputs(const Call& call) {
 Reference reshape(const Call&, Inputs inputs, const Specs& outputs) {
   Values y = inputs[0];
   y.shape = *outputs[0].shape;
-  return {{{std::move(y)}}};
+  return reference_of(std::move(y));
 }
 
 }  // namespace

@@ -125,7 +125,7 @@ Truth variance_of(const Arithmetic& arithmetic, std::span<const Moments> parts, 
 Reference var_mean(const Call& call, Inputs inputs, const Specs& outputs) {
   const VarMeanCall read = read_var_mean(call);
   const Values& x = inputs[0];
-  Reference reference{{bounded_output(outputs[0]), bounded_output(outputs[1])}};
+  Reference reference = reference_of(bounded_output(outputs[0]), bounded_output(outputs[1]));
   if (reference.outputs[0].values.size() == 0) return reference;
 
   // With a stride of 0 on the reduced axes, an element's offset is the output that it feeds.

@@ -105,46 +105,47 @@ std::pair<int64_t, int64_t> taps_between(const Axis& axis, int64_t position, Wid
                                          Wide highest) {
   const Wide start = Wide{position} * axis.stride - axis.begin;
   const auto first_at = [&](Wide place) {
-    const Wide tap = (place - start + axis.dilation - 1) / axis.dilation;
-    return static_cast<int64_t>(std::clamp<Wide>(tap, 0, axis.kernel));
+    if (place <= start) return int64_t{0};
+    if (place > start + Wide{axis.kernel - 1} * axis.dilation) return axis.kernel;
+    return static_cast<int64_t>((place - start + axis.dilation - 1) / axis.dilation);
   };
   return {first_at(lowest), first_at(highest)};
 }
 
-std::vector<Tap> sliding_taps(const Axis& axis, int64_t output_position) {
-  std::vector<Tap> taps;
+void sliding_taps(const Axis& axis, int64_t output_position, std::vector<Tap>& taps) {
   const auto [first, last] = taps_between(axis, output_position, 0, axis.input);
   for (int64_t k = first; k < last; ++k) {
     const Wide place = Wide{output_position} * axis.stride + Wide{k} * axis.dilation - axis.begin;
     taps.push_back({static_cast<int64_t>(place), k});
   }
-  return taps;
 }
 
 void for_each_window(const Geometry& geometry, AxisTaps axis_taps,
                      const std::function<void(int64_t position, std::span<const Tap>)>& visit) {
   if (geometry.batch == 0) return;
   int64_t position = 0;
-  const std::function<void(size_t, const std::vector<Tap>&)> descend = [&](size_t depth,
-                                                                           const std::vector<Tap>&
-                                                                               outer_taps) {
-    if (depth == geometry.axes.size()) return visit(position++, outer_taps);
+  // The taps of the axes before each, and of that axis alone.
+  std::vector<std::vector<Tap>> taps(geometry.axes.size() + 1, {{0, 0}});
+  std::vector<Tap> inner_taps;
+  const auto descend = [&](const auto& self, size_t depth) -> void {
+    if (depth == geometry.axes.size()) return visit(position++, taps[depth]);
     const Axis& axis = geometry.axes[depth];
-    std::vector<Tap> taps;
     for (int64_t o = 0; o < axis.output; ++o) {
-      const std::vector<Tap> inner_taps = axis_taps(axis, o);
-      taps.clear();
-      for (const Tap& outer : outer_taps) {
+      inner_taps.clear();
+      axis_taps(axis, o, inner_taps);
+      taps[depth + 1].resize(taps[depth].size() * inner_taps.size());
+      Tap* next = taps[depth + 1].data();
+      for (const Tap& outer : taps[depth]) {
         for (const Tap& inner : inner_taps) {
           // A pool's kernel may be too large to number, and no pool reads that number.
           const Wide kernel = Wide{outer.kernel} * axis.kernel + inner.kernel;
-          taps.push_back({outer.input * axis.input + inner.input, static_cast<int64_t>(kernel)});
+          *next++ = {outer.input * axis.input + inner.input, static_cast<int64_t>(kernel)};
         }
       }
-      descend(depth + 1, taps);
+      self(self, depth + 1);
     }
   };
-  descend(0, {{0, 0}});
+  descend(descend, 0);
 }
 
 }  // namespace opjury::naive

@@ -54,12 +54,13 @@ struct Tap {
   int64_t kernel;
 };
 
-using AxisTaps = std::vector<Tap> (*)(const Axis& axis, int64_t output_position);
+// Appends the taps of one output position.
+using AxisTaps = void (*)(const Axis& axis, int64_t output_position, std::vector<Tap>& taps);
 
 // The first tap of window `position` at or past `lowest`, and the first at or past `highest`.
 std::pair<int64_t, int64_t> taps_between(const Axis& axis, int64_t position, Wide lowest,
                                          Wide highest);
-std::vector<Tap> sliding_taps(const Axis& axis, int64_t output_position);
+void sliding_taps(const Axis& axis, int64_t output_position, std::vector<Tap>& taps);
 
 // Visits each position of an output plane, in row-major order, with the taps that feed it.
 void for_each_window(const Geometry& geometry, AxisTaps axis_taps,
