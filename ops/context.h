@@ -10,7 +10,7 @@ struct CUstream_st;
 
 namespace opjury::ops {
 
-// How an operator runs. None of it changes a result, beyond the order of rounding.
+// How an operator runs. Only `winograd` changes a result by more than the order of rounding.
 struct Context {
   // The most threads to use; 0 takes OpenMP's default.
   int threads = 0;
@@ -26,6 +26,10 @@ struct Context {
   // Where a CUDA operator's scratch memory comes from; by default, the stream's pool. It must be
   // aligned to 16 bytes, and is released while work that uses it may still be queued.
   Allocator workspace{};
+  // On the CPU, a 2-D conv with a 3x3 kernel, one group, and strides and dilations of 1 takes
+  // Winograd's algorithm. With many channels it is faster. It rounds more, and spreads a NaN or an
+  // infinity to the outputs nearby.
+  bool winograd = false;
 };
 
 // The instruction sets that this CPU has and the kernels were built for, best first.

@@ -133,8 +133,7 @@ void run_benchmarks(std::span<const Entry> entries, const BenchmarkOptions& opti
   report.benchmark_threads = options.threads;
   Ledger ledger(jury, report, publishing);
   std::deque<TimedTarget> targets;
-  for (size_t seat = 0; seat < jury.size(); ++seat)
-    targets.emplace_back(jury.seat(seat), options.instruction_set);
+  for (size_t seat = 0; seat < jury.size(); ++seat) targets.emplace_back(jury.seat(seat), options);
   try {
     for (const Entry& entry : entries) {
       if (options.fail_fast && report.summary.failed > 0) break;

@@ -14,6 +14,8 @@ struct BenchmarkOptions {
   bool fail_fast = false;
   // One of ops::instruction_sets(), to cap every target to; or empty.
   std::string instruction_set{};
+  // A target that has a Winograd variant is timed on that too.
+  bool winograd = false;
 };
 
 // Checks each target's result on each case, then times those that passed, taking turns. Every

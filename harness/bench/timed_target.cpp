@@ -4,9 +4,15 @@
 
 namespace opjury::harness {
 
-TimedTarget::TimedTarget(Worker& worker, const std::string& cap)
+TimedTarget::TimedTarget(Worker& worker, const BenchmarkOptions& options)
     : worker_(worker), info_(worker.info()) {
-  if (cap.empty()) return;
+  if (!options.instruction_set.empty()) cap_to(options.instruction_set);
+  const std::string prefix(kWinogradPrefix);
+  if (options.winograd && info_.variant_precisions.contains(prefix))
+    info_.timed_variants.push_back(prefix + info_.timed_variants.front());
+}
+
+void TimedTarget::cap_to(const std::string& cap) {
   // oneDNN's names are longer: avx512_core, sse41.
   const auto setup = std::ranges::find_if(
       info_.setups, [&](const std::string& name) { return name.starts_with(cap); });

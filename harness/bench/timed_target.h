@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "harness/bench/benchmark.h"
 #include "harness/judge/trial.h"
 #include "harness/worker/worker.h"
 
@@ -12,8 +13,7 @@ namespace opjury::harness {
 // A target as a benchmark sees it: under any cap, and with first calls that can be compared.
 class TimedTarget final : private Respondent {
  public:
-  // `cap` is an instruction set, which a target has as a variant or as a set-up; or it is empty.
-  TimedTarget(Worker& worker, const std::string& cap);
+  TimedTarget(Worker& worker, const BenchmarkOptions& options);
 
   const std::string& setup() const { return setup_; }
 
@@ -23,6 +23,9 @@ class TimedTarget final : private Respondent {
                   std::vector<ReadyVariant>& ready);
 
  private:
+  // A target has an instruction set as a variant or as a set-up.
+  void cap_to(const std::string& cap);
+
   const TargetInfo& info() const override { return info_; }
   bool is_oracle() const override { return worker_.is_oracle(); }
   Arena& arena() override { return worker_.arena(); }

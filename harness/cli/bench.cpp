@@ -18,6 +18,7 @@ struct BenchArguments {
   int threads = 0;  // 0 for one a core
   double time = 0.5;
   std::string instruction_set;
+  bool winograd = false;
 };
 
 std::string parse_instruction_set(const std::string& option, const std::string& text) {
@@ -35,12 +36,13 @@ int bench_command(const Program& program, const JudgingArguments& judging,
   const std::vector<Entry> entries = entries_of(std::move(saved), session);
   const BenchmarkOptions options{arguments.threads > 0 ? arguments.threads : available_cores(),
                                  Seconds(arguments.time), judging.fail_fast,
-                                 arguments.instruction_set};
+                                 arguments.instruction_set, arguments.winograd};
   run_benchmarks(entries, options, session.jury(), session.report(),
                  session.publishing(std::ssize(entries)));
-  const std::string cap =
-      options.instruction_set.empty() ? "" : " --isa " + options.instruction_set;
-  return session.finish(fmt::format("median times, with --threads {}{}\n\n", options.threads, cap) +
+  std::string given = fmt::format("--threads {}", options.threads);
+  if (!options.instruction_set.empty()) given += " --isa " + options.instruction_set;
+  if (options.winograd) given += " --winograd";
+  return session.finish(fmt::format("median times, with {}\n\n", given) +
                         reports::benchmark_table(session.report()));
 }
 
@@ -63,6 +65,8 @@ void add_bench(CLI::App& app, CommandLine& line) {
              "How long to time each case (default: 0.5s)");
   add_parsed(command, "--isa", "NAME", bench.instruction_set, parse_instruction_set,
              "Cap every target to one instruction set, such as avx2");
+  command.add_flag("--winograd", bench.winograd,
+                   "Let cpu take its Winograd variant, which rounds more, where that is faster");
   add_judging_options(command, line.judging, "");
   command.callback([&line, arguments] {
     if (arguments->threads == 0) arguments->threads = line.judging.jobs;

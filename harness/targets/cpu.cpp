@@ -1,14 +1,22 @@
 #include "harness/targets/target.h"
 #include "harness/version.h"
+#include "ops/cpu/kernels.h"
 #include "ops/run.h"
 
 namespace opjury::harness {
 namespace {
 
+// A variant is an instruction set, or "winograd on" one.
 ops::Context context_for(const Invocation& invocation) {
   const Execution& execution = invocation.execution;
-  return {static_cast<int>(execution.threads), execution.variant, execution.split_finely,
-          invocation.allocator};
+  const bool is_winograd = execution.variant.starts_with(kWinogradPrefix);
+  if (is_winograd && !ops::cpu::takes_winograd(invocation.call))
+    throw Unsupported("Winograd's algorithm does not apply to this call");
+  return {.threads = static_cast<int>(execution.threads),
+          .instruction_set = execution.variant.substr(is_winograd ? kWinogradPrefix.size() : 0),
+          .split_finely = execution.split_finely,
+          .allocator = invocation.allocator,
+          .winograd = is_winograd};
 }
 
 class CpuTarget final : public Target {
@@ -18,7 +26,8 @@ class CpuTarget final : public Target {
     return {.version = kVersion,
             .variants = ops::instruction_sets(),
             .timed_variants = {ops::instruction_sets().front()},
-            .scope = {.ops = {names.begin(), names.end()}}};
+            .scope = {.ops = {names.begin(), names.end()}},
+            .variant_precisions = {{std::string(kWinogradPrefix), Precision::winograd}}};
   }
 
   std::vector<TensorSpec> infer(const Call& call, std::span<const Dims> out) override {
@@ -30,8 +39,17 @@ class CpuTarget final : public Target {
   }
 
   void run(const Invocation& invocation, std::vector<Tensor>& outputs) override {
+    has_winograd_ = false;
     ops::run(invocation.call.op, invocation.call.attrs, invocation.inputs, outputs,
              context_for(invocation));
+    has_winograd_ = ops::cpu::takes_winograd(invocation.call);
+  }
+
+  std::vector<std::string> more_variants() override {
+    if (!has_winograd_) return {};
+    std::vector<std::string> variants = ops::instruction_sets();
+    for (std::string& variant : variants) variant.insert(0, kWinogradPrefix);
+    return variants;
   }
 
   std::function<void()> prepare(const Invocation& invocation,
@@ -40,6 +58,10 @@ class CpuTarget final : public Target {
                          context_for(invocation));
     return [plan, &invocation, &outputs] { plan.run(invocation.inputs, outputs); };
   }
+
+ private:
+  // Whether the last run's call takes Winograd's algorithm.
+  bool has_winograd_ = false;
 };
 
 }  // namespace

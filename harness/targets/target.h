@@ -17,6 +17,10 @@
 
 namespace opjury::harness {
 
+// Before a variant's name, it names the same with Winograd's algorithm. A target that has such
+// variants lists it in `variant_precisions`.
+inline constexpr std::string_view kWinogradPrefix = "winograd on ";
+
 struct TargetInfo {
   std::string version{};
   // Ways to run, such as instruction sets. Every case is judged on each.

@@ -21,6 +21,7 @@ opjury_library(opjury_cpu
   reduce.cpp
   tasks.cpp
   var_mean.cpp
+  window/across_channels.cpp
   window/across_columns.cpp
   window/across_filters.cpp
   window/across_groups.cpp
@@ -31,7 +32,8 @@ opjury_library(opjury_cpu
   window/planes.cpp
   window/problem.cpp
   window/separable.cpp
-  window/tiles.cpp)
+  window/tiles.cpp
+  window/winograd.cpp)
 target_link_libraries(opjury_cpu
   PUBLIC opjury_types
   PRIVATE opjury_infer hwy::hwy OpenMP::OpenMP_CXX Eigen3::Eigen)

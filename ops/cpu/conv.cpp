@@ -35,11 +35,22 @@ Kernel prepare_convolution(const Request& request, const ConvProblem& conv, bool
       .channels = conv.channels / conv.group,
       .filters = conv.filters / conv.group,
       .operands = filters_of(request, conv, is_transposed)};
+  if (request.context.winograd && takes_winograd(request.call))
+    return slide_by_winograd(machine, problem);
   problem.merge_pointwise_axes();
   return slide_fastest(machine, problem);
 }
 
 }  // namespace
+
+bool takes_winograd(const Call& call) {
+  if (call.op != "conv") return false;
+  const ConvProblem conv = resolve_conv(call);
+  return conv.group == 1 && conv.axes.size() == 2 &&
+         std::ranges::all_of(conv.axes, [](const WindowAxis& axis) {
+           return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+         });
+}
 
 Kernel prepare_conv(const Request& request) {
   return prepare_convolution(request, resolve_conv(request.call), false);

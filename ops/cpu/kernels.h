@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 
+#include "ops/call.h"
 #include "ops/context.h"
 
 namespace opjury::ops::cpu {
@@ -21,6 +22,9 @@ struct Request {
 // Takes tensors with the dtypes, shapes and strides of its Request. It keeps no reference to the
 // Request, and may run on several threads at once.
 using Kernel = std::function<void(std::span<const Tensor> inputs, std::span<const Tensor> outputs)>;
+
+// Whether Context::winograd applies to a valid call.
+bool takes_winograd(const Call& call);
 
 // The convolutions read their weights and bias when prepared, and only X when run.
 Kernel prepare_conv(const Request& request);

@@ -95,6 +95,12 @@ void pool_rows(const Pooling& given) {
   for (int64_t left = pooling.rows.size; left > 0; --left) {
     int64_t column = 0;
     if constexpr (kWidth == 0) {
+      // Long runs of each tap, as in a global average, are what prefetchers follow.
+      if constexpr (!kIsMaximum && kStride == 1) {
+        for (; column + 11 * kLanes<T> <= last; column += 12 * kLanes<T>) {
+          row.template pool_any<12>(column, last);
+        }
+      }
       for (; column + kLanes<T> < last; column += 4 * kLanes<T>) {
         row.template pool_any<4>(column, last);
       }

@@ -29,11 +29,13 @@ HWY_BEFORE_NAMESPACE();
 
 #include "ops/cpu/vector/convert-inl.h"
 #include "ops/cpu/vector/elementwise-inl.h"
+#include "ops/cpu/vector/mixing-inl.h"
 #include "ops/cpu/vector/pooling-inl.h"
 #include "ops/cpu/vector/product-inl.h"
 #include "ops/cpu/vector/reduce-inl.h"
 #include "ops/cpu/vector/shuffle-inl.h"
 #include "ops/cpu/vector/stencil-inl.h"
+#include "ops/cpu/vector/winograd-inl.h"
 
 namespace opjury::ops::cpu::HWY_NAMESPACE {
 
@@ -45,6 +47,9 @@ Arithmetic make_arithmetic() {
           .multiply = multiply<T>,
           .multiply_in_registers = multiply_in_registers<T>,
           .convolve = convolve<T>,
+          .mix = mix<T>,
+          .winograd2 = kWinograd2<T>,
+          .winograd4 = kWinograd4<T>,
           .pool = pool<T>,
           .pool_with_indices = pool_with_indices<T>,
           .copy_rows = copy_rows<T>,

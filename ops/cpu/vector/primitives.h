@@ -81,6 +81,44 @@ struct Stencil {
   bool is_uniform;
 };
 
+// The micro-kernel of convolutions in groups of `group_size` channels and as many filters: a power
+// of two, below the lanes. For each row and each vector, whose weights start with its bias:
+//
+//   output[row.to + i] = weights[i] + the sum over the taps, and over s below `group_size`, of
+//                        input[row.from + tap.from + j] * weights[tap.to + s * lanes + j]
+//
+// where i is a lane and j = i ^ s. Each s has a sum of its own, so lanes move only at the end.
+struct Mixing {
+  const void* input;
+  const void* weights;
+  void* output;
+  std::span<const Offsets> rows;
+  std::span<const Offsets> taps;
+  int64_t group_size;
+  int64_t vectors;
+  int64_t weights_pitch;
+};
+
+// For a fixed matrix K, each square X of pixels becomes K X K^T, in each of `length` channels. The
+// channels are contiguous, and are rounded up to whole vectors.
+struct SquareTransform {
+  const void* from;
+  void* to;
+  std::span<const Offsets> squares;
+  // From one row of a square to the next, and from one column.
+  Offsets row;
+  Offsets column;
+  int64_t length;
+  // For each channel of the output's transform.
+  const void* bias = nullptr;
+};
+
+struct WinogradTransforms {
+  void (*input)(const SquareTransform& transform);
+  void (*weights)(const SquareTransform& transform);
+  void (*output)(const SquareTransform& transform);
+};
+
 // The micro-kernel of pooling. For each row and each c below `length`, output[row.to + c] is the
 // maximum, or the scaled sum, of input[row.from + tap.from + c * stride] over the taps.
 struct Pooling {
@@ -143,6 +181,10 @@ struct Arithmetic {
   // Does nothing but `steps` times kPeakChains vector multiply-adds, to measure their peak rate.
   void (*multiply_in_registers)(int64_t steps);
   void (*convolve)(const Stencil& stencil, const Lookahead& lookahead);
+  void (*mix)(const Mixing& mixing);
+  // By the side of a square of outputs.
+  WinogradTransforms winograd2;
+  WinogradTransforms winograd4;
   void (*pool)(const Pooling& pooling);
   void (*pool_with_indices)(const Pooling& pooling, const MaximumIndices& indices);
 

@@ -13,27 +13,30 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
   const Loop depth = product.depth;
   // In memory, because the inner loop has no register to spare.
   const volatile int64_t step_ahead = upcoming.step_bytes;
+  // A panel of one vector already keeps the load ports full.
+  const bool looks_ahead = kVectors > 1 && upcoming.step_bytes != 0;
   T* const all_sums = static_cast<T*>(product.sums);
   const auto* initial = static_cast<const T*>(product.initial);
-  const auto column_of = [overlap = product.overlap](int v) {
-    return v * kLanes<T> - (v == kVectors - 1 ? overlap : 0);
+  T* const last_sums = all_sums + (kVectors - 1) * kLanes<T> - product.overlap;
+  const auto sums_at = [&](Offsets row, int v) {
+    return (v == kVectors - 1 ? last_sums : all_sums + v * kLanes<T>)+row.to;
   };
   for (auto tile = rows.begin(); tile != rows.end(); tile += kRows) {
     Vector<T> sums[kRows][kVectors];
-    const auto start_from = [&](const auto& value) OPJURY_INLINE_LAMBDA {
+    const auto for_each_sum = [&](const auto& visit) OPJURY_INLINE_LAMBDA {
       OPJURY_UNROLL
       for (int r = 0; r < kRows; ++r) {
         OPJURY_UNROLL
-        for (int v = 0; v < kVectors; ++v) sums[r][v] = value(tile[r], v);
+        for (int v = 0; v < kVectors; ++v) visit(sums[r][v], tile[r], v);
       }
     };
     if (initial == nullptr) {
-      start_from([&](Offsets row, int v)
-                     HWY_ATTR { return load(all_sums + row.to + column_of(v)); });
+      for_each_sum([&](auto& sum, Offsets row, int v) HWY_ATTR { sum = load(sums_at(row, v)); });
     } else if (product.is_initial_by_row) {
-      start_from([&](Offsets row, int /*v*/) HWY_ATTR { return splat(initial[row.from]); });
+      for_each_sum([&](auto& sum, Offsets row, int) HWY_ATTR { sum = splat(initial[row.from]); });
     } else {
-      start_from([&](Offsets /*row*/, int v) HWY_ATTR { return load(initial + v * kLanes<T>); });
+      for_each_sum([&](auto& sum, Offsets, int v)
+                       HWY_ATTR { sum = load(initial + v * kLanes<T>); });
     }
     int64_t scalar_rows[kRows];
     OPJURY_UNROLL
@@ -46,39 +49,41 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
       }
     }
 
-    const std::byte* ahead = upcoming.row + upcoming.fetched_bytes;
-    for (const Offsets& segment : product.segments) {
-      const T* scalars = static_cast<const T*>(product.scalars) + segment.from;
-      const T* vectors = static_cast<const T*>(product.vectors) + segment.to;
-      int64_t steps = depth.size;
-      do {
-        Vector<T> panel[kVectors];
-        OPJURY_UNROLL
-        for (int v = 0; v < kVectors; ++v) panel[v] = load(vectors + v * kLanes<T>);
-        OPJURY_UNROLL
-        for (int r = 0; r < kRows; ++r) {
-          const auto scalar = splat(scalars[scalar_rows[r]]);
+    const auto add_segments = [&](const auto& after_step) OPJURY_INLINE_LAMBDA {
+      for (const Offsets& segment : product.segments) {
+        const T* scalars = static_cast<const T*>(product.scalars) + segment.from;
+        const T* vectors = static_cast<const T*>(product.vectors) + segment.to;
+        int64_t steps = depth.size;
+        do {
+          Vector<T> panel[kVectors];
           OPJURY_UNROLL
-          for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(scalar, panel[v], sums[r][v]);
-        }
-        scalars += depth.from;
-        vectors += depth.to;
-        // A panel of one vector already keeps the load ports full.
-        if (kVectors > 1) prefetch_to_l2(ahead += step_ahead);
-      } while (--steps > 0);
+          for (int v = 0; v < kVectors; ++v) panel[v] = load(vectors + v * kLanes<T>);
+          OPJURY_UNROLL
+          for (int r = 0; r < kRows; ++r) {
+            const auto scalar = splat(scalars[scalar_rows[r]]);
+            OPJURY_UNROLL
+            for (int v = 0; v < kVectors; ++v)
+              sums[r][v] = hn::MulAdd(scalar, panel[v], sums[r][v]);
+          }
+          scalars = pinned(scalars + depth.from);
+          vectors += depth.to;
+          after_step();
+        } while (--steps != 0);
+      }
+    };
+    if (looks_ahead) {
+      const std::byte* ahead = upcoming.row + upcoming.fetched_bytes;
+      add_segments([&]() OPJURY_INLINE_LAMBDA { prefetch_to_l2(ahead += step_ahead); });
+      upcoming.fetched_bytes = ahead - upcoming.row;
+      if (upcoming.fetched_bytes >= upcoming.row_bytes) {
+        upcoming.row += upcoming.pitch_bytes;
+        upcoming.fetched_bytes = 0;
+      }
+    } else {
+      add_segments([] {});
     }
-    upcoming.fetched_bytes = ahead - upcoming.row;
-    if (upcoming.fetched_bytes >= upcoming.row_bytes) {
-      upcoming.row += upcoming.pitch_bytes;
-      upcoming.fetched_bytes = 0;
-    }
-
-    OPJURY_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      T* to = all_sums + tile[r].to;
-      OPJURY_UNROLL
-      for (int v = 0; v < kVectors; ++v) store(sums[r][v], to + column_of(v));
-    }
+    for_each_sum([&](const auto& sum, Offsets row, int v)
+                     HWY_ATTR { store(sum, sums_at(row, v)); });
   }
 }
 

@@ -75,6 +75,11 @@ class AcrossFilters {
 
   int64_t channel_stride() const { return x_.pitch == 0 ? x_.image.channel_stride : 1; }
 
+  // Large tiles then save no reading of weights, and there are none to fetch ahead.
+  bool keeps_weights_cached() const {
+    return groups_ * panels_.elements() * size_of(accumulator_) < Machine::l2_bytes() / 4;
+  }
+
   // Gives the group's first channel, which is read with those of its neighbours.
   Address read_group(Address x, int64_t group, Scratch& scratch) const {
     if (group < scratch.groups.begin || group >= scratch.groups.end) {
@@ -144,12 +149,16 @@ class AcrossFilters {
 
   void choose_tiles(const Machine& machine, const SlidingProblem& problem) {
     const int64_t size = size_of(accumulator_);
+    // Each phase of a transposed convolution has weights of its own, and needs pixels to use them.
+    int64_t phases = 1;
+    for (const SlidingAxis& axis : problem.axes) phases *= std::min(axis.period, axis.outputs);
     tiling_ = Tiling(
         machine, problem.axes,
         {.bytes = Machine::l2_bytes() / 2,
          .input_pixel_bytes = block_groups_ * channels_ * size,
-         .output_pixel_bytes = panels_.width() * size,
-         .least_pixels = 96,
+         .output_pixel_bytes =
+             (keeps_weights_cached() ? groups_ * filters_ : panels_.width()) * size,
+         .least_pixels = 96 * std::min<int64_t>(phases, 8),
          .threads = threads_ / panel_shares_,
          .wanted =
              threads_ == 1 ? 1 : divide_up(kTasksPerThread * threads_, groups_ * panels_.count())});
@@ -164,6 +173,7 @@ class AcrossFilters {
     const Range span = scratch.tile.output_span();
     const int64_t size = size_of(y.dtype);
     if (y_.image.channel_stride < span.size() || span.size() * panels_.width() < block_elements_) {
+      if (keeps_weights_cached()) return {next_weights.bytes};
       const int64_t bytes = block_elements_ * size_of(accumulator_);
       return {next_weights.bytes, bytes, bytes, step_for(bytes)};
     }

@@ -102,6 +102,21 @@ double cycles_across_groups(const Machine& machine, const SlidingProblem& proble
                                       size.input_pixels * size.channels * per_input);
 }
 
+double cycles_across_channels(const Machine& machine, const SlidingProblem& problem) {
+  const int64_t lanes = machine.isa().arithmetic(problem.accumulator).lanes;
+  const int64_t group = problem.channels;
+  if (group != problem.filters || group == 1 || group >= lanes || lanes % group != 0 ||
+      problem.groups % (lanes / group) != 0) {
+    return kImpossible;
+  }
+  const Extents size(machine, problem);
+  const double per_output =
+      size.channels * (size.taps + 1) + size.channel_buffer_cycles(problem.y, 1);
+  return size.vectors(size.groups * size.channels) *
+         (size.output_pixels * per_output +
+          size.input_pixels * size.channel_buffer_cycles(problem.x, 1));
+}
+
 double cycles_across_columns(const Machine& machine, const SlidingProblem& problem) {
   if (!can_copy_planes(problem)) return kImpossible;
   const Extents size(machine, problem);
@@ -179,11 +194,13 @@ double cycles_separably(const Machine& machine, const SlidingProblem& problem) {
 
 Kernel slide_fastest(const Machine& machine, const SlidingProblem& problem) {
   using Choice = std::pair<double, Kernel (*)(const Machine&, const SlidingProblem&)>;
-  const std::array choices = {Choice{cycles_across_filters(machine, problem), slide_across_filters},
-                              Choice{cycles_across_groups(machine, problem), slide_across_groups},
-                              Choice{cycles_across_columns(machine, problem), slide_across_columns},
-                              Choice{cycles_across_pixels(machine, problem), slide_across_pixels},
-                              Choice{cycles_separably(machine, problem), slide_separably}};
+  const std::array choices = {
+      Choice{cycles_across_filters(machine, problem), slide_across_filters},
+      Choice{cycles_across_groups(machine, problem), slide_across_groups},
+      Choice{cycles_across_channels(machine, problem), slide_across_channels},
+      Choice{cycles_across_columns(machine, problem), slide_across_columns},
+      Choice{cycles_across_pixels(machine, problem), slide_across_pixels},
+      Choice{cycles_separably(machine, problem), slide_separably}};
   return std::ranges::min(choices, {}, &Choice::first).second(machine, problem);
 }
 

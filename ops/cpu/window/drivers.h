@@ -15,6 +15,10 @@ Kernel slide_across_filters(const Machine& machine, const SlidingProblem& proble
 // Lanes hold groups: for pools, depthwise convolutions and small groups. It takes any problem.
 Kernel slide_across_groups(const Machine& machine, const SlidingProblem& problem);
 
+// Lanes hold the channels of a few whole groups. It takes convolutions whose groups have 2, 4 or 8
+// channels and as many filters, and fill whole vectors between them.
+Kernel slide_across_channels(const Machine& machine, const SlidingProblem& problem);
+
 // Lanes hold neighbouring columns: for few filters in a group on wide channels-first planes. It
 // takes forward convolutions whose strides and dilations are moderate.
 Kernel slide_across_columns(const Machine& machine, const SlidingProblem& problem);
@@ -31,9 +35,13 @@ Kernel slide_separably(const Machine& machine, const SlidingProblem& problem);
 // Estimates of each driver's processor cycles: infinity for a problem that it does not take.
 double cycles_across_filters(const Machine& machine, const SlidingProblem& problem);
 double cycles_across_groups(const Machine& machine, const SlidingProblem& problem);
+double cycles_across_channels(const Machine& machine, const SlidingProblem& problem);
 double cycles_across_columns(const Machine& machine, const SlidingProblem& problem);
 double cycles_across_pixels(const Machine& machine, const SlidingProblem& problem);
 double cycles_separably(const Machine& machine, const SlidingProblem& problem);
+
+// For the calls of `takes_winograd`. It rounds more than the others, so no estimate picks it.
+Kernel slide_by_winograd(const Machine& machine, const SlidingProblem& problem);
 
 // Without vectors, since the others compute in floats.
 Kernel max_pool_of_i64(const Machine& machine, const SlidingProblem& problem);
