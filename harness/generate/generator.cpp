@@ -20,11 +20,11 @@ constexpr double kWorkPerInput = 64;
 constexpr int kAttempts = 24;
 
 Case draw_valid(Choices& choices, const Scope& scope, const Profile& profile, DType dtype,
-                double budget) {
+                double budget, bool is_layer = false) {
   constexpr int kAttemptsAtRank = 400;
   for (int attempt = 1, too_large = 0;; ++attempt) {
     Case test{std::string(profile.name)};
-    profile.draw(choices, dtype, test);
+    (is_layer ? profile.draw_layer : profile.draw)(choices, dtype, test);
     if (!scope.has_rank(test) && attempt < kAttemptsAtRank) continue;
     // A profile that draws very many inputs keeps them tiny, and rations them itself.
     if (is_affordable(test,
@@ -127,9 +127,12 @@ Case Generator::draw(Choices& choices) const {
   const bool is_huge = roll >= 11 && roll < 14 && scope_.shape_only_calls;
   const bool is_hidden = roll >= 14 && roll < 18 && scope_.unknown_sizes;
   const bool is_invalid = roll >= 18 && roll < 30 && !source.breakers.empty();
+  const bool is_layer = roll >= 97 && source.profile->draw_layer != nullptr;
 
-  const double budget = is_medium ? kMediumWork : is_bulky ? kSmallWork / 8 : kSmallWork;
-  Case test = draw_valid(choices, scope_, *source.profile, dtype, budget);
+  const double budget = is_medium || is_layer ? kMediumWork
+                        : is_bulky            ? kSmallWork / 8
+                                              : kSmallWork;
+  Case test = draw_valid(choices, scope_, *source.profile, dtype, budget, is_layer);
   if (is_bulky) make_bulky(choices, test);
   if (is_frontier) push_to_frontier(choices, test);
   if (is_huge) make_huge(choices, test);

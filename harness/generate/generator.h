@@ -10,7 +10,7 @@
 namespace opjury::harness {
 
 // Goes up whenever any seed and index give another case than before.
-inline constexpr int kGeneratorVersion = 2;
+inline constexpr int kGeneratorVersion = 3;
 
 // The huge tier has offsets past 2^31: by long strides, and now and then by a spread batch.
 enum class Tier : uint8_t { usual, huge };

@@ -32,7 +32,9 @@ rc::Gen<Case> arbitrary_cases(const Generator& generator) {
 }
 
 Case Generator::at(uint64_t seed, uint64_t index) const {
-  const rc::Random random(rc::Random::Key{seed, index, kGeneratorVersion, 0});
+  // It stays as the generator's version rises, so that a saved seed mostly keeps its cases.
+  constexpr uint64_t kStream = 2;
+  const rc::Random random(rc::Random::Key{seed, index, kStream, 0});
   return arbitrary_cases(*this)(random).value();
 }
 

@@ -26,9 +26,17 @@ Grouping draw_grouping(Choices& choices) {
   return {group, draw_channels(choices), draw_channels(choices)};
 }
 
-void add_conv_inputs(Choices& choices, DType dtype, const Window& window, bool transposed,
-                     Case& test) {
-  const auto [group, channels, filters] = draw_grouping(choices);
+// Depthwise, in small groups that keep their channels, or dense.
+Grouping draw_layer_grouping(Choices& choices) {
+  if (choices.chance(30)) return {choices.edge_size(32), 1, 1};
+  if (choices.chance(50)) return {1, draw_channels(choices), draw_channels(choices)};
+  const int64_t size = choices.pick({2, 4, 4, 8, 8, 16});
+  return {std::max<int64_t>(2, choices.pick({16, 16, 24, 32, 48}) / size), size, size};
+}
+
+void add_conv_inputs(Choices& choices, DType dtype, const Window& window, Grouping grouping,
+                     bool transposed, Case& test) {
+  const auto [group, channels, filters] = grouping;
   choices.write(test.attrs, "group", group, group == 1);
   add_spatial_input(choices, dtype, group * channels, window.each(&Axis::input), test);
   Dims weights = transposed ? Dims{group * channels, filters} : Dims{group * filters, channels};
@@ -38,7 +46,14 @@ void add_conv_inputs(Choices& choices, DType dtype, const Window& window, bool t
 }
 
 void draw_conv(Choices& choices, DType dtype, Case& test) {
-  add_conv_inputs(choices, dtype, draw_window(choices, Sliding::floor, test), false, test);
+  const Window window = draw_window(choices, Sliding::floor, test);
+  add_conv_inputs(choices, dtype, window, draw_grouping(choices), false, test);
+}
+
+template <bool transposed>
+void draw_conv_layer(Choices& choices, DType dtype, Case& test) {
+  const Window window = draw_layer_window(choices, Sliding::floor, test);
+  add_conv_inputs(choices, dtype, window, draw_layer_grouping(choices), transposed, test);
 }
 
 void draw_conv_transpose(Choices& choices, DType dtype, Case& test) {
@@ -56,7 +71,7 @@ void draw_conv_transpose(Choices& choices, DType dtype, Case& test) {
   choices.write(test.attrs, "output_padding", output_padding,
                 std::ranges::max(output_padding) == 0);
   if (choices.chance(15)) test.attrs["output_shape"] = output_shape;
-  add_conv_inputs(choices, dtype, window, true, test);
+  add_conv_inputs(choices, dtype, window, draw_grouping(choices), true, test);
 }
 
 template <bool transposed>
@@ -161,6 +176,7 @@ Profile convolution_profile(std::initializer_list<Breaker> own_breakers) {
                   .defaults = window_defaults(),
                   .enum_names = ops::kAutoPadNames,
                   .draw = transposed ? draw_conv_transpose : draw_conv,
+                  .draw_layer = draw_conv_layer<transposed>,
                   .breakers = window_breakers(),
                   .traits = conv_traits(),
                   .extents = conv_extents<transposed>,

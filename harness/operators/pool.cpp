@@ -4,21 +4,24 @@
 namespace opjury::harness {
 namespace {
 
+template <auto draw_geometry>
 void draw_pool(Choices& choices, DType dtype, Case& test) {
   const bool ceil_mode = choices.chance(40);
-  const Window window = draw_window(choices, ceil_mode ? Sliding::ceil : Sliding::floor, test);
+  const Window window = draw_geometry(choices, ceil_mode ? Sliding::ceil : Sliding::floor, test);
   test.attrs["kernel_shape"] = window.each(&naive::Axis::kernel);
   choices.write_flag(test.attrs, "ceil_mode", ceil_mode);
   add_spatial_input(choices, dtype, draw_channels(choices), window.each(&naive::Axis::input), test);
 }
 
+template <auto draw_geometry>
 void draw_max_pool(Choices& choices, DType dtype, Case& test) {
-  draw_pool(choices, dtype, test);
+  draw_pool<draw_geometry>(choices, dtype, test);
   choices.write_flag(test.attrs, "return_indices", choices.chance(35));
 }
 
+template <auto draw_geometry>
 void draw_avg_pool(Choices& choices, DType dtype, Case& test) {
-  draw_pool(choices, dtype, test);
+  draw_pool<draw_geometry>(choices, dtype, test);
   choices.write_flag(test.attrs, "count_include_pad", choices.chance(50));
   if (choices.chance(12)) test.attrs["divisor_override"] = choices.between(1, 12);
 }
@@ -61,14 +64,16 @@ Profile pool_profile(std::string_view name, DTypeSet dtypes, const char* own_fla
 Profile max_pool_profile() {
   Profile profile =
       pool_profile<naive::max_pool_geometry>("max_pool", kFloats | kIntegers, "return_indices");
-  profile.draw = draw_max_pool;
+  profile.draw = draw_max_pool<draw_window>;
+  profile.draw_layer = draw_max_pool<draw_layer_window>;
   return profile;
 }
 
 Profile avg_pool_profile() {
   Profile profile =
       pool_profile<naive::avg_pool_geometry>("avg_pool", kFloats, "count_include_pad");
-  profile.draw = draw_avg_pool;
+  profile.draw = draw_avg_pool<draw_window>;
+  profile.draw_layer = draw_avg_pool<draw_layer_window>;
   profile.defaults["divisor_override"] = int64_t{0};
   profile.traits.push_back(attribute_trait("divisor_override"));
   profile.breakers.push_back({"divisor_override is positive", [](Choices& choices, Case& test) {

@@ -54,6 +54,9 @@ struct Profile {
 
   // Sets the attributes and inputs of a small valid call whose first input has `dtype`.
   void (*draw)(Choices& choices, DType dtype, Case& test) = nullptr;
+  // The same in the shape of a network's layer, which is what kernels have fast paths for.
+  // Optional.
+  void (*draw_layer)(Choices& choices, DType dtype, Case& test) = nullptr;
   // The rules that are this operator's own. The generator adds those that all operators share.
   std::vector<Breaker> breakers{};
 

@@ -123,6 +123,19 @@ Case with_explicit_pads(Case test, const naive::Geometry& geometry) {
   return test;
 }
 
+void write_window(Choices& choices, const Window& window, Case& test) {
+  const auto write = [&](const char* name, const Dims& values, int64_t fallback) {
+    choices.write(test.attrs, name, values, values == Dims(values.size(), fallback));
+  };
+  Dims pads = window.each(&Axis::begin);
+  for (const Axis& axis : window.axes) pads.push_back(axis.end);
+  write("strides", window.each(&Axis::stride), 1);
+  write("dilations", window.each(&Axis::dilation), 1);
+  write("pads", pads, 0);
+  choices.write(test.attrs, "auto_pad", choices.spelling(window.auto_pad),
+                window.auto_pad == ops::kAutoPadNames[0]);
+}
+
 }  // namespace
 
 Window draw_window(Choices& choices, Sliding sliding, Case& test) {
@@ -157,15 +170,18 @@ Window draw_window(Choices& choices, Sliding sliding, Case& test) {
   if (choices.chance(1))
     make_attribute_huge(choices, sliding, may_pad, window.axes[choices.below(rank)]);
 
-  const auto write = [&](const char* name, const Dims& values, int64_t fallback) {
-    choices.write(test.attrs, name, values, values == Dims(values.size(), fallback));
-  };
-  Dims pads = window.each(&Axis::begin);
-  for (const Axis& axis : window.axes) pads.push_back(axis.end);
-  write("strides", window.each(&Axis::stride), 1);
-  write("dilations", window.each(&Axis::dilation), 1);
-  write("pads", pads, 0);
-  choices.write(test.attrs, "auto_pad", choices.spelling(window.auto_pad), may_pad);
+  write_window(choices, window, test);
+  return window;
+}
+
+Window draw_layer_window(Choices& choices, Sliding /*sliding*/, Case& test) {
+  const int64_t rank = choices.chance(75) ? 2 : draw_spatial_rank(choices);
+  Axis axis{.kernel = choices.pick({1, 2, 3, 3, 3, 3, 5, 5, 7}),
+            .stride = choices.pick({1, 1, 1, 2})};
+  if (choices.chance(75)) axis.begin = axis.end = (axis.kernel - 1) / 2;
+  Window window{std::vector(rank, axis), ops::kAutoPadNames[0]};
+  for (Axis& each : window.axes) each.input = choices.between(7, choices.chance(25) ? 40 : 20);
+  write_window(choices, window, test);
   return window;
 }
 

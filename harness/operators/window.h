@@ -19,6 +19,8 @@ enum class Sliding : uint8_t { floor, ceil, transposed };
 
 // Draws the axes, with an input that the window fits, and writes their attributes but the kernel.
 Window draw_window(Choices& choices, Sliding sliding, Case& test);
+// The same for a small layer of a network: a usual square window, on long rows.
+Window draw_layer_window(Choices& choices, Sliding sliding, Case& test);
 
 Attributes window_defaults();
 

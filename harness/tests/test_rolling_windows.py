@@ -1,4 +1,4 @@
-"""The CPU kernels' 5x5 rolling windows need long rows, which a short campaign seldom draws."""
+"""The CPU kernels' 5x5 rolling windows need long rows, which a campaign of a few seconds may not draw."""
 
 import pytest
 from conftest import tensor
