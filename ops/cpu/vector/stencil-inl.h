@@ -65,12 +65,16 @@ HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T>& columns, in
 
 // kRows rows by one vector at a time. A chain is taken in threes, but for a last 4 or 5.
 template <class T, int kRows>
-void convolve_rows(const Stencil& stencil, const Columns<T>& first, int64_t row) {
+void convolve_rows(const Stencil& stencil, const Columns<T>& first, int64_t row, Lookahead& ahead) {
   const int64_t size = stencil.chain.size;
   const int64_t rest = size < 3 ? size : size % 3 == 0 ? 0 : size % 3 + 3;
   const int64_t last_step = row + size - rest;
   const bool is_clipped = row < stencil.inside.begin || row + kRows + size - 1 > stencil.inside.end;
   for (int64_t column = 0; column < stencil.length; column += kLanes<T>) {
+    for (Stream& stream : ahead) {
+      for (int64_t i = 0; i < kRows * stream.step_bytes; i += 64) prefetch_to_l2(stream.next + i);
+      stream.next += kRows * stream.step_bytes;
+    }
     Columns<T> columns = first.moved(stencil, column);
     const auto bias = load_weight(stencil, columns.weights + stencil.bias);
     Vector<T> sums[kRows];
@@ -101,7 +105,8 @@ void convolve_rows(const Stencil& stencil, const Columns<T>& first, int64_t row)
 
 // One row by several vectors at a time, for strips too short to hide the latency otherwise.
 template <class T>
-void convolve_row(const Stencil& stencil, const Columns<T>& first, int64_t row) {
+void convolve_row(const Stencil& stencil, const Columns<T>& first, int64_t row,
+                  Lookahead& /*ahead*/) {
   constexpr int kVectors = 4;
   const Range chained{std::max<int64_t>(stencil.inside.begin - row, 0),
                       std::min(stencil.inside.end - row, stencil.chain.size)};
@@ -130,17 +135,17 @@ void convolve_row(const Stencil& stencil, const Columns<T>& first, int64_t row) 
 
 // Cuts each strip into tiles of nearly equal height.
 template <class T>
-void convolve_tiles(const Stencil& stencil) {
-  static constexpr std::array<void (*)(const Stencil&, const Columns<T>&, int64_t), 9> kByHeight = {
-      nullptr,
-      convolve_row<T>,
-      nullptr,
-      convolve_rows<T, 3>,
-      convolve_rows<T, 4>,
-      convolve_rows<T, 5>,
-      convolve_rows<T, 6>,
-      convolve_rows<T, 7>,
-      convolve_rows<T, 8>};
+void convolve_tiles(const Stencil& stencil, Lookahead ahead) {
+  static constexpr std::array<void (*)(const Stencil&, const Columns<T>&, int64_t, Lookahead&), 9>
+      kByHeight = {nullptr,
+                   convolve_row<T>,
+                   nullptr,
+                   convolve_rows<T, 3>,
+                   convolve_rows<T, 4>,
+                   convolve_rows<T, 5>,
+                   convolve_rows<T, 6>,
+                   convolve_rows<T, 7>,
+                   convolve_rows<T, 8>};
   const int64_t rows = stencil.rows.size;
   const int64_t tiles = rows < 3 ? rows : divide_up(rows, kByHeight.size() - 1);
   const int64_t least_height = rows / tiles;
@@ -150,7 +155,7 @@ void convolve_tiles(const Stencil& stencil) {
       const int64_t height = least_height + (tile < taller_tiles ? 1 : 0);
       const Offsets start = stencil.rows.after(row, strip);
       for (int64_t filter = 0; filter < stencil.filters.size; ++filter) {
-        kByHeight[height](stencil, Columns<T>::of(stencil, start, filter), row);
+        kByHeight[height](stencil, Columns<T>::of(stencil, start, filter), row, ahead);
       }
       row += height;
     }
@@ -228,7 +233,7 @@ void convolve(const Stencil& stencil, const Lookahead& lookahead) {
   if constexpr (kRegisters == 32) {
     if (is_square(5)) return convolve_squares<T, 5>(stencil, lookahead);
   }
-  convolve_tiles<T>(stencil);
+  convolve_tiles<T>(stencil, lookahead);
 }
 
 }  // namespace opjury::ops::cpu::HWY_NAMESPACE
