@@ -255,7 +255,7 @@ TEST(Generator, IsPinned) {
   for (const Case& test : sample({}, 3000)) {
     for (char letter : case_text(test)) cases = cases * 1099511628211U + letter;
   }
-  EXPECT_EQ(std::pair(kGeneratorVersion, cases), std::pair(2, uint64_t{13743394475676540628U}));
+  EXPECT_EQ(std::pair(kGeneratorVersion, cases), std::pair(3, uint64_t{2551948819258733155U}));
 }
 
 }  // namespace

@@ -43,6 +43,16 @@ def test_a_cap_reaches_both_sides(opjury):
     assert "isa:Intel AVX2" in result.stderr and "AVX-512" not in result.stderr
 
 
+def test_winograd_is_timed_only_when_asked_for(opjury):
+    cases = opjury.write("cases.json", [CONV, CONCAT])
+    options = ["--target", "cpu", "--isa", "scalar", *QUICKLY]
+    opjury("bench", cases, *options)
+    assert [b["variants"]["cpu"] for b in opjury.report("out")["benchmarks"]] == ["scalar"] * 2
+    assert "--winograd" in opjury("bench", cases, "--winograd", *options).stdout
+    conv, concat = (b["variants"]["cpu"] for b in opjury.report("out")["benchmarks"])
+    assert conv in ("scalar", "winograd on scalar") and concat == "scalar"
+
+
 def test_a_target_that_cannot_be_capped_is_not_timed(opjury):
     opjury("bench", opjury.write("cases.json", [CONV]), "--isa", "scalar", *QUICKLY)
     assert opjury.report("out")["benchmarks"][0]["variants"] == {"cpu": "scalar"}

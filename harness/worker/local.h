@@ -13,7 +13,6 @@ class LocalRespondent : public Respondent {
 
   const TargetInfo& info() const override { return info_; }
   bool is_oracle() const override { return false; }
-  bool takes_sequences() const override { return true; }
   Arena& arena() override { return arena_; }
   Reply ask(const Request& request) override { return server_.answer(request); }
 

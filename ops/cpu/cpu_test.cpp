@@ -129,6 +129,17 @@ TEST(Plan, KeepsItsWeightsAndRunsOnSeveralThreadsAtOnce) {
   }
 }
 
+TEST(Winograd, IsTakenOnlyWhenAskedForAndWhereItApplies) {
+  const Tensor x = filled({1, 5, 13, 13}, irregular);
+  const Tensor weights = filled({6, 5, 3, 3}, irregular);
+  const std::vector<float> direct = values_of(conv(x, weights).run());
+  const std::vector<float> transformed = values_of(conv(x, weights).run({.winograd = true}));
+  EXPECT_NE(transformed, direct);
+  EXPECT_THAT(transformed, testing::Pointwise(testing::FloatNear(1e-4F), direct));
+  const Operation strided = conv(x, weights, {.strides = {1, 2}});
+  EXPECT_EQ(values_of(strided.run({.winograd = true})), values_of(strided.run()));
+}
+
 TEST(Windows, HugeAttributesCostNothing) {
   constexpr int64_t kHuge = int64_t{1} << 61;
   const Tensor x = filled({1, 1, 2}, [](int64_t index) { return static_cast<float>(index + 3); });

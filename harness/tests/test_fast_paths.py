@@ -1,0 +1,75 @@
+"""Fast paths of the CPU kernels that a campaign of a few seconds may not draw."""
+
+import pytest
+from conftest import tensor
+
+FIRST = tensor([1, 3, 17, 35])
+LAST = tensor([1, 19, 7, 17], strides=[2261, 1, 323, 19])
+
+
+def assert_all_pass(opjury, cases):
+    opjury("replay", opjury.write("cases.json", cases), "--oracle", "naive", "--out", "out")
+    assert opjury.report("out")["summary"]["passed"] == len(cases)
+
+
+def in_both_layouts(shape, dtype):
+    _, channels, height, width = shape
+    strides = [height * width * channels, 1, width * channels, channels]
+    return [tensor(shape, dtype), tensor(shape, dtype, strides=strides)]
+
+
+@pytest.mark.parametrize("pads", [[0, 0, 0, 0], [2, 2, 2, 2], [1, 6, 3, 0]])
+def test_rolling_5x5_windows(opjury, pads):
+    cases = [
+        {"op": op, "attrs": {"kernel_shape": [5, 5], "pads": pads}, "inputs": [LAST]}
+        for op in ("max_pool", "avg_pool")
+    ]
+    for x in (FIRST, LAST):
+        group = x["shape"][1]
+        inputs = [x, tensor([group, 1, 5, 5]), tensor([group])]
+        cases.append({"op": "conv", "attrs": {"group": group, "pads": pads}, "inputs": inputs})
+    assert_all_pass(opjury, cases)
+
+
+@pytest.mark.parametrize("op", ["conv", "conv_transpose"])
+@pytest.mark.parametrize("size", [2, 4, 8])
+def test_small_groups_that_keep_their_channels(opjury, op, size):
+    attrs = {"group": 48 // size, "strides": [1, 2], "pads": [1, 4, 2, 0]}
+    cases = [
+        {
+            "op": op,
+            "attrs": attrs,
+            "inputs": [x, tensor([48, size, 3, 3], dtype), tensor([48], dtype)],
+            "execution": execution,
+        }
+        for dtype in ("f32", "f64", "bf16")
+        for x in in_both_layouts([2, 48, 7, 9], dtype)
+        for execution in ({}, {"threads": 3, "split_finely": True})
+    ]
+    assert_all_pass(opjury, cases)
+
+
+# Squares of 2, of 4, more of them along a row than a block holds, and blocks of several images.
+@pytest.mark.parametrize("shape", [[1, 17, 5, 6], [1, 17, 14, 15], [1, 3, 6, 113], [15, 3, 4, 7]])
+def test_winograd(opjury, shape):
+    cases = [
+        {
+            "op": "conv",
+            "attrs": {"pads": pads},
+            "inputs": [x, tensor([70, shape[1], 3, 3], dtype), tensor([70], dtype)],
+            "fill": {"kind": "real"},
+            "execution": {"threads": 2},
+        }
+        for dtype in ("f32", "f64", "f16")
+        for x in in_both_layouts(shape, dtype)
+        for pads in ([1, 1, 1, 1], [0, 9, 7, 0])
+    ]
+    assert_all_pass(opjury, cases)
+
+
+def test_a_global_average_of_many_channels(opjury):
+    images = in_both_layouts([2, 403, 3, 5], "f32")
+    attrs = {"output_size": [1, 1]}
+    assert_all_pass(
+        opjury, [{"op": "adaptive_avg_pool", "attrs": attrs, "inputs": [x]} for x in images]
+    )

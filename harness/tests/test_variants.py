@@ -1,0 +1,48 @@
+"""A worker runs many variants for one request. Each is still judged, and blamed, on its own."""
+
+from pathlib import Path
+
+import pytest
+from conftest import OPJURY, tensor
+
+PLUGIN = Path(OPJURY).parents[1] / "plugins/libvariants_plugin.so"
+CASE = {"op": "abs", "inputs": [tensor([5])]}
+WITH_OUT = {**CASE, "out": [{"strides": [2]}]}
+
+
+def replay(opjury, case, *more, **keywords):
+    options = ["--target", PLUGIN, "--oracle", "naive", "--out", "out", *more]
+    return opjury("replay", opjury.write("case.json", case), *options, **keywords)
+
+
+@pytest.mark.parametrize("case", [CASE, WITH_OUT])
+@pytest.mark.parametrize("culprit", ["a", "b", "d", "e"])
+@pytest.mark.parametrize(
+    "fault, kind",
+    [
+        ("value", "wrong_value"),
+        ("idle", "unwritten_output"),
+        ("margin", "out_of_bounds"),
+        ("input", "input_modified"),
+        ("reject", "rejected_valid"),
+        ("abort", "crash"),
+    ],
+)
+def test_the_faulty_variant_is_named(opjury, case, culprit, fault, kind):
+    replay(opjury, case, status=1, FAULT=fault, CULPRIT=culprit)
+    (finding,) = opjury.report("out")["findings"]
+    assert (finding["kind"], finding["variant"]) == (kind, culprit)
+    assert not finding.get("in_inference")
+
+
+def test_a_crash_in_inference_is_no_variants(opjury):
+    replay(opjury, CASE, status=1, CULPRIT="inference")
+    (finding,) = opjury.report("out")["findings"]
+    assert finding["in_inference"] and not finding.get("variant")
+
+
+@pytest.mark.parametrize("fault", ["none", "decline", "slow"])
+def test_each_variant_runs_once_with_a_timeout_of_its_own(opjury, fault):
+    result = replay(opjury, CASE, "--show-output", "--timeout", "1s", FAULT=fault, CULPRIT="c")
+    assert [line[4:] for line in result.stderr.splitlines() if line[:4] == "ran "] == list("abcde")
+    assert opjury.report("out")["summary"]["passed"] == 1
