@@ -20,7 +20,6 @@ constexpr Seconds kSlowCandidate{0.1};
 // A failure that comes this many times in a row is taken to come every time.
 constexpr int kSteadyRuns = 24;
 constexpr int kSteadyStarts = 8;
-constexpr int64_t kMostRepeats = 1 << 20;  // that a saved case may have
 constexpr double kMostRepeatedWork = 2e8;
 // For the candidates of a case that hangs, and of any other.
 constexpr Seconds kHangingTimeout{0.2};

@@ -43,6 +43,8 @@ struct Fill {
 // Which end of each buffer lies against a guard page.
 enum class Guard : uint8_t { end, start };
 
+inline constexpr int64_t kMostRepeats = 1 << 20;
+
 // How a case is run. None of it may change the result.
 struct Execution {
   std::string variant{};  // judged first, where the target has it

@@ -156,7 +156,8 @@ Execution read_execution(const Field& field) {
   if (const auto offset = field.find("offset"))
     execution.offset = offset->integer(0, kLargestOffset);
   if (const auto setup = field.find("setup")) execution.setup = setup->text();
-  if (const auto repeats = field.find("repeats")) execution.repeats = repeats->integer(1, 1 << 20);
+  if (const auto repeats = field.find("repeats"))
+    execution.repeats = repeats->integer(1, kMostRepeats);
   if (const auto spread = field.find("spread"))
     execution.spread = spread->integer(1, int64_t{1} << 33);
   if (const auto exhaustive = field.find("exhaustive")) execution.exhaustive = exhaustive->flag();
