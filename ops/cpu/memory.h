@@ -72,8 +72,13 @@ class Buffer {
   void clear() const { std::memset(start_.bytes, 0, bytes_); }
 
  private:
+  struct Release {
+    size_t bytes;
+    void operator()(std::byte* storage) const;
+  };
+
   size_t bytes_ = 0;
-  std::unique_ptr<std::byte[]> storage_;
+  std::unique_ptr<std::byte, Release> storage_;
   Address start_;
 };
 
