@@ -5,9 +5,6 @@
 namespace opjury::naive {
 namespace {
 
-// An average may scale by a reciprocal, which rounds twice, along each of up to three axes.
-constexpr double kScalingSteps = 6;
-
 // Past this, a term can be so far below the partial sum that roundings stop being unbiased.
 constexpr double kLongestUnbiasedSum = 0x1p-8;  // in units of 1 / roundoff
 
@@ -32,16 +29,12 @@ Bound Arithmetic::exact(double value) const {
   return round_to(output_, value) == value ? Bound{} : rounded(value, 0);
 }
 
-Truth Sum::total(const Arithmetic& arithmetic, bool whole_terms) const {
+Truth Sum::unscaled(const Arithmetic& arithmetic, bool whole_terms) const {
   // Strictly below, since a product that rounded may have rounded onto the limit.
   if (whole_terms && non_finite_ == 0 && magnitude_ * arithmetic.accumulator().roundoff < 1) {
     return {value_, {.limit = arithmetic.exact(value_).limit, .magnitude = magnitude_}};
   }
   return scaled(arithmetic, 1, 0);
-}
-
-Truth Sum::average(const Arithmetic& arithmetic, double divisor) const {
-  return scaled(arithmetic, divisor, kScalingSteps);
 }
 
 Truth Sum::scaled(const Arithmetic& arithmetic, double divisor, double extra_steps) const {

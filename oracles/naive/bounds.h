@@ -2,6 +2,7 @@
 
 // Error bounds from the standard model of rounding. docs/verdicts.md derives them.
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
@@ -50,17 +51,26 @@ class Sum {
     if (std::isfinite(term) || (std::isfinite(a) && std::isfinite(b))) [[likely]] {
       value_ += term;
       magnitude_ += std::abs(term);
-      terms_ += static_cast<int>(a != 0) & static_cast<int>(b != 0);  // adding zero is exact
+      terms_ += static_cast<int>(std::min(std::abs(a), std::abs(b)) > 0);  // adding zero is exact
     } else {
       non_finite_ += term;
     }
   }
 
   // With `whole_terms`, a sum that fits the accumulator's significand is exact.
-  Truth total(const Arithmetic& arithmetic, bool whole_terms) const;
-  Truth average(const Arithmetic& arithmetic, double divisor) const;
+  // These work on a copy: a sum whose address is taken would be kept in memory while it grows.
+  Truth total(const Arithmetic& arithmetic, bool whole_terms) const {
+    return Sum(*this).unscaled(arithmetic, whole_terms);
+  }
+  Truth average(const Arithmetic& arithmetic, double divisor) const {
+    return Sum(*this).scaled(arithmetic, divisor, kScalingSteps);
+  }
 
  private:
+  // An average may scale by a reciprocal, which rounds twice, along each of up to three axes.
+  static constexpr double kScalingSteps = 6;
+
+  Truth unscaled(const Arithmetic& arithmetic, bool whole_terms) const;
   Truth scaled(const Arithmetic& arithmetic, double divisor, double extra_steps) const;
   // The largest partial sum that any order can reach: all the terms of one sign.
   double largest_partial() const { return magnitude_ / 2 + std::abs(value_) / 2; }

@@ -129,20 +129,27 @@ Reference convolve(const Call& call, Inputs inputs, const Specs& outputs) {
     return unmet > 0;
   };
 
+  // What one group reads for one output, each with the place of its weight in a filter.
+  std::vector<std::pair<double, int64_t>> factors;
   const auto compute_window = [&](int64_t position, std::span<const Tap> taps) {
+    factors.resize(channels * taps.size());
     for (int64_t n = 0; n < geometry.batch; ++n) {
-      for (int64_t m = 0; m < geometry.output_channels; ++m) {
-        const double* plane = &x[(n * geometry.channels + m / filters * channels) * x_plane];
-        const double* weights = kernel_of(m, 0);
-        Sum sum;
-        if (inputs.size() == 3) sum.add(inputs[2].reals[m]);
-        for (const Tap& tap : taps) {
-          for (int64_t c = 0; c < channels; ++c)
-            sum.add_product(plane[c * x_plane + tap.input], weights[c * channel_step + tap.kernel]);
+      for (int64_t group = 0; group < geometry.group; ++group) {
+        const double* planes = &x[(n * geometry.channels + group * channels) * x_plane];
+        auto next = factors.begin();
+        for (int64_t c = 0; c < channels; ++c) {
+          for (const Tap& tap : taps)
+            *next++ = {planes[c * x_plane + tap.input], c * channel_step + tap.kernel};
         }
-        Truth truth = sum.total(arithmetic, whole);
-        if (has_wild_weights && wild_weight_meets_padding(m, taps)) truth.bound = kNotJudged;
-        store(y, (n * geometry.output_channels + m) * y_plane + position, truth);
+        for (int64_t m = group * filters; m < (group + 1) * filters; ++m) {
+          const double* weights = kernel_of(m, 0);
+          Sum sum;
+          if (inputs.size() == 3) sum.add(inputs[2].reals[m]);
+          for (const auto& [value, place] : factors) sum.add_product(value, weights[place]);
+          Truth truth = sum.total(arithmetic, whole);
+          if (has_wild_weights && wild_weight_meets_padding(m, taps)) truth.bound = kNotJudged;
+          store(y, (n * geometry.output_channels + m) * y_plane + position, truth);
+        }
       }
     }
   };
