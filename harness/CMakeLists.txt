@@ -46,6 +46,7 @@ opjury_library(opjury_harness
   judge/compare.cpp
   judge/precision.cpp
   judge/problem.cpp
+  judge/replies.cpp
   judge/stage.cpp
   judge/trial.cpp
   operators/adaptive_avg_pool.cpp

@@ -65,13 +65,15 @@ Failure wrote_outside(std::string_view tensor, size_t index, const Region& regio
   return {Kind::out_of_bounds, fmt::format("it wrote {} {} {}", where, tensor, index)};
 }
 
-// The start of the first margin or gap that is no longer poison.
-const std::byte* first_disturbance(const Region& region, const TensorSpec& spec) {
+// The start of the first margin or gap that is no longer poison. What lies between the judged items
+// of a spread batch is no gap.
+const std::byte* first_disturbance(const Region& region, const TensorSpec& spec, bool is_spread) {
   for (const std::span<std::byte> margin : margins_of(region)) {
     if (!is_poisoned(margin, spec.dtype)) return margin.data();
   }
   const int64_t size = size_of(spec.dtype);
-  if (std::ssize(region.data) <= element_count(*spec.shape) * size || is_sparse_tensor(spec))
+  if (std::ssize(region.data) <= element_count(*spec.shape) * size || is_sparse_tensor(spec) ||
+      is_spread)
     return nullptr;
 
   // With the axes in memory order, offsets ascend unless the axes interleave.
@@ -215,7 +217,8 @@ std::optional<Failure> Stage::inspect_surroundings(std::span<const ReturnedOutpu
     const std::optional<Placed> placed =
         locate(i, i < returned.size() ? returned[i] : ReturnedOutput{});
     if (!placed || !placed->has_margins) continue;
-    if (const std::byte* byte = first_disturbance(placed->region, placed->spec)) {
+    if (const std::byte* byte =
+            first_disturbance(placed->region, placed->spec, problem_.test.execution.spread > 1)) {
       return wrote_outside("output", i, placed->region, byte);
     }
   }

@@ -7,94 +7,18 @@
 
 #include "harness/case/fill.h"
 #include "harness/judge/compare.h"
+#include "harness/judge/replies.h"
 #include "harness/judge/stage.h"
+#include "harness/worker/snapshot.h"
 
 namespace opjury::harness {
 namespace {
-
-std::optional<std::string> why_not_covered(const Respondent& respondent, const Problem& problem) {
-  const TargetInfo& info = respondent.info();
-  const Scope& scope = info.scope;
-  const Case& test = problem.test;
-  const bool is_valid =
-      problem.validity == Validity::valid && problem.expected_validity() == Validity::valid;
-  const bool are_known = std::ranges::all_of(problem.call.inputs, is_known);
-  if (!scope.has_op(test.op)) return "it has no " + test.op;
-  if (!scope.dtypes.contains(test.dtype()))
-    return fmt::format("it has no {}", name_of(test.dtype()));
-  if (!scope.invalid_calls && !is_valid) return "it does not validate its input";
-  if (!scope.shape_only_calls && !problem.runs) return "it has no shape inference";
-  if (!scope.unknown_sizes && !are_known) return "it takes no unknown sizes";
-  if (!info.infers_completely && !are_known && !is_valid)
-    return "it need not see an error among unknown sizes";
-  if (!scope.out_buffers && problem.has_overlapping_out()) return "it takes no output buffers";
-  if (!scope.has_rank(test)) return "it does not cover this rank";
-  if (!scope.layout_of(problem.call.inputs,
-                       scope.out_buffers ? problem.out_buffers : std::span<const TensorSpec>())) {
-    return "it does not cover this layout";
-  }
-  return std::nullopt;
-}
 
 Precision precision_of(const TargetInfo& info, const std::string& variant) {
   for (const auto& [start, precision] : info.variant_precisions) {
     if (variant.starts_with(start)) return precision;
   }
   return info.precision;
-}
-
-std::vector<TensorSpec> specs_in(const Reply& reply, const Problem& problem) {
-  std::vector<TensorSpec> specs;
-  for (const ReturnedOutput& output : reply.outputs) {
-    const bool stands_in = output.is_left_out && specs.size() < problem.outputs.size();
-    specs.push_back(stands_in ? problem.outputs[specs.size()] : output.spec);
-  }
-  return specs;
-}
-
-// Whether the target was right to answer or to reject, and then whether its shapes are.
-std::optional<Failure> judge_reply(const Problem& problem, const TargetInfo& info,
-                                   const Reply& reply, bool in_inference) {
-  if (is_fatal(reply.status))
-    return Failure{reply.status == Status::timed_out ? Kind::timeout : Kind::crash, reply.message};
-  const auto demands_rejection = [&](Validity validity) {
-    return validity == Validity::invalid || (validity == Validity::invalid_values && !in_inference);
-  };
-  const bool rejected = reply.status == Status::rejected;
-  const bool oracle_rejects = demands_rejection(problem.validity);
-  const bool expect_rejects = demands_rejection(problem.expected_validity());
-  if (rejected && !in_inference && problem.reference && problem.reference->may_be_rejected)
-    return std::nullopt;
-  if (rejected == oracle_rejects && rejected == expect_rejects) {
-    if (reply.status == Status::malformed)
-      return Failure{Kind::wrong_shape, "it gave " + reply.message};
-    return rejected ? std::nullopt
-                    : compare_shapes(problem, specs_in(reply, problem), info.infers_completely);
-  }
-  Failure failure{Kind::rejected_valid, reply.message};
-  if (!rejected) {
-    failure = {Kind::accepted_invalid,
-               oracle_rejects ? "it missed the rule that " + problem.reason
-                              : "it answered a call that the case expects to be an error"};
-  }
-  failure.only_against_expect = rejected == oracle_rejects;
-  return failure;
-}
-
-std::optional<Failure> compare_strides(std::span<const ReturnedOutput> inferred,
-                                       std::span<const ReturnedOutput> returned) {
-  for (size_t i = 0; i < std::min(inferred.size(), returned.size()); ++i) {
-    const TensorSpec& promise = inferred[i].spec;
-    const TensorSpec& result = returned[i].spec;
-    if (promise.strides.empty() || promise.shape != result.shape) continue;
-    if (promise.strides.size() == result.strides.size() &&
-        same_layout(*result.shape, promise.strides, result.strides))
-      continue;
-    return Failure{Kind::wrong_shape,
-                   fmt::format("inference gave output {} the strides {}, and the run gave it {}", i,
-                               list_text(promise.strides), list_text(result.strides))};
-  }
-  return std::nullopt;
 }
 
 bool is_down(const Verdict& verdict) {
@@ -140,8 +64,7 @@ class Trial {
     Stage stage(problem_, respondent_.arena(), request_.out);
     request_.returns = problem_.outputs;
     request_.slot_bytes = respondent_.arena().slot_bytes();
-    const bool may_sweep = respondent_.takes_sequences() && !stage.is_sparse();
-    // The reply of the run before, if it passed.
+    // The reply of the run before, if that passed.
     std::optional<Reply> approved;
     Verdict verdict;
     for (size_t i = 0; i < variants.size(); ++i) {
@@ -149,21 +72,13 @@ class Trial {
       if (precision != precision_) approved.reset();
       verdict = {.unsupported = hold_to(precision)};
       if (verdict.unsupported) continue;
-      Reply reply;
-      if (approved) {
-        const size_t agreeing = sweep(stage, std::span(variants).subspan(i), *approved, reply);
-        const bool did_all_agree = agreeing == request_.sweep.variants.size();
-        i += did_all_agree ? agreeing - 1 : agreeing;
-        if (did_all_agree) continue;
-      } else {
-        reply = run_once(stage, action, variants[i]);
-      }
+      Runs runs = approved ? run_like(*approved, stage, std::span(variants).subspan(i))
+                           : Runs{0, run_once(stage, action, variants[i])};
+      i += runs.next ? runs.agreeing : runs.agreeing - 1;
+      if (!runs.next) continue;
+      Reply& reply = *runs.next;
       const std::string variant = variants[i];
-      for (const std::string& further : reply.more_variants) {
-        if (is_left_out(further) || std::ranges::count(variants, further) > 0) continue;
-        const bool is_own = further == problem_.test.execution.variant;
-        variants.insert(is_own ? variants.begin() + i + 1 : variants.end(), further);
-      }
+      add_further_variants(reply, variants, i);
       verdict = judge_run(stage, reply);
       if (verdict.failure) {
         if (respondent_.info().variants.size() > 1 || variant != variants.front())
@@ -173,7 +88,7 @@ class Trial {
       approved.reset();
       if (!verdict.passed()) continue;
       passed.push_back({variant, reply.seconds});
-      if (may_sweep) approved = std::move(reply);
+      if (action == Action::run && !stage.is_sparse()) approved = std::move(reply);
     }
     return passed.empty() ? verdict : Verdict{};
   }
@@ -181,6 +96,13 @@ class Trial {
   std::vector<Values> take_outputs() { return std::move(values_); }
 
  private:
+  // How many variants did just as an approved run, and the reply of the one after them, if that has
+  // run too. The arena is then as it left it.
+  struct Runs {
+    size_t agreeing;
+    std::optional<Reply> next{};
+  };
+
   void infer_if_owed() {
     if (!std::exchange(owes_inference_, false)) return;
     request_.action = Action::infer;
@@ -210,23 +132,50 @@ class Trial {
       judge_inference(std::move(std::exchange(reply.inference, {}).front()));
     } else if (request_.infers_first && respondent_.arena().progress() == 0) {
       judge_inference(reply);
+      if (!is_fatal(reply.status)) return run_once(stage, action, variant);
     }
     return reply;
   }
 
-  // Sweeps the first variants, as far as they are of this precision class. Gives how many did just
-  // as the approved run. Where that is not all, `reply` and the arena are those of the next.
-  size_t sweep(const Stage& stage, std::span<const std::string> variants, const Reply& approved,
-               Reply& reply) {
+  // Runs one or more of the first variants. They mostly agree to the bit, and comparing bytes is
+  // far quicker than judging them.
+  Runs run_like(const Reply& approved, Stage& stage, std::span<const std::string> variants) {
+    // A worker's snapshot counts against the target's memory.
+    constexpr int64_t kMostSweptBytes = 1 << 20;
+    std::vector<Arena::Stretch> footprint = stage.footprint(approved.outputs);
+    if (!respondent_.takes_sequences() || Snapshot::total_bytes(footprint) > kMostSweptBytes) {
+      const Snapshot approved_memory(respondent_.arena(), footprint);
+      Reply reply = run_once(stage, Action::run, variants.front());
+      if (reply == approved && approved_memory.matches_arena()) return {1};
+      return {0, std::move(reply)};
+    }
     const auto end = std::ranges::find_if(variants, [&](const std::string& variant) {
       return precision_of(respondent_.info(), variant) != precision_;
     });
     request_.action = Action::sweep;
-    request_.sweep = {{variants.begin(), end}, approved, stage.footprint(approved.outputs)};
+    request_.sweep = {{variants.begin(), end}, approved, std::move(footprint)};
     respondent_.arena().progress() = 0;
-    reply = respondent_.ask(request_);
-    const int64_t most = (end - variants.begin()) - (reply == approved ? 0 : 1);
-    return std::clamp(int64_t{respondent_.arena().progress()}, int64_t{0}, most);
+    Reply reply = respondent_.ask(request_);
+    // The target may have written over the counter.
+    const size_t agreeing = respondent_.arena().progress();
+    const size_t asked = request_.sweep.variants.size();
+    if (reply.did_all_agree) return {std::clamp<size_t>(agreeing, 1, asked)};
+    return {std::min(agreeing, asked - 1), std::move(reply)};
+  }
+
+  // The case's own variant comes straight after the current one, and the others last.
+  void add_further_variants(const Reply& reply, std::vector<std::string>& variants,
+                            size_t current) const {
+    const Execution& execution = problem_.test.execution;
+    const bool is_enough = execution.spread > 1 && reply.status == Status::answered;
+    for (const std::string& further : reply.more_variants) {
+      if (is_left_out(further) || std::ranges::count(variants, further) > 0) continue;
+      if (further == execution.variant) {
+        variants.insert(variants.begin() + current + 1, further);
+      } else if (!is_enough) {
+        variants.push_back(further);
+      }
+    }
   }
 
   bool is_left_out(const std::string& variant) const {
@@ -311,7 +260,7 @@ Verdict judge_repeatedly(Respondent& respondent, const Problem& problem, const s
 std::optional<Verdict> make_earlier_calls(Respondent& respondent, const Problem& problem,
                                           const std::string& setup) {
   for (const auto& earlier : problem.earlier) {
-    if (why_not_covered(respondent, *earlier)) continue;
+    if (why_not_covered(respondent.info(), *earlier)) continue;
     Verdict verdict = judge_repeatedly(respondent, *earlier, setup, {});
     if (!is_down(verdict)) continue;
     verdict.failure->message = "in an earlier call, " + verdict.failure->message;
@@ -329,7 +278,7 @@ std::string setup_for(const TargetInfo& info, const Case& test) {
 }
 
 Verdict judge(Respondent& respondent, const Problem& problem, const JudgeOptions& options) {
-  if (auto reason = why_not_covered(respondent, problem)) return {.unsupported = reason};
+  if (auto reason = why_not_covered(respondent.info(), problem)) return {.unsupported = reason};
   const std::string setup = setup_for(respondent.info(), problem.test);
   std::optional<Verdict> verdict = make_earlier_calls(respondent, problem, setup);
   if (!verdict) verdict = judge_repeatedly(respondent, problem, setup, options);
@@ -339,7 +288,7 @@ Verdict judge(Respondent& respondent, const Problem& problem, const JudgeOptions
 
 Verdict judge_for_timing(Respondent& respondent, const Problem& problem,
                          std::span<const TensorSpec> out, std::vector<ReadyVariant>& ready) {
-  if (auto reason = why_not_covered(respondent, problem)) return {.unsupported = reason};
+  if (auto reason = why_not_covered(respondent.info(), problem)) return {.unsupported = reason};
   if (!respondent.info().runs) return {.unsupported = "it has no kernels"};
   return Trial(respondent, problem, out, problem.test.execution.setup)
       .run_each(Action::prepare, respondent.info().timed_variants, ready);

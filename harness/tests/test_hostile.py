@@ -151,3 +151,9 @@ def test_what_numpys_einsum_does_with_a_stride_of_0_is_no_alarm(opjury):
     factored = [tensor([1, 2], strides=[0, 0], data=[0.25] * 2), tensor([2, 1], data=[3e38] * 2)]
     cases = opjury.write("cases.json", [{"op": "gemm", "inputs": x} for x in (empty, factored)])
     opjury("replay", cases, "--target", PLANTED, OPJURY_KERNEL="correct.plain.Gemm")
+
+
+def test_the_other_items_of_a_slightly_spread_batch_are_no_gaps(opjury):
+    case = {"op": "abs", "inputs": [tensor([3, 5])], "execution": {"spread": 4}}
+    opjury("replay", opjury.write("case.json", case), "--oracle", "naive", "--out", "out")
+    assert opjury.report("out")["summary"]["passed"] == 1

@@ -8,6 +8,7 @@ from conftest import OPJURY, tensor
 PLUGIN = Path(OPJURY).parents[1] / "plugins/libvariants_plugin.so"
 CASE = {"op": "abs", "inputs": [tensor([5])]}
 WITH_OUT = {**CASE, "out": [{"strides": [2]}]}
+LARGE = {"op": "abs", "inputs": [tensor([2], strides=[400_000])]}
 
 
 def replay(opjury, case, *more, **keywords):
@@ -15,8 +16,8 @@ def replay(opjury, case, *more, **keywords):
     return opjury("replay", opjury.write("case.json", case), *options, **keywords)
 
 
-@pytest.mark.parametrize("case", [CASE, WITH_OUT])
-@pytest.mark.parametrize("culprit", ["a", "b", "d", "e"])
+@pytest.mark.parametrize("case", [CASE, WITH_OUT, LARGE], ids=["plain", "out", "large"])
+@pytest.mark.parametrize("culprit", ["a", "c", "e"])
 @pytest.mark.parametrize(
     "fault, kind",
     [
@@ -43,6 +44,12 @@ def test_a_crash_in_inference_is_no_variants(opjury):
 
 @pytest.mark.parametrize("fault", ["none", "decline", "slow"])
 def test_each_variant_runs_once_with_a_timeout_of_its_own(opjury, fault):
-    result = replay(opjury, CASE, "--show-output", "--timeout", "1s", FAULT=fault, CULPRIT="c")
+    result = replay(opjury, WITH_OUT, "--show-output", "--timeout", "1s", FAULT=fault, CULPRIT="c")
     assert [line[4:] for line in result.stderr.splitlines() if line[:4] == "ran "] == list("abcde")
+    assert opjury.report("out")["summary"]["passed"] == 1
+
+
+def test_comparing_variants_takes_none_of_the_targets_memory(opjury):
+    case = {"op": "abs", "inputs": [tensor([100_000], strides=[200])]}
+    replay(opjury, case, "--memory-limit", "64M")
     assert opjury.report("out")["summary"]["passed"] == 1

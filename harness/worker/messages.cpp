@@ -32,7 +32,7 @@ void code_fields(Codec& code, ReturnedOutput& v) {
 }
 template <class Codec>
 void code_fields(Codec& code, Reply& v) {
-  code(v.status, v.message, v.outputs, v.seconds, v.more_variants, v.inference);
+  code(v.status, v.message, v.outputs, v.seconds, v.more_variants, v.inference, v.did_all_agree);
 }
 template <class Codec>
 void code_fields(Codec& code, Sweep& v) {

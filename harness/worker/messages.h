@@ -55,12 +55,15 @@ struct Reply {
   std::vector<std::string> more_variants{};
   // The reply to the inference that came first, if one did.
   std::vector<Reply> inference{};
+  // Of a sweep, which may also have ended early: none that it ran differed.
+  bool did_all_agree = false;
 
   bool operator==(const Reply&) const = default;
 };
 
 // Variants mostly agree to the bit. The worker sees that for itself, which saves a round trip and a
-// verdict for each. It counts those that agree in Arena::progress, and replies for the last it ran.
+// verdict for each. It counts those that agree in Arena::progress, and replies for one that
+// differs.
 struct Sweep {
   std::vector<std::string> variants{};
   // Of a run that has passed, and all the memory that its verdict rests on.
@@ -77,7 +80,8 @@ struct Request {
   int64_t slot_bytes = 0;
   // The right outputs, dense: where a Python worker copies those that it gets. Not sent to others.
   std::vector<TensorSpec> returns{};
-  // Saves the round trip of Action::infer. Arena::progress becomes 1 when the inference is over.
+  // Saves the round trip of Action::infer. Arena::progress becomes 1 when the run starts. If it
+  // never does, the reply is the inference's alone.
   bool infers_first = false;
   Sweep sweep{};
 };

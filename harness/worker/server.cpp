@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
-#include <utility>
+
+#include "harness/worker/snapshot.h"
 
 namespace opjury::harness {
 
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+// The timeout is for one call to the target. A request goes on to another only within this time.
+constexpr std::chrono::milliseconds kLongestLeadIn{2};
 
 // A process's first touch of a shared page is a fault, which is no part of a target's first call.
 void map_pages(const Tensor& tensor) {
@@ -169,8 +172,9 @@ Reply Server::run(const Request& request) {
 }
 
 Reply Server::infer_and_run(const Request& request) {
+  const auto start = Clock::now();
   Reply inference = attempt([&] { return infer(request); });
-  if (is_fatal(inference.status)) return inference;
+  if (is_fatal(inference.status) || Clock::now() - start > kLongestLeadIn) return inference;
   arena_.progress() = 1;
   Reply reply = run(request);
   reply.inference.push_back(std::move(inference));
@@ -178,33 +182,17 @@ Reply Server::infer_and_run(const Request& request) {
 }
 
 Reply Server::sweep(Request& request) {
-  // The timeout is for one run, so a sweep may take only a sliver of it before its last.
-  constexpr std::chrono::milliseconds kLongest{2};
   const auto start = Clock::now();
-  const Sweep& sweep = request.sweep;
-  approved_bytes_.clear();
-  for (const Arena::Stretch& stretch : sweep.footprint) {
-    const std::span<std::byte> bytes = arena_.bytes_of(stretch);
-    approved_bytes_.insert(approved_bytes_.end(), bytes.begin(), bytes.end());
-  }
-  const auto holds_approved_bytes = [&] {
-    const std::byte* approved = approved_bytes_.data();
-    return std::ranges::all_of(sweep.footprint, [&](const Arena::Stretch& stretch) {
-      return std::memcmp(arena_.bytes_of(stretch).data(),
-                         std::exchange(approved, approved + stretch.bytes), stretch.bytes) == 0;
-    });
-  };
-  Reply reply;
+  const Snapshot approved_memory(arena_, request.sweep.footprint);
   int64_t agreeing = 0;
-  for (const std::string& variant : sweep.variants) {
+  for (const std::string& variant : request.sweep.variants) {
     request.execution.variant = variant;
-    reply = run(request);
-    if (reply != sweep.approved || !holds_approved_bytes()) break;
-    // An agreeing run that ends the sweep early goes uncounted, and is judged like any other.
-    if (agreeing + 1 < std::ssize(sweep.variants) && Clock::now() - start > kLongest) break;
+    Reply reply = run(request);
+    if (reply != request.sweep.approved || !approved_memory.matches_arena()) return reply;
     arena_.progress() = ++agreeing;
+    if (Clock::now() - start > kLongestLeadIn) break;
   }
-  return reply;
+  return {.did_all_agree = true};
 }
 
 Reply Server::prepare(Request request) {

@@ -29,8 +29,6 @@ class Server {
   Arena& arena_;
   struct Prepared;
   std::map<std::string, std::unique_ptr<Prepared>> prepared_;  // by variant
-  // What a sweep's footprint held at its start.
-  std::vector<std::byte> approved_bytes_;
 };
 
 }  // namespace opjury::harness

@@ -14,6 +14,7 @@ static int is_set(const char* variable, const char* value) {
 
 static OpjuryStatus infer(const OpjuryCall* call, OpjuryShape* outputs) {
   if (is_set("CULPRIT", "inference")) abort();
+  if (is_set("FAULT", "slow")) usleep(600000);
   outputs[0] = (OpjuryShape){.dtype = call->inputs[0].dtype, .ndim = 1};
   outputs[0].shape[0] = call->inputs[0].shape[0];
   return OPJURY_OK;
@@ -24,7 +25,7 @@ static OpjuryStatus run(const OpjuryCall* call, const OpjuryTensor* outputs) {
   float* x = call->inputs[0].data;
   float* y = outputs[0].data;
   printf("ran %s\n", call->variant);
-  if (is_set("FAULT", "slow")) usleep(300000);
+  if (is_set("FAULT", "slow")) usleep(600000);
   if (is_culprit && is_set("FAULT", "idle")) return OPJURY_OK;
   for (int64_t i = 0; i < outputs[0].shape[0]; ++i)
     y[i * outputs[0].strides[0]] = fabsf(x[i * call->inputs[0].strides[0]]);
