@@ -1,5 +1,7 @@
 #include "harness/campaign/campaign.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
@@ -12,6 +14,7 @@ namespace {
 
 // How far the jobs may run ahead of the ledger, which bounds memory while it shrinks.
 constexpr int64_t kMostPending = 8192;
+constexpr int64_t kCasesBetweenReleases = 4096;
 constexpr std::chrono::milliseconds kLedgerTick{20};
 constexpr Seconds kShrinkingGrace{10};
 
@@ -101,13 +104,21 @@ class Job {
       if (verdict && verdict->failure && verdict->failure->kind <= Kind::timeout)
         trails_[seat] = {};
     }
+    if (++judged_ % kCasesBetweenReleases == 0) release_memory();
     return outcome;
   }
 
  private:
+  // What the rare large cases have touched would otherwise stay, and add up over a long run.
+  void release_memory() {
+    for (size_t seat = 0; seat < jury_.size(); ++seat) jury_.seat(seat).arena().clear();
+    malloc_trim(0);
+  }
+
   const Campaign& campaign_;
   Jury jury_;
   std::vector<Trail> trails_;  // by seat
+  int64_t judged_ = 0;
 };
 
 void run_job(const Campaign& campaign, Docket& docket, const std::atomic<bool>& cancelled,

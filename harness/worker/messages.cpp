@@ -24,7 +24,7 @@ void code_fields(Codec& code, Execution& v) {
 }
 template <class Codec>
 void code_fields(Codec& code, Request& v) {
-  code(v.action, v.call, v.out, v.execution, v.slot_bytes, v.infers_first, v.sweep);
+  code(v.action, v.call, v.out, v.execution, v.slot_bytes, v.returns, v.infers_first, v.sweep);
 }
 template <class Codec>
 void code_fields(Codec& code, ReturnedOutput& v) {

@@ -78,7 +78,7 @@ struct Request {
   std::vector<TensorSpec> out{};
   Execution execution{};
   int64_t slot_bytes = 0;
-  // The right outputs, dense: where a Python worker copies those that it gets. Not sent to others.
+  // The right outputs, dense: where a Python worker copies those that it gets.
   std::vector<TensorSpec> returns{};
   // Saves the round trip of Action::infer. Arena::progress becomes 1 when the run starts. If it
   // never does, the reply is the inference's alone.
