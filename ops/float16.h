@@ -15,7 +15,7 @@ inline float round_to_odd(double value) {
   const auto nearest = static_cast<float>(value);
   const auto widened = static_cast<double>(nearest);
   if (widened == value || __builtin_isnan(value)) return nearest;
-  const bool rounded_away = __builtin_fabs(widened) > __builtin_fabs(value);
+  const bool rounded_away = value > 0 ? widened > value : widened < value;
   return std::bit_cast<float>((std::bit_cast<uint32_t>(nearest) - (rounded_away ? 1U : 0U)) | 1U);
 }
 

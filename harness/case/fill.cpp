@@ -67,12 +67,7 @@ int64_t exact_magnitude(const Case& test, bool is_valid) {
 // Zeros hide faults, so they are rare.
 int64_t small_integer(uint64_t bits, int64_t magnitude) {
   // Random bits defeat branch prediction, so the sign and the zero are factors.
-  // The usual magnitudes are constants, which need no division.
-  const uint64_t high = bits >> 8;
-  const auto size = static_cast<int64_t>(magnitude == 99  ? high % 99
-                                         : magnitude == 4 ? high % 4
-                                                          : high % magnitude) +
-                    1;
+  const auto size = static_cast<int64_t>((bits >> 8) % magnitude) + 1;
   return size * (1 - static_cast<int64_t>(bits >> 4 & 2U)) * static_cast<int64_t>(bits % 32 != 0);
 }
 

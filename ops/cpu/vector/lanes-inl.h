@@ -1,6 +1,6 @@
 // What the vector code shares. Like every -inl.h file, this is a part of primitives.cpp.
 
-// Loops over a tile must unroll fully, or the tile would not live in registers. Under a fuzzer's
+// Loops over a tile must unroll fully, or the tile would not live in registers. Under a sanitizer's
 // instrumentation that only multiplies the time to compile.
 #ifdef OPJURY_ROLLED_LOOPS
 #define OPJURY_UNROLL

@@ -18,7 +18,8 @@ struct Upcoming {
   const std::byte* row;
   int64_t row_bytes = 0;
   int64_t pitch_bytes = 0;
-  // How far to advance for each step of the depth, and how far into the row that has led.
+  // How far to advance for each step of the depth, or 0 to fetch nothing; and how far into the row
+  // that has led.
   int64_t step_bytes = 0;
   int64_t fetched_bytes = 0;
 };

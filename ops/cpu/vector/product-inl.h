@@ -19,7 +19,7 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
   const auto* initial = static_cast<const T*>(product.initial);
   T* const last_sums = all_sums + (kVectors - 1) * kLanes<T> - product.overlap;
   const auto sums_at = [&](Offsets row, int v) {
-    return (v == kVectors - 1 ? last_sums : all_sums + v * kLanes<T>)+row.to;
+    return v == kVectors - 1 ? last_sums + row.to : all_sums + row.to + v * kLanes<T>;
   };
   for (auto tile = rows.begin(); tile != rows.end(); tile += kRows) {
     Vector<T> sums[kRows][kVectors];
