@@ -44,8 +44,9 @@ class Winograd {
         panels_(arithmetic_, round_up(problem.filters, arithmetic_.lanes), problem.channels),
         pixel_pitch_(spread_pitch(round_up(problem.channels, arithmetic_.lanes), dtype())),
         weights_pitch_(odd_lines(panels_.panel_elements(), dtype())),
-        threads_(machine.threads_for(multiply_adds(machine, problem.axes, side_) *
-                                     static_cast<double>(panels_.elements() / arithmetic_.lanes))),
+        threads_(machine.threads_for(
+            multiply_adds(machine, problem.axes, side_) *
+            static_cast<double>(divide_up(panels_.elements(), arithmetic_.lanes)))),
         weights_(dtype(), panels_.count() * points_ * weights_pitch_),
         bias_(dtype(), panels_.count() * panels_.width()) {
     choose_blocks(machine);
