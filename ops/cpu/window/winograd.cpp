@@ -59,11 +59,13 @@ class Winograd {
       Scratch scratch = make_scratch();
       int64_t transformed = -1;
       while (const std::optional<int64_t> task = tasks.take()) {
-        const Box squares = block(*task / panels_.count());
-        if (std::exchange(transformed, *task / panels_.count()) != transformed)
-          transform_input(address_of(inputs[0]), squares, scratch);
-        multiply_points(*task % panels_.count(), squares, scratch);
-        transform_output(address_of(outputs[0]), *task % panels_.count(), squares, scratch);
+        const int64_t index = *task / panels_.count();
+        const int64_t panel = *task % panels_.count();
+        const Box squares = block(index);
+        if (index != transformed) transform_input(address_of(inputs[0]), squares, scratch);
+        transformed = index;
+        multiply_points(panel, squares, scratch);
+        transform_output(address_of(outputs[0]), panel, squares, scratch);
       }
     });
   }
