@@ -184,14 +184,6 @@ Values filled_values(const Case& test, size_t input, int64_t magnitude) {
   return values;
 }
 
-void round_values(Values& values) {
-  visit_dtype(real_dtype(values.dtype), [&]<class T>(T) {
-    if constexpr (is_real_float(kDTypeOf<T>)) {
-      for (double& value : values.reals) value = static_cast<double>(static_cast<T>(value));
-    }
-  });
-}
-
 }  // namespace
 
 uint64_t fill_bits(uint64_t seed, uint64_t stream, uint64_t counter) {
@@ -209,7 +201,9 @@ std::vector<Values> input_values(const Case& test, bool is_valid) {
     if (input.data) continue;
     if (adapt_fill != nullptr) adapt_fill(test, i, values);
     // Every dtype holds an exact fill's own integers.
-    if (test.fill.kind != FillKind::exact || adapt_fill != nullptr) round_values(values);
+    if (test.fill.kind != FillKind::exact || adapt_fill != nullptr) {
+      for (double& value : values.reals) value = round_to(values.dtype, value);
+    }
     share_aliased_values(values, input.spec);
   }
   return inputs;

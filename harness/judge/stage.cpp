@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <utility>
 
 #include "harness/judge/compare.h"
@@ -146,15 +145,12 @@ Stage::Stage(const Problem& problem, Arena& arena, std::span<const TensorSpec> o
     const TensorSpec spec = own_part(specs[i], problem.inputs[i].shape, execution.spread);
     for_each_stretch(input_regions_[i], spec, [&](std::span<std::byte> stretch) {
       poison(stretch, spec.dtype, Poison::input);
-      watched_.emplace_back(stretch, i);
+      watched_.push_back(arena.stretch_of(stretch));
+      watched_inputs_.push_back(i);
     });
     write_values(problem.inputs[i], tensor_in(input_regions_[i], spec));
   }
-  size_t bytes = 0;
-  for (const auto& [stretch, input] : watched_) bytes += stretch.size();
-  watched_bytes_.reserve(bytes);
-  for (const auto& [stretch, input] : watched_)
-    watched_bytes_.insert(watched_bytes_.end(), stretch.begin(), stretch.end());
+  as_written_ = Snapshot(arena, watched_);
 }
 
 Stage::~Stage() {
@@ -190,11 +186,10 @@ std::optional<Stage::Placed> Stage::locate(size_t output, const ReturnedOutput& 
 
 std::optional<Failure> Stage::inspect_inputs() const {
   std::optional<Failure> failure;
-  const std::byte* next = watched_bytes_.data();
-  for (const auto& [stretch, i] : watched_) {
-    const std::byte* written = std::exchange(next, next + stretch.size());
-    if (std::memcmp(stretch.data(), written, stretch.size()) == 0) continue;
-    const std::byte* changed = &*std::mismatch(stretch.begin(), stretch.end(), written).first;
+  for (size_t stretch = 0; stretch < watched_.size(); ++stretch) {
+    const std::byte* changed = as_written_.first_change(stretch);
+    if (changed == nullptr) continue;
+    const size_t i = watched_inputs_[stretch];
     const Region& region = input_regions_[i];
     const TensorSpec spec =
         own_part(problem_.call.inputs[i], problem_.inputs[i].shape, problem_.test.execution.spread);
@@ -239,9 +234,7 @@ std::optional<Failure> Stage::collect_outputs(std::span<const ReturnedOutput> re
 }
 
 std::vector<Arena::Stretch> Stage::footprint(std::span<const ReturnedOutput> returned) const {
-  std::vector<Arena::Stretch> stretches;
-  stretches.reserve(watched_.size() + returned.size());
-  for (const auto& [bytes, input] : watched_) stretches.push_back(arena_.stretch_of(bytes));
+  std::vector<Arena::Stretch> stretches = watched_;
   for (size_t i = 0; i < std::max(returned.size(), out_.size()); ++i) {
     const std::optional<Placed> placed =
         locate(i, i < returned.size() ? returned[i] : ReturnedOutput{});

@@ -7,6 +7,7 @@
 #include "harness/judge/verdict.h"
 #include "harness/worker/arena.h"
 #include "harness/worker/messages.h"
+#include "harness/worker/snapshot.h"
 
 namespace opjury::harness {
 
@@ -53,8 +54,9 @@ class Stage {
   bool is_sparse_ = false;
   std::vector<Region> input_regions_;
   // Each stretch of memory that must not change, and the input that it belongs to.
-  std::vector<std::pair<std::span<std::byte>, size_t>> watched_;
-  std::vector<std::byte> watched_bytes_;  // as they were written
+  std::vector<Arena::Stretch> watched_;
+  std::vector<size_t> watched_inputs_;
+  Snapshot as_written_;
 };
 
 }  // namespace opjury::harness
