@@ -23,7 +23,7 @@ for entry in ops readers; do
   cp "$fuzzer" "$OUT"
   # The machine that runs them has the C library, and none of the packages above.
   ldd "$fuzzer" | awk '/lib(fmt|hwy|omp|stdc\+\+)/ { print $3 }' | xargs cp -L -t "$OUT/lib"
-  harness/libfuzzer/seeds $entry "$WORK/seeds/$entry"
+  harness/frontends/libfuzzer/seeds $entry "$WORK/seeds/$entry"
   rm -f "$OUT/fuzz_${entry}_seed_corpus.zip"
   zip -qjr "$OUT/fuzz_${entry}_seed_corpus.zip" "$WORK/seeds/$entry"
   printf '[libfuzzer]\nmax_len = 16384\n' > "$OUT/fuzz_$entry.options"

@@ -11,7 +11,6 @@ install(
   DESTINATION ${package_folder})
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY reports/schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/opjury)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)

@@ -27,6 +27,14 @@ function(opjury_library name)
   endforeach()
 endfunction()
 
+# The sources in these folders and below them, without their tests. A new file needs no entry.
+function(opjury_sources variable)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${patterns})
+  list(FILTER found EXCLUDE REGEX "_test\\.cpp$")
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
 # Makes a target opjury::NAME, both in this build and once installed.
 function(opjury_export target name)
   get_target_property(type ${target} TYPE)

@@ -2,20 +2,8 @@
 opjury_library(opjury_types call.cpp dtype.cpp layout.cpp tensor.cpp text.cpp)
 target_link_libraries(opjury_types PRIVATE fmt::fmt)
 
-opjury_library(opjury_infer
-  infer/adaptive_avg_pool.cpp
-  infer/concat.cpp
-  infer/conv.cpp
-  infer/elementwise.cpp
-  infer/gemm.cpp
-  infer/index_select.cpp
-  infer/linalg.cpp
-  infer/pool.cpp
-  infer/reduce.cpp
-  infer/reflection_pad.cpp
-  infer/reshape.cpp
-  infer/rules.cpp
-  infer/spatial.cpp)
+opjury_sources(sources infer)
+opjury_library(opjury_infer ${sources})
 target_link_libraries(opjury_infer PUBLIC opjury_types PRIVATE fmt::fmt)
 
 add_subdirectory(cpu)

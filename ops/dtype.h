@@ -13,9 +13,54 @@ namespace opjury {
 
 enum class DType : uint8_t { f64, f32, f16, bf16, i64, i32, i8, u8, c64, c128 };
 
-inline constexpr std::array kAllDTypes = {DType::f64, DType::f32, DType::f16, DType::bf16,
-                                          DType::i64, DType::i32, DType::i8,  DType::u8,
-                                          DType::c64, DType::c128};
+// The facts about a float dtype, or a complex one's parts, that error bounds rest on.
+struct FloatFormat {
+  int precision;    // significand bits, the hidden one included
+  double roundoff;  // the largest relative error of one rounding: 2^-precision
+  double smallest;  // the least subnormal
+  double smallest_normal;
+  double largest;
+};
+
+struct DTypeInfo {
+  enum Kind : uint8_t { real, complex, signed_integer, unsigned_integer };
+
+  DType dtype;
+  std::string_view name;
+  std::string_view full_name;
+  Kind kind;
+  uint8_t dlpack_code;
+  DType part;                         // of a complex number; any other dtype is its own
+  DType accumulator;                  // the least that a correct kernel rounds to between its steps
+  std::optional<FloatFormat> format;  // of a real dtype
+};
+
+// A dtype is a row here, in the enum's order, and its storage in visit_dtype.
+inline constexpr DTypeInfo kDTypeTable[] = {
+    {DType::f64, "f64", "float64", DTypeInfo::real, 2, DType::f64, DType::f64,
+     FloatFormat{53, 0x1p-53, 0x1p-1074, 0x1p-1022, 0x1.fffffffffffffp1023}},
+    {DType::f32, "f32", "float32", DTypeInfo::real, 2, DType::f32, DType::f32,
+     FloatFormat{24, 0x1p-24, 0x1p-149, 0x1p-126, 0x1.fffffep127}},
+    {DType::f16, "f16", "float16", DTypeInfo::real, 2, DType::f16, DType::f32,
+     FloatFormat{11, 0x1p-11, 0x1p-24, 0x1p-14, 0x1.ffcp15}},
+    {DType::bf16, "bf16", "bfloat16", DTypeInfo::real, 4, DType::bf16, DType::f32,
+     FloatFormat{8, 0x1p-8, 0x1p-133, 0x1p-126, 0x1.fep127}},
+    {DType::i64, "i64", "int64", DTypeInfo::signed_integer, 0, DType::i64, DType::f32, {}},
+    {DType::i32, "i32", "int32", DTypeInfo::signed_integer, 0, DType::i32, DType::f32, {}},
+    {DType::i8, "i8", "int8", DTypeInfo::signed_integer, 0, DType::i8, DType::f32, {}},
+    {DType::u8, "u8", "uint8", DTypeInfo::unsigned_integer, 1, DType::u8, DType::f32, {}},
+    {DType::c64, "c64", "complex64", DTypeInfo::complex, 5, DType::f32, DType::f32, {}},
+    {DType::c128, "c128", "complex128", DTypeInfo::complex, 5, DType::f64, DType::f64, {}}};
+
+constexpr const DTypeInfo& dtype_info(DType dtype) {
+  return kDTypeTable[static_cast<size_t>(dtype)];
+}
+
+inline constexpr auto kAllDTypes = [] {
+  std::array<DType, std::size(kDTypeTable)> dtypes{};
+  for (size_t i = 0; i < dtypes.size(); ++i) dtypes[i] = kDTypeTable[i].dtype;
+  return dtypes;
+}();
 
 // Calls `visitor(T{})` with the C++ type that stores `dtype`.
 template <class Visitor>
@@ -54,14 +99,18 @@ constexpr int64_t size_of(DType dtype) {
   return visit_dtype(dtype, [](auto value) { return static_cast<int64_t>(sizeof value); });
 }
 
-constexpr bool is_complex(DType dtype) { return dtype == DType::c64 || dtype == DType::c128; }
-constexpr bool is_integer(DType dtype) { return dtype >= DType::i64 && dtype <= DType::u8; }
-constexpr bool is_real_float(DType dtype) { return !is_complex(dtype) && !is_integer(dtype); }
+constexpr bool is_complex(DType dtype) { return dtype_info(dtype).kind == DTypeInfo::complex; }
+constexpr bool is_integer(DType dtype) {
+  return dtype_info(dtype).kind >= DTypeInfo::signed_integer;
+}
+constexpr bool is_real_float(DType dtype) { return dtype_info(dtype).kind == DTypeInfo::real; }
 
 // The dtype of a complex number's parts; any other dtype is its own.
-constexpr DType real_dtype(DType dtype) {
-  if (dtype == DType::c64) return DType::f32;
-  return dtype == DType::c128 ? DType::f64 : dtype;
+constexpr DType real_dtype(DType dtype) { return dtype_info(dtype).part; }
+
+// Throws std::bad_optional_access for an integer dtype.
+constexpr const FloatFormat& float_format(DType dtype) {
+  return dtype_info(real_dtype(dtype)).format.value();
 }
 
 std::string_view name_of(DType dtype);

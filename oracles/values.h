@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -33,6 +34,21 @@ struct Values {
   std::vector<double> reals;      // floats; a complex element is its real, then its imaginary part
   std::vector<int64_t> integers;  // the integer dtypes
 };
+
+// The nearest value of a dtype, or of a complex one's parts. An integer is not saturated.
+inline double round_to(DType dtype, double value) {
+  return visit_dtype(real_dtype(dtype), [&]<class T>(T) {
+    if constexpr (is_real_float(kDTypeOf<T>)) return static_cast<double>(static_cast<T>(value));
+    return std::nearbyint(value);
+  });
+}
+
+// The lowest and the highest value of an integer dtype.
+constexpr std::pair<int64_t, int64_t> integer_range(DType dtype) {
+  const int64_t half = INT64_MAX >> (64 - 8 * size_of(dtype));
+  if (dtype_info(dtype).kind == DTypeInfo::unsigned_integer) return {0, 2 * half + 1};
+  return {-half - 1, half};
+}
 
 Values read_values(const Tensor& tensor);
 

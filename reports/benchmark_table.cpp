@@ -45,12 +45,6 @@ std::optional<double> share_of_peak(const Benchmark& benchmark, const std::strin
   return quotient(benchmark.peak_seconds, time_of(benchmark.seconds, target));
 }
 
-std::string family_of(const std::string& op) {
-  if (op.starts_with("conv")) return "convolutions";
-  if (op.ends_with("_pool")) return "pools";
-  return op == "concat" || op == "stack" ? "concat and stack" : op;
-}
-
 // One figure of each case that has it.
 class Figures {
  public:
@@ -81,7 +75,7 @@ std::string means_table(const Report& report, const std::string& first, const st
   for (const Benchmark& benchmark : report.benchmarks) {
     const std::optional<double> speed = lead_over(benchmark.seconds, first, other);
     if (!speed) continue;
-    Family& family = families[family_of(benchmark.op)];
+    Family& family = families[benchmark.family.empty() ? benchmark.op : benchmark.family];
     family.speeds.add(speed);
     family.first_shares.add(share_of_peak(benchmark, first));
     family.other_shares.add(share_of_peak(benchmark, other));

@@ -187,6 +187,8 @@ struct Benchmark {
   // What limits the case on this machine, "fma" or "copy", and its time at that measured peak.
   std::string peak;
   std::optional<double> peak_seconds;
+  // The cases of one family share their means. It follows from `op`, so it is not saved.
+  std::string family;
 };
 
 struct Hardware {

@@ -10,6 +10,7 @@
 
 #include "ops/call.h"
 #include "oracles/values.h"
+#include "oracles/variant.h"
 #include "reports/bad_input.h"
 
 namespace opjury::harness {
@@ -47,7 +48,7 @@ inline constexpr int64_t kMostRepeats = 1 << 20;
 
 // How a case is run. None of it may change the result.
 struct Execution {
-  std::string variant{};  // judged first, where the target has it
+  Variant variant{};  // judged first, where the target has it
   int64_t threads = 1;
   bool split_finely = false;
   Guard guard = Guard::end;

@@ -22,6 +22,24 @@ Values resized_values(const Values& values, int64_t axis, int64_t size, Keep kee
   return resized;
 }
 
+// Strides for an output that has changed shape, and perhaps gained or lost an axis.
+Dims refit_strides(Dims shape, Dims strides, const Dims& new_shape) {
+  while (shape.size() != new_shape.size()) {
+    const auto axis = std::min<int64_t>(std::ranges::mismatch(shape, new_shape).in1 - shape.begin(),
+                                        std::ssize(shape));
+    if (shape.size() > new_shape.size()) {
+      Input buffer{{DType::f32, shape, strides}};
+      drop_axis(buffer, axis);
+      shape = *buffer.spec.shape;
+      strides = buffer.spec.strides;
+    } else {
+      strides.insert(strides.begin() + axis, checked_span(shape, strides).value_or(1));
+      shape.insert(shape.begin() + axis, 1);
+    }
+  }
+  return restride(shape, strides, new_shape);
+}
+
 uint32_t bits_below(int64_t axis) { return (1U << axis) - 1; }
 
 }  // namespace
@@ -45,6 +63,13 @@ Dims restride(const Dims& shape, const Dims& strides, const Dims& new_shape) {
     new_gapless = std::max(new_gapless, static_cast<__int128_t>(result[axis]) * new_shape[axis]);
   }
   return result;
+}
+
+void refit(std::vector<Dims>& out, std::span<const TensorSpec> before,
+           std::span<const TensorSpec> after) {
+  out.resize(std::min(out.size(), after.size()));
+  for (size_t i = 0; i < out.size(); ++i)
+    out[i] = refit_strides(*before[i].shape, out[i], *after[i].shape);
 }
 
 void resize_axis(Input& input, int64_t axis, int64_t size, Keep keep) {
@@ -105,8 +130,8 @@ void set_value(Case& test, const Site& site, int64_t value, Keep keep) {
   }
 }
 
-void add_extent(std::vector<Extent>& extents, const Case& test, Role role, std::vector<Site> sites,
-                int64_t divisor) {
+void add_extent(std::vector<Extent>& extents, const Case& test, ExtentRole role,
+                std::vector<Site> sites, int64_t divisor) {
   const int64_t first = value_at(test, sites.front()).value_or(-1);
   if (first < 0 || divisor < 1 || first % divisor != 0) return;
   const int64_t value = first / divisor;

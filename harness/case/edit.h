@@ -12,6 +12,10 @@ namespace opjury::harness {
 // Strides for `new_shape` with the order, gaps and overlaps that `strides` have on `shape`.
 Dims restride(const Dims& shape, const Dims& strides, const Dims& new_shape);
 
+// Does that for the strides of output buffers, which may also have gained or lost an axis.
+void refit(std::vector<Dims>& out, std::span<const TensorSpec> before,
+           std::span<const TensorSpec> after);
+
 // Which of an input's data survives when an axis gets shorter. A longer axis repeats the data.
 enum class Keep : uint8_t { head, tail };
 
@@ -40,25 +44,37 @@ void set_value(Case& test, const Site& site, int64_t value, Keep keep = Keep::he
 
 // What an extent measures. The shrinker moves a size that a failure needs somewhere, but nowhere in
 // particular, to the role of the lowest cost; what stays in a costlier role is a need of its own.
-struct Role {
+struct ExtentRole {
+  enum Kind : uint8_t {
+    length,  // of a row or an axis
+    batch,
+    count,  // of results that are worked out alike
+    width,  // what kernels choose their paths by, such as channels
+    groups,
+    window,
+  };
   static constexpr int kCosts = 6;
 
   std::string_view name;
   int cost;
+  Kind kind;
+
+  // Plain kernels have an outer loop over it, which makes a long one slow.
+  bool is_looped_over() const { return kind == groups || kind == window; }
 };
-inline constexpr Role kPlainSize{"size", 0};
+inline constexpr ExtentRole kPlainSize{"size", 0, ExtentRole::length};
 
 // Numbers that a valid call keeps in proportion, such as X's channels and W's.
 struct Extent {
-  Role role;
+  ExtentRole role;
   int64_t value;
   std::vector<Site> sites;
 };
 
 // Adds the extent whose value is the first site's over `divisor`. A broken call may lack some sites
 // or have them out of proportion; those are left out.
-void add_extent(std::vector<Extent>& extents, const Case& test, Role role, std::vector<Site> sites,
-                int64_t divisor = 1);
+void add_extent(std::vector<Extent>& extents, const Case& test, ExtentRole role,
+                std::vector<Site> sites, int64_t divisor = 1);
 
 // False where a size would overflow, which leaves the case half changed.
 [[nodiscard]] bool set_extent(Case& test, const Extent& extent, int64_t value,

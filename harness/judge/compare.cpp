@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "ops/text.h"
-#include "oracles/float_format.h"
 
 namespace opjury::harness {
 namespace {
@@ -64,7 +63,7 @@ void for_each_wrong_entry(const ReferenceOutput& bounds, const Values& expected,
                           const Values& actual, Visit&& visit) {
   if (is_integer(actual.dtype)) {
     for (int64_t entry = 0; entry < std::ssize(actual.integers); ++entry) {
-      if (expected.integers[entry] != actual.integers[entry] && bounds.bound(entry).is_judged())
+      if (!is_within(expected.integers[entry], actual.integers[entry], bounds.bound(entry).limit))
         visit(entry);
     }
     return;
@@ -115,7 +114,9 @@ std::optional<Failure> compare_spread(size_t output, const ReferenceOutput& refe
   int64_t worst_entry = 0;
   for (size_t entry = 0; entry < reference.bounds.size(); ++entry) {
     const Bound& bound = reference.bounds[entry];
-    if (bound.spread == 0 || !bound.is_judged() || !std::isfinite(actual.reals[entry])) continue;
+    if (bound.spread == 0 || actual.reals.empty() || !bound.is_judged() ||
+        !std::isfinite(actual.reals[entry]))
+      continue;
     const double error = std::abs(actual.reals[entry] - reference.values.reals[entry]);
     const double scaled = std::max(0.0, error - bound.floor) / bound.spread;
     if (scaled > worst) worst_entry = entry;
@@ -189,6 +190,11 @@ std::optional<Failure> only_against_expect(std::optional<Failure> failure) {
 }
 
 }  // namespace
+
+bool is_within(int64_t expected, int64_t actual, double bound) {
+  return expected == actual ||
+         std::abs(static_cast<double>(__int128_t{actual} - expected)) <= bound;
+}
 
 bool is_within(double expected, double actual, double bound, DType dtype) {
   if (std::isnan(expected) || std::isnan(actual)) return std::isnan(expected) && std::isnan(actual);

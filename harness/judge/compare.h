@@ -5,13 +5,14 @@
 #include <optional>
 #include <span>
 
-#include "harness/judge/problem.h"
 #include "harness/judge/verdict.h"
+#include "harness/problem/problem.h"
 
 namespace opjury::harness {
 
 // Whether `actual` is within `bound` of `expected`. NaN and infinities match by position.
 bool is_within(double expected, double actual, double bound, DType dtype);
+bool is_within(int64_t expected, int64_t actual, double bound);
 
 // Without `is_complete`, inference on unknown sizes may claim less or more, as long as it is right.
 std::optional<Failure> compare_shapes(const Problem& problem, std::span<const TensorSpec> actual,

@@ -8,9 +8,8 @@
 #include <numeric>
 #include <random>
 
-#include "harness/case/case_json.h"
-#include "harness/judge/precision.h"
-#include "oracles/float_format.h"
+#include "harness/problem/precision.h"
+#include "harness/sources/files/case_json.h"
 
 namespace opjury::harness {
 namespace {

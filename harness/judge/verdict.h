@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "oracles/variant.h"
 #include "reports/report.h"
 
 namespace opjury::harness {
@@ -12,19 +13,13 @@ using reports::Kind;
 // A stray write crashes where it meets a guard page and is seen in a margin elsewhere: one fault.
 inline Kind family_of(Kind kind) { return kind == Kind::out_of_bounds ? Kind::crash : kind; }
 
-// "jit:avx2" of the variant "jit:avx2 on strided"; nothing for a name of another form.
-inline std::string implementation_of(const std::string& variant) {
-  const size_t end = variant.find(" on ");
-  return end == std::string::npos ? "" : variant.substr(0, end);
-}
-
 struct Failure {
   Kind kind = Kind::crash;
   std::string message{};
   std::optional<reports::Mismatch> mismatch{};
   // The mismatch's actual value as a number, to compare it with another target's.
   double actual = 0;
-  std::string variant{};
+  Variant variant{};
   std::string setup{};
   bool in_inference = false;
   // How many of the case's repeats it took.

@@ -1,8 +1,6 @@
 #include "harness/targets/target.h"
 
-#include "harness/case/case_json.h"
-#include "harness/targets/cpu_api.h"
-#include "harness/targets/gpu_target.h"
+#include "harness/case/names.h"
 
 namespace opjury::harness {
 
@@ -14,14 +12,10 @@ std::function<void()> Target::prepare(const Invocation& invocation, std::vector<
   return [this, &invocation, &outputs] { run(invocation, outputs); };
 }
 
-TargetTable builtin_targets() {
-  return {{"cpu", "opjury's shape inference and tuned CPU kernels", make_cpu_target, true},
-          {kCpuApiName, "opjury's CPU kernels through the typed C++ API, and by plans",
-           make_cpu_api_target},
-          {"cuda", "opjury's CUDA kernels", make_cuda_target, true, nullptr, has_gpu, "cudnn"},
-          {"cudnn", "cuDNN on the GPU", make_cudnn_target, false, make_cudnn_oracle, has_cudnn},
-          {"naive", "the naive oracle's loops, rounded to the output dtype", make_naive_target},
-          {"onednn", "oneDNN on the CPU", make_onednn_target, false, make_onednn_oracle}};
+std::vector<std::string> names_of(std::span<const Variant> variants) {
+  std::vector<std::string> names(variants.size());
+  std::ranges::transform(variants, names.begin(), &Variant::name);
+  return names;
 }
 
 TargetInfo info_of(const Declaration& declaration, bool infers, bool runs) {
@@ -34,7 +28,9 @@ TargetInfo info_of(const Declaration& declaration, bool infers, bool runs) {
                   .runs = runs,
                   .infers_completely = false};
   info.scope.shape_only_calls = infers;
-  if (!declaration.variants.empty()) info.variants = info.timed_variants = declaration.variants;
+  if (!declaration.variants.empty())
+    info.variants =
+        info.timed_variants = {declaration.variants.begin(), declaration.variants.end()};
   if (!declaration.precision.empty()) {
     info.precision =
         static_cast<Precision>(position_of("precision", declaration.precision, kPrecisionNames));

@@ -10,28 +10,32 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 OPJURY = os.environ.get("OPJURY", str(ROOT / "build/release/bin/opjury"))
 TARGETS = Path(__file__).with_name("targets")
-SCHEMAS = {p.name: json.loads(p.read_text()) for p in (ROOT / "reports/schemas").iterdir()}
+SCHEMA_FOLDER = Path(OPJURY).parent / "../share/opjury/schemas"
+SCHEMAS = {p.name: json.loads(p.read_text()) for p in SCHEMA_FOLDER.iterdir()}
+# So oneDNN runs the same code on every x86 CPU. A test of opjury's own caps takes `uncapped`.
+os.environ["ONEDNN_MAX_CPU_ISA"] = "SSE41"
+needs_sse4 = pytest.mark.skipif(
+    " sse4_2" not in Path("/proc/cpuinfo").read_text(), reason="only x86 has caps"
+)
 
 
 def validate(document, kind):
     """Checks a document against its schema, with references to the others written out."""
 
-    def inline(node, root, may_recur=True):
+    def inline(node, root):
         if isinstance(node, list):
-            return [inline(item, root, may_recur) for item in node]
+            return [inline(item, root) for item in node]
         if not isinstance(node, dict):
             return node
-        rest = {key: inline(value, root, may_recur) for key, value in node.items() if key[0] != "$"}
+        rest = {key: inline(value, root) for key, value in node.items() if key[0] != "$"}
         if "$ref" not in node:
             return rest
         name = node["$ref"].split("/")[-1]
-        if name == "#":  # an earlier call, which has none of its own
-            return inline(root, root, False) if may_recur else False
         target = SCHEMAS.get(name) or root["$defs"][name]
-        return {"allOf": [inline(target, SCHEMAS.get(name, root), may_recur)], **rest}
+        return {"allOf": [inline(target, SCHEMAS.get(name, root))], **rest}
 
     schema = SCHEMAS[f"{kind}.schema.json"]
-    jsonschema.Draft7Validator(inline(schema, schema)).validate(document)
+    jsonschema.Draft202012Validator(inline(schema, schema)).validate(document)
 
 
 def tensor(shape, dtype="f32", **more):
@@ -45,15 +49,9 @@ class Program:
         self.folder = folder
 
     def __call__(self, *arguments, status=0, **environment):
-        result = subprocess.run(
-            self.words(*arguments),
-            cwd=self.folder,
-            env={**os.environ, **environment},
-            capture_output=True,
-            text=True,
-            timeout=600,
-        )
-        assert result.returncode == status, result.stdout + result.stderr
+        options = {"cwd": self.folder, "env": {**os.environ, **environment}, "timeout": 600}
+        result = subprocess.run(self.words(*arguments), capture_output=True, text=True, **options)
+        assert status in (result.returncode, None), result.stdout + result.stderr
         return result
 
     def words(self, command, *arguments):
@@ -95,3 +93,8 @@ class Program:
 @pytest.fixture
 def opjury(tmp_path):
     return Program(tmp_path)
+
+
+@pytest.fixture
+def uncapped(monkeypatch):
+    monkeypatch.delenv("ONEDNN_MAX_CPU_ISA")

@@ -1,9 +1,6 @@
 """What bench measures beside the medians, and how it sums them up."""
 
-from pathlib import Path
-
-import pytest
-from conftest import tensor
+from conftest import needs_sse4, tensor
 
 CONV = {"op": "conv", "inputs": [tensor([1, 32, 12, 12]), tensor([32, 32, 3, 3])]}
 CONCAT = {"op": "concat", "attrs": {"axis": 0}, "inputs": [tensor([2, 300]), tensor([3, 300])]}
@@ -35,12 +32,12 @@ def test_means_are_geometric_and_by_family(opjury):
     assert "concat and stack 1 3.00x (3.00x) 30.00x (30.00x) 40% (40%) 13% (13%)" in lines
 
 
-@pytest.mark.skipif(" avx2" not in Path("/proc/cpuinfo").read_text(), reason="needs AVX2")
-def test_a_cap_reaches_both_sides(opjury):
+@needs_sse4
+def test_a_cap_reaches_both_sides(opjury, uncapped):
     cases = opjury.write("cases.json", [CONV])
-    result = opjury("bench", cases, "--isa", "AVX2", "--show-output", *QUICKLY, ONEDNN_VERBOSE="1")
-    assert opjury.report("out")["benchmarks"][0]["variants"]["cpu"] == "avx2"
-    assert "isa:Intel AVX2" in result.stderr and "AVX-512" not in result.stderr
+    result = opjury("bench", cases, "--isa", "SSE4", "--show-output", *QUICKLY, ONEDNN_VERBOSE="1")
+    assert opjury.report("out")["benchmarks"][0]["variants"]["cpu"] == "sse4"
+    assert "isa:Intel SSE4.1" in result.stderr and "AVX" not in result.stderr
 
 
 def test_winograd_is_timed_only_when_asked_for(opjury):
@@ -53,7 +50,7 @@ def test_winograd_is_timed_only_when_asked_for(opjury):
     assert conv in ("scalar", "winograd on scalar") and concat == "scalar"
 
 
-def test_a_target_that_cannot_be_capped_is_not_timed(opjury):
+def test_a_target_that_cannot_be_capped_is_not_timed(opjury, uncapped):
     opjury("bench", opjury.write("cases.json", [CONV]), "--isa", "scalar", *QUICKLY)
     assert opjury.report("out")["benchmarks"][0]["variants"] == {"cpu": "scalar"}
 

@@ -8,13 +8,14 @@ import subprocess
 import time
 
 import pytest
-from conftest import ROOT, TARGETS, validate
+from conftest import ROOT, TARGETS, tensor, validate
 
 
 def test_our_kernels_survive_a_campaign_on_every_instruction_set(opjury):
     report = opjury.fuzz("cpu", cases=40_000, status=0)
     assert report["summary"]["passed"] == 40_000 and report["complete"]
-    assert len(report["targets"][0]["variants"]) > 1
+    listed = opjury("bench", "any.json", "--isa", "mmx", status=2).stderr
+    assert f"which has {', '.join(report['targets'][0]['variants'])}\n" in listed
 
 
 @pytest.mark.parametrize("target", ["cpu", "naive"])
@@ -33,6 +34,10 @@ def test_the_corpus_follows_the_case_schema():
             validate(json.loads(line), "case")
     with pytest.raises(Exception, match="f33"):
         validate({"op": "abs", "inputs": [{"dtype": "f33", "shape": []}]}, "case")
+    slip = {"op": "stack", "attrs": {"axis": 0, "dim": 0}, "inputs": [tensor([])]}
+    validate({**slip, "expect": {"error": True}}, "case")
+    with pytest.raises(Exception, match="'dim' was unexpected"):
+        validate(slip, "case")
 
 
 def test_shards_divide_a_run_exactly(opjury):
@@ -47,16 +52,7 @@ def test_shards_divide_a_run_exactly(opjury):
 def test_a_report_gives_the_options_that_regenerate_a_case(opjury):
     planted = TARGETS / "planted.py"
     finding = opjury.finding(planted, "--op", "conv", "--dtype", "f32", FAULTS="dilation")
-    replay = [
-        "replay",
-        "--index",
-        finding["index"],
-        "--target",
-        planted,
-        "--out",
-        "again",
-        "--report",
-    ]
+    replay = ["replay", "--index", finding["index"], "--target", planted, "--out=again", "--report"]
     opjury(*replay, "opjury-out/report.json", status=1, FAULTS="dilation")
     assert opjury.report("again")["findings"][0]["original_case"] == finding["original_case"]
 
@@ -67,7 +63,7 @@ def test_a_report_gives_the_options_that_regenerate_a_case(opjury):
 
 def test_a_second_run_keeps_the_first_ones_findings(opjury):
     finding = opjury.finding(TARGETS / "planted.py", "--op", "conv", cases=50, FAULTS="dilation")
-    assert "opjury-out/previous/1" in opjury("fuzz", "--cases", 10).stderr
+    assert "opjury-out/previous/1" in opjury("fuzz", "--cases", 10, "--oracle", "naive").stderr
     assert opjury.report("opjury-out/previous/1")["findings"] == [finding]
     assert opjury.report()["findings"] == []
 
@@ -75,9 +71,8 @@ def test_a_second_run_keeps_the_first_ones_findings(opjury):
 @pytest.mark.parametrize("stop, status", [(signal.SIGINT, 1), (signal.SIGKILL, -9)])
 def test_a_stopped_run_leaves_its_findings_and_no_workers(opjury, stop, status):
     target = opjury.write("unique.py", (TARGETS / "planted.py").read_text())
-    words = opjury.words(
-        "fuzz", "--time", "10m", "--op", "conv", "--target", opjury.folder / target
-    )
+    options = ["--time", "10m", "--op", "conv", "--oracle", "naive"]
+    words = opjury.words("fuzz", *options, "--target", opjury.folder / target)
     environment = {**os.environ, "FAULTS": "dilation"}
     with subprocess.Popen(words, cwd=opjury.folder, env=environment, start_new_session=True) as run:
         saved = opjury.folder / "opjury-out/report.json"

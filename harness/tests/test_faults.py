@@ -62,7 +62,8 @@ def test_several_faults_in_one_operator_are_told_apart(opjury):
 def test_findings_do_not_depend_on_the_jobs_and_ids_not_on_the_seed(opjury):
     def findings(*arguments):
         faults = "dilation,nan,negative_axis"
-        opjury("fuzz", "--cases", 1200, "--target", PLANTED, *arguments, status=1, FAULTS=faults)
+        options = ["--cases", 1200, "--oracle", "naive", "--target", PLANTED]
+        opjury("fuzz", *options, *arguments, status=1, FAULTS=faults)
         return opjury.report()["findings"]
 
     alone = findings("--seed", 1, "--jobs", 1)

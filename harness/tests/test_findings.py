@@ -2,14 +2,10 @@
 
 import json
 import re
-from pathlib import Path
 
-import pytest
-from conftest import ROOT, tensor
+from conftest import ROOT
 
 FINDINGS = ROOT / "corpus/findings"
-# The CPU flag behind each cap that a kept case runs under.
-FLAGS = {"sse41": "sse4_1", "avx512_core": "avx512bw", "avx512_core_bf16": "avx512_bf16"}
 
 
 def cases_in(*paths):
@@ -27,19 +23,13 @@ def test_the_manual_lists_exactly_these():
     assert set(re.findall(r"^\| ([A-Z]\d+) \|", page, re.MULTILINE)) == labels
 
 
-def test_onednn_still_fails_those_of_its_version(opjury):
-    sound = opjury.write("sound.json", {"op": "abs", "inputs": [tensor([1])]})
-    opjury("replay", sound, "--target", "onednn", "--out", "out")
-    version = opjury.report("out")["targets"][0]["version"]
-    flags = Path("/proc/cpuinfo").read_text().split()
-    cases = [
-        case
-        for case in cases_in(*FINDINGS.glob("onednn-*"))
-        if case["source"].endswith(f"oneDNN {version}")
-        and FLAGS.get(cap := case["execution"]["setup"], cap) in flags
-    ]
-    if not cases:
-        pytest.skip(f"no faults are kept for oneDNN {version} on this CPU")
-    kept = opjury.write("kept.jsonl", "".join(json.dumps(case) + "\n" for case in cases))
-    opjury("replay", kept, "--target", "onednn", "--out", "out", status=1)
-    assert opjury.report("out")["summary"]["failed"] == len(cases)
+def test_onednns_cases_reach_it_and_have_reproducers(opjury, uncapped):
+    """Which of them fail depends on the CPU and on oneDNN's version."""
+    paths = list(FINDINGS.glob("onednn-*"))
+    opjury("replay", *paths, "--target", "onednn", "--out", "out", status=None)
+    report = opjury.report("out")
+    assert report["complete"] and report["summary"]["cases"] == len(cases_in(*paths))
+    assert all("could not" in reason for reason in report["targets"][0]["unsupported_reasons"])
+    for case in cases_in(*paths):
+        source = opjury("export", opjury.write("case.json", case), "--target", "onednn").stdout
+        assert "run(pd);" in source

@@ -101,7 +101,7 @@ def test_a_transposed_convolution_is_not_timed_with_16_bit_atomics(emulated):
 
 @with_cudnn
 def test_each_layer_is_timed_against_its_rival(emulated, monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "harness/gpu")
+    monkeypatch.syspath_prepend(ROOT / "tools/gpu")
     monkeypatch.setenv("LD_LIBRARY_PATH", str(PLUGINS))
     import speed
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from conftest import ROOT, tensor
 
-PLANTED = ROOT / "harness/detection/target.py"
+PLANTED = ROOT / "tools/detection/target.py"
 ABS = """
 import random, time
 import numpy as np
@@ -54,7 +54,8 @@ def test_a_history_is_found_among_the_cases_that_a_worker_has_seen(opjury):
 
 
 def test_a_failure_from_the_nth_call_on_is_saved_as_that_many_repeats(opjury):
-    finding = opjury.finding(abs_target(opjury, "y = y + (len(calls) >= 100)"), "--fail-fast")
+    target = abs_target(opjury, "y = y + (len(calls) >= 100)")
+    finding = opjury.finding(target, "--fail-fast", "--jobs", 1)  # each job counts its own calls
     assert (finding["call"], finding["case"]["execution"]["repeats"]) == ("abs f32[1]", 100)
     assert opjury.shell(finding["replay"]).returncode == 1
 
@@ -101,14 +102,14 @@ def test_f16_is_told_from_tf32_by_its_range(opjury):
 
 
 @pytest.mark.parametrize(
-    "seconds, timeout, status, verdict",
-    [("x.size / 1000", "0.5s", 2, "unsupported"), ("9 * (x.size == 1000)", "2s", 1, "failed")],
+    "seconds, status, verdict",
+    [("x.size / 50", 2, "unsupported"), ("99 * (x.size == 1000)", 1, "failed")],
 )
-def test_a_slow_kernel_is_told_from_one_that_hangs(opjury, seconds, timeout, status, verdict):
+def test_a_slow_kernel_is_told_from_one_that_hangs(opjury, seconds, status, verdict):
     case = opjury.write("case.json", {"op": "abs", "inputs": [tensor([1000])]})
     target = abs_target(opjury, f"time.sleep({seconds})")
-    options = ["--target", target, "--timeout", timeout, "--out", "opjury-out"]
-    opjury("replay", case, *options, status=status)
+    # opjury probes with 1/32 of the timeout, which must dwarf a call's own cost on any machine.
+    opjury("replay", case, "--target", target, "--timeout=8s", "--out=opjury-out", status=status)
     assert opjury.report()["summary"][verdict] == 1
 
 

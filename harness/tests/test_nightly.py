@@ -67,17 +67,22 @@ def test_accepting_keeps_the_rest_of_the_file_and_wants_a_reason(opjury):
         assert "bad.json" in message and cause in message
 
 
+# From the first finding on it waits for the test, so that no machine ends the run first.
+WAITS = """
+import glob, time
+planted = run
+def run(op, attrs, inputs):
+    while os.path.exists("wait") and glob.glob("opjury-out/findings/*.json"):
+        time.sleep(0.002)
+    return planted(op, attrs, inputs)
+"""
+
+
 def start(opjury, *arguments, **environment):
     """A run that has saved its first finding."""
-    words = opjury.words("fuzz", "--oracle", "naive", "--target", PLANTED, *arguments)
-    run = subprocess.Popen(
-        words,
-        cwd=opjury.folder,
-        env={**os.environ, **environment},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
+    words = opjury.words("fuzz", "--oracle", "naive", *arguments)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    run = subprocess.Popen(words, cwd=opjury.folder, env={**os.environ, **environment}, **pipes)
     saved = opjury.folder / "opjury-out/report.json"
     while run.poll() is None and not (saved.exists() and json.loads(saved.read_text())["findings"]):
         time.sleep(0.002)
@@ -86,16 +91,18 @@ def start(opjury, *arguments, **environment):
 
 @pytest.mark.parametrize("stop", ["SIGKILL", "SIGTERM", "no room"])
 def test_a_resumed_run_ends_as_an_unbroken_one(opjury, stop):
+    target = opjury.write("waits.py", PLANTED.read_text() + WAITS)
     faults = {"FAULTS": "dilation,overhang,scribble"}
     options = ["--seed", 1, "--cases", 600, "--shard", "2/2", "--jobs", 2]
-    unbroken = opjury.fuzz(PLANTED, *options[4:], cases=600, **faults)
-    opjury.shell("rm -r opjury-out")
+    unbroken = opjury.fuzz(target, *options[4:], cases=600, **faults)
+    opjury.shell("rm -r opjury-out; touch wait")
 
-    with start(opjury, *options, "--corpus", "corpus", **faults) as run:
+    with start(opjury, "--target", target, *options, "--corpus", "corpus", **faults) as run:
         if stop == "no room":
             resource.prlimit(run.pid, resource.RLIMIT_FSIZE, (100, 100))
         else:
             run.send_signal(getattr(signal, stop))
+        (opjury.folder / "wait").unlink()
         printed = run.communicate()[0]
     assert run.returncode == {"SIGKILL": -9, "SIGTERM": 1, "no room": 2}[stop], printed
     assert stop != "no room" or ("File too large" in printed and "--resume" in printed)
@@ -108,24 +115,21 @@ def test_a_resumed_run_ends_as_an_unbroken_one(opjury, stop):
 
 
 STOPS_THE_RUN = """
-import os, signal, sys, time
-sys.path.append(os.environ["TARGETS"])
-import planted
-from planted import DTYPES, OPS, VALIDATES
-
+import signal, time
+planted = run
 def run(op, attrs, inputs):
     if os.path.exists("pid") and str([list(x.shape) for x in inputs]) == os.environ["STOP_AT"]:
         pid = int(open("pid").read())
         os.remove("pid")
         os.kill(pid, signal.SIGTERM)
         time.sleep(1)
-    return planted.run(op, attrs, inputs)
+    return planted(op, attrs, inputs)
 """
 
 
 def test_a_finding_that_was_half_shrunk_is_finished_on_resuming(opjury):
-    target = opjury.write("stops.py", STOPS_THE_RUN)
-    environment = {"FAULTS": "dilation", "TARGETS": str(TARGETS)}
+    target = opjury.write("stops.py", PLANTED.read_text() + STOPS_THE_RUN)
+    environment = {"FAULTS": "dilation"}
     whole = opjury.finding(target, *CONV, cases=30, **environment)
     command = opjury.report()["command"] + " --out stopped --corpus corpus"
     shapes = str([tensor["shape"] for tensor in whole["case"]["inputs"]])
@@ -136,21 +140,15 @@ def test_a_finding_that_was_half_shrunk_is_finished_on_resuming(opjury):
     opjury("fuzz", "--resume", "--out", "stopped", status=1, **environment)
     (resumed,) = opjury.report("stopped")["findings"]
     assert {**resumed, "replay": ""} == {**whole, "replay": ""}
-    assert [file.name for file in (opjury.folder / "corpus").iterdir()] == [
-        f"conv-{whole['id']}.json"
-    ]
+    assert os.listdir(opjury.folder / "corpus") == [f"conv-{whole['id']}.json"]
 
 
 def test_resuming_takes_a_new_budget_and_refuses_another_request(opjury):
     assert "there is no" in opjury("fuzz", "--resume", status=2).stderr
     opjury("fuzz", "--op", "abs", "--cases", 50)
     first = opjury.report()
-    for option, value in [
-        ("--op", "dot"),
-        ("--seed", 1),
-        ("--shard", "1/2"),
-        ("--target", "naive"),
-    ]:
+    others = {"--op": "dot", "--seed": 1, "--shard": "1/2", "--target": "naive"}
+    for option, value in others.items():
         assert option in opjury("fuzz", "--resume", option, value, status=2).stderr
     assert "conform" in opjury("conform", "--resume", "--out", "opjury-out", status=2).stderr
     assert opjury.report() == first

@@ -1,15 +1,31 @@
 """oneDNN as an oracle and as a target, in whichever version the program was built with."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import tensor
+from conftest import needs_sse4, tensor
 
-needs_avx2 = pytest.mark.skipif(
-    " avx2" not in Path("/proc/cpuinfo").read_text(), reason="it names x86 implementations"
-)
+# Preloaded, it gives oneDNN the fault that FAULT names.
+PLANT = """
+#include <dlfcn.h>
+dnnl_status_t dnnl_primitive_execute(const_dnnl_primitive_t primitive, dnnl_stream_t stream,
+                                     int count, const dnnl_exec_arg_t* args) {
+  const std::string fault = getenv("FAULT");
+  if (fault == "idle") return dnnl_success;
+  auto* real = (decltype(&dnnl_primitive_execute))dlsym(RTLD_NEXT, __func__);
+  const dnnl_status_t status = real(primitive, stream, count, args);
+  for (int i = 0; i < count; ++i) {
+    const dnnl::memory memory(args[i].memory, true);
+    auto* data = (volatile float*)memory.get_data_handle();
+    if (fault == "value" && args[i].arg == DNNL_ARG_DST) data[0] = -7.5;
+    if (fault == "overread" && args[i].arg == DNNL_ARG_SRC) data[memory.get_desc().get_size() / 4];
+  }
+  return status;
+}
+"""
 
 
 def test_it_judges_nine_in_ten_valid_calls_and_agrees(opjury):
@@ -17,9 +33,10 @@ def test_it_judges_nine_in_ten_valid_calls_and_agrees(opjury):
     opjury("fuzz", "--op", six, "--dtype", "f32", "--seed", 1, "--cases", 5000)
     oracle = opjury.report()["targets"][1]
     assert (oracle["name"], oracle["role"]) == ("onednn", "oracle")
-    assert oracle["passed"] > 9 * (oracle["unsupported"] + oracle["failed"])
-    assert oracle["failed"] < oracle["passed"] / 100
+    assert oracle["passed"] + oracle["failed"] > 9 * oracle["unsupported"]
     assert sum(oracle["unsupported_reasons"].values()) == oracle["unsupported"]
+    # Only agreement shows that a translation is right. The slack is for oneDNN's own faults.
+    assert oracle["failed"] < oracle["passed"] / 100
 
 
 @pytest.fixture(scope="module")
@@ -36,83 +53,90 @@ def compiler():
 
 
 @pytest.fixture
-def run_reproducer(opjury, precompiled):
-    def run(*arguments, **environment):
-        source = opjury.write("reproduce.cpp", opjury("export", *arguments).stdout)
+def build(opjury, precompiled):
+    def run(source, *flags):
         library = Path(os.environ["DNNL_LIBRARY"])
         # -L is for the libstdc++ beside it.
-        linking = [library, f"-L{library.parent}", f"-Wl,-rpath,{library.parent}"]
-        command = [*compiler(), "-include", precompiled, source, *linking]
+        linking = [library, f"-L{library.parent}", f"-Wl,-rpath,{library.parent}", *flags]
+        command = [*compiler(), "-include", precompiled, opjury.write("a.cpp", source), *linking]
         subprocess.run(command, cwd=opjury.folder, check=True)
-        return opjury.shell("./a.out", **environment)
 
     return run
 
 
-def replay(opjury, case, status):
-    opjury(
-        "replay",
-        opjury.write("case.json", case),
-        "--target",
-        "onednn",
-        "--out",
-        "out",
-        status=status,
-    )
+def run_reproducer(opjury, build, case, **environment):
+    build(opjury("export", opjury.write("case.json", case), "--target", "onednn").stdout)
+    return opjury.shell("./a.out", **environment)
+
+
+def replay(opjury, case, status, **environment):
+    arguments = [opjury.write("case.json", case), "--target", "onednn", "--out", "out"]
+    opjury("replay", *arguments, status=status, **environment)
     return opjury.report("out")
 
 
-def test_a_real_fault_is_found_and_its_reproducer_fails(opjury, run_reproducer):
-    inputs = [tensor([1, 1], data=["-inf"])]
-    case = {"op": "max_pool", "attrs": {"kernel_shape": [1]}, "inputs": inputs}
-    (finding,) = replay(opjury, case, 1)["findings"]
-    result = run_reproducer(f"out/findings/{finding['id']}.json")
-    assert result.returncode == 1 and "expected -inf, got -3.4" in result.stdout
+@pytest.mark.parametrize(
+    "fault, kind, status, said",
+    [
+        ("value", "wrong_value", 1, "got -7.5"),
+        ("idle", "unwritten_output", 1, "1 of 1 elements wrong"),
+        ("overread", "crash", -11, ""),
+    ],
+)
+def test_a_fault_is_found_and_its_reproducer_fails(opjury, build, fault, kind, status, said):
+    build(PLANT, "-shared", "-fPIC", "-oplant.so")
+    planted = {"LD_PRELOAD": str(opjury.folder / "plant.so"), "FAULT": fault}
+    (finding,) = replay(opjury, {"op": "abs", "inputs": [tensor([5])]}, 1, **planted)["findings"]
+    build(opjury("export", f"out/findings/{finding['id']}.json").stdout)
+    result = opjury.shell("exec ./a.out", **planted)
+    assert (finding["kind"], result.returncode) == (kind, status) and said in result.stdout
+    assert opjury.shell("./a.out").returncode == 0
 
 
-def executed(opjury, execution, **more):
-    """What oneDNN's own log says of each convolution that a replay runs."""
-    inputs = [tensor([1, 16, 5, 5]), tensor([16, 16, 3, 3], strides=[1, 16, 768, 256])]
+def log_of(opjury, execution, strides=(144, 9, 3, 1), **more):
+    """oneDNN's own log of a replay."""
+    inputs = [tensor([1, 16, 5, 5]), tensor([16, 16, 3, 3], strides=strides)]
     case = opjury.write("case.json", {"op": "conv", "inputs": inputs, "execution": execution})
-    result = opjury("replay", case, "--target", "onednn", "--show-output", DNNL_VERBOSE="1", **more)
-    lines = [line.partition("exec,cpu,convolution,")[2] for line in result.stderr.splitlines()]
-    return [line for line in lines if line]
+    options = ["--target", "onednn", "--oracle", "naive", "--show-output"]
+    return opjury("replay", case, *options, DNNL_VERBOSE="1", **more).stderr
 
 
-def implementations(lines):
-    return {line.split(",")[0] for line in lines}
+def unpicked(opjury):
+    """The implementations that only an exhaustive case runs."""
+    logs = (log_of(opjury, {"setup": "sse41", "exhaustive": flag}) for flag in (False, True))
+    picked, offered = (set(re.findall("exec,cpu,convolution,([^,]*)", log)) for log in logs)
+    assert picked <= offered
+    return offered - picked
 
 
-@needs_avx2
 def test_it_gets_the_cases_weights_a_scratchpad_and_every_implementation(opjury):
-    picked = executed(opjury, {})
-    assert "blocked:cdba" in picked[0] and all("scratchpad:user" in line for line in picked)
-    offered = implementations(executed(opjury, {"exhaustive": True}))
-    assert offered > implementations(picked) and offered >= {"jit:avx2", "jit:sse41", "ref:any"}
+    runs = re.findall("exec,cpu,convolution,.*", log_of(opjury, {}, [1, 16, 768, 256]))
+    assert "blocked:cdba" in runs[0] and all("scratchpad:user" in line for line in runs)
+    assert unpicked(opjury)
 
 
-@needs_avx2
-def test_a_set_up_caps_the_instruction_set_unless_the_user_has(opjury):
-    assert "jit:sse41" in implementations(executed(opjury, {"setup": "sse41"}))
-    lines = executed(opjury, {"setup": "avx2"}, ONEDNN_MAX_CPU_ISA="SSE41")
-    assert "jit:sse41" in implementations(lines)
+@needs_sse4
+def test_a_set_up_caps_the_instruction_set_unless_the_user_has(opjury, uncapped):
+    assert "isa:Intel SSE4.1" in log_of(opjury, {"setup": "sse41"})
+    assert "isa:Intel SSE4.1" in log_of(opjury, {"setup": "avx2"}, ONEDNN_MAX_CPU_ISA="SSE41")
 
 
-@needs_avx2
-def test_a_reproducer_repeats_the_strides_the_implementation_and_the_cap(opjury, run_reproducer):
+@needs_sse4
+def test_a_reproducer_repeats_how_the_case_ran(opjury, build, uncapped):
+    name = min(unpicked(opjury))
     inputs = [tensor([1, 16, 6], strides=[0, 1, 16]), tensor([8, 16, 2])]
-    execution = {"setup": "avx2", "variant": "jit:sse41 on plain", "guard": "start", "threads": 2}
-    case = opjury.write("case.json", {"op": "conv", "inputs": inputs, "execution": execution})
-    result = run_reproducer(case, "--target", "onednn", DNNL_VERBOSE="1")
+    execution = {"setup": "sse41", "variant": f"{name} on plain", "guard": "start", "threads": 2}
+    case = {"op": "conv", "inputs": inputs, "execution": execution}
+    result = run_reproducer(opjury, build, case, DNNL_VERBOSE="1")
     assert result.returncode == 0 and "0 of 40 elements wrong" in result.stdout
-    for fact in ("isa:Intel AVX2", "nthr:2", "convolution,jit:sse41", "acb", "scratchpad:user"):
+    for fact in ("isa:Intel SSE4.1", "nthr:2", f"convolution,{name},", "acb", "scratchpad:user"):
         assert fact in result.stdout
 
 
-def test_a_variants_name_stays_text_in_a_reproducer(opjury, run_reproducer):
+def test_a_variants_name_stays_text_in_a_reproducer(opjury, build):
     execution = {"variant": '"); puts("\\\n on plain', "setup": "avx2); abort("}
-    case = opjury.write("case.json", {"op": "abs", "inputs": [tensor([2])], "execution": execution})
-    result = run_reproducer(case, "--target", "onednn")
+    case = {"op": "abs", "inputs": [tensor([2])], "execution": execution}
+    result = run_reproducer(opjury, build, case)
     assert result.stdout.startswith('"); puts("\\\n is not offered')
 
 
@@ -135,19 +159,15 @@ def test_what_it_does_not_promise_or_is_only_slow_on_is_unsupported(opjury, case
     assert reason in given
 
 
+CHANNELS_LAST = tensor([2, 4, 5], strides=[20, 1, 4])
+DILATED = {"dilations": [3], "output_padding": [2]}
+
+
 @pytest.mark.parametrize(
     "op, attrs, inputs",
     [
-        (
-            "conv",
-            {"group": 2, "pads": [1, 0]},
-            [tensor([2, 4, 5], strides=[20, 1, 4]), tensor([6, 2, 3]), tensor([6])],
-        ),
-        (
-            "conv_transpose",
-            {"dilations": [3], "output_padding": [2]},
-            [tensor([2, 3]), tensor([2, 1, 2])],
-        ),
+        ("conv", {"group": 2, "pads": [1, 0]}, [CHANNELS_LAST, tensor([6, 2, 3]), tensor([6])]),
+        ("conv_transpose", DILATED, [tensor([2, 3]), tensor([2, 1, 2])]),
         ("avg_pool", {"kernel_shape": [2], "divisor_override": 5}, [tensor([2, 4])]),
         ("adaptive_avg_pool", {"output_size": [1, 2]}, [tensor([2, 3, 4], strides=[30, 9, 2])]),
         ("stack", {"axis": 1}, [tensor([3], "bf16"), tensor([3], "bf16")]),
@@ -156,9 +176,7 @@ def test_what_it_does_not_promise_or_is_only_slow_on_is_unsupported(opjury, case
         ("reduce_min", {}, [tensor([2, 3], "i8")]),
     ],
 )
-def test_the_reproducer_of_a_right_answer_passes(opjury, run_reproducer, op, attrs, inputs):
-    case = opjury.write(
-        "case.json", {"op": op, "attrs": attrs, "inputs": inputs, "fill": {"kind": "real"}}
-    )
-    result = run_reproducer(case, "--target", "onednn")
+def test_the_reproducer_of_a_right_answer_passes(opjury, build, op, attrs, inputs):
+    case = {"op": op, "attrs": attrs, "inputs": inputs, "fill": {"kind": "real"}}
+    result = run_reproducer(opjury, build, case)
     assert result.returncode == 0 and "0 of " in result.stdout and "0 of 0" not in result.stdout

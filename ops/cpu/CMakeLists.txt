@@ -2,38 +2,8 @@ find_package(hwy REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Eigen3 REQUIRED NO_MODULE)
 
-opjury_library(opjury_cpu
-  vector/primitives.cpp
-  eigh.cpp
-  inverse.cpp
-  conv.cpp
-  copy.cpp
-  elementwise.cpp
-  gemm.cpp
-  gemm_dots.cpp
-  index_select.cpp
-  loops.cpp
-  machine.cpp
-  matrices.cpp
-  memory.cpp
-  movement.cpp
-  pool.cpp
-  reduce.cpp
-  tasks.cpp
-  var_mean.cpp
-  window/across_channels.cpp
-  window/across_columns.cpp
-  window/across_filters.cpp
-  window/across_groups.cpp
-  window/across_pixels.cpp
-  window/axis.cpp
-  window/drivers.cpp
-  window/max_i64.cpp
-  window/planes.cpp
-  window/problem.cpp
-  window/separable.cpp
-  window/tiles.cpp
-  window/winograd.cpp)
+opjury_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+opjury_library(opjury_cpu ${sources})
 target_link_libraries(opjury_cpu
   PUBLIC opjury_types
   PRIVATE opjury_infer hwy::hwy OpenMP::OpenMP_CXX Eigen3::Eigen)

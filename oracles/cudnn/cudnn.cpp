@@ -36,10 +36,10 @@ std::set<std::string> operator_names() {
 
 Work translate(const Job& job) {
   if (job.inputs[0].size() == 0) throw Unsupported("cuDNN takes no empty tensors");
-  if (!job.call.op.starts_with("conv") && job.variant != kPlainVariant)
+  if (!job.check.call.op.starts_with("conv") && job.variant != kPlainVariant)
     throw Unsupported("only convolutions have algorithms");
   Translation translation(job);
-  Enqueue enqueue = translators().at(job.call.op)(translation);
+  Enqueue enqueue = translators().at(job.check.call.op)(translation);
   return translation.work(std::move(enqueue));
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ops/tensor.h"
+#include "oracles/naive/checks.h"
 
 namespace opjury::cudnn {
 
@@ -22,7 +23,7 @@ std::vector<std::string> variant_names();
 inline constexpr const char* kPlainVariant = "implicit_gemm";
 
 struct Job {
-  const Call& call;
+  const naive::Checker& check;
   std::span<const Tensor> inputs;  // on the host, as is the output
   Tensor output;
   std::string variant;

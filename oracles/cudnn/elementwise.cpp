@@ -29,7 +29,7 @@ Enqueue translate_reduction(Translation& translation, cudnnReduceTensorOp_t op) 
 }  // namespace
 
 Enqueue translate_activation(Translation& translation) {
-  const auto [mode, alpha] = naive::read_activation(translation.job.call);
+  const auto [mode, alpha] = naive::read_activation(translation.job.check);
   if (mode == "leaky_relu") throw Unsupported("cudnnActivationForward has no leaky_relu");
   const cudnnActivationMode_t function = mode == "relu"      ? CUDNN_ACTIVATION_RELU
                                          : mode == "elu"     ? CUDNN_ACTIVATION_ELU

@@ -36,13 +36,13 @@ Enqueue translate_pool(Translation& translation, const naive::Geometry& given,
 }  // namespace
 
 Enqueue translate_max_pool(Translation& translation) {
-  const naive::PoolGeometry geometry = naive::max_pool_geometry(translation.job.call);
+  const naive::PoolGeometry geometry = naive::max_pool_geometry(translation.job.check);
   if (geometry.return_indices) throw Unsupported("cuDNN's pools give no indices");
   return translate_pool(translation, geometry, CUDNN_POOLING_MAX);
 }
 
 Enqueue translate_avg_pool(Translation& translation) {
-  const naive::PoolGeometry geometry = naive::avg_pool_geometry(translation.job.call);
+  const naive::PoolGeometry geometry = naive::avg_pool_geometry(translation.job.check);
   if (geometry.divisor_override) throw Unsupported("cuDNN has no divisor_override");
   return translate_pool(translation, geometry,
                         geometry.count_include_pad ? CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING
@@ -50,15 +50,10 @@ Enqueue translate_avg_pool(Translation& translation) {
 }
 
 Enqueue translate_adaptive_avg_pool(Translation& translation) {
-  const Call& call = translation.job.call;
-  const naive::Checker check(call);
-  const Dims sizes = check.list("output_size");
-  naive::Geometry geometry = naive::split_input(check, call.inputs[0], std::ssize(sizes));
-  for (size_t i = 0; i < sizes.size(); ++i) {
-    naive::Axis& axis = geometry.axes[i];
-    if (axis.input % sizes[i] != 0) throw Unsupported("cuDNN's windows are all of one size");
-    axis.output = sizes[i];
-    axis.kernel = axis.stride = axis.input / sizes[i];
+  naive::Geometry geometry = naive::adaptive_geometry(translation.job.check);
+  for (naive::Axis& axis : geometry.axes) {
+    if (axis.input % axis.output != 0) throw Unsupported("cuDNN's windows are all of one size");
+    axis.kernel = axis.stride = axis.input / axis.output;
   }
   return translate_pool(translation, geometry, CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING);
 }

@@ -2,8 +2,7 @@
 #include <random>
 
 #include "oracles/naive/bounds.h"
-#include "oracles/naive/checks.h"
-#include "oracles/naive/operators.h"
+#include "oracles/naive/naive.h"
 
 namespace opjury::naive {
 namespace {
@@ -92,17 +91,14 @@ std::optional<Violation> check_draw(const Values& p, const Values& draw) {
   return std::nullopt;
 }
 
-Specs bernoulli_outputs(const Call& call) {
-  const Checker check(call, {"seed"});
-  check.inputs(1, 1, kFloats);
-  check.integer("seed", 0);
-  return {{call.inputs[0].dtype, call.inputs[0].shape}};
+Specs bernoulli_outputs(const Checker& check) {
+  return {{check.call.inputs[0].dtype, check.call.inputs[0].shape}};
 }
 
-Reference bernoulli(const Call& call, Inputs inputs, const Specs& outputs) {
+Reference bernoulli(const Checker& check, Inputs inputs, const Specs& outputs) {
   const Values& p = inputs[0];
   ReferenceOutput y = bounded_output(outputs[0]);
-  std::mt19937_64 bits(Checker(call, {"seed"}).integer("seed", 0));
+  std::mt19937_64 bits(check.integer("seed"));
   for (int64_t i = 0; i < p.size(); ++i) {
     const double probability = p.reals[i];
     if (!(probability >= 0 && probability <= 1)) {
@@ -122,6 +118,6 @@ Reference bernoulli(const Call& call, Inputs inputs, const Specs& outputs) {
 
 }  // namespace
 
-const Operator kBernoulli{bernoulli_outputs, bernoulli};
+const Oracle kBernoulli{bernoulli_outputs, bernoulli};
 
 }  // namespace opjury::naive

@@ -8,12 +8,18 @@ namespace {
 // Past this, a term can be so far below the partial sum that roundings stop being unbiased.
 constexpr double kLongestUnbiasedSum = 0x1p-8;  // in units of 1 / roundoff
 
+const FloatFormat& widest_accumulator(std::span<const Values> inputs) {
+  DType widest = dtype_info(inputs.front().dtype).accumulator;
+  for (const Values& input : inputs)
+    widest = std::ranges::max(widest, dtype_info(input.dtype).accumulator, {}, size_of);
+  return float_format(widest);
+}
+
 }  // namespace
 
-Arithmetic::Arithmetic(DType output)
+Arithmetic::Arithmetic(std::span<const Values> inputs, DType output)
     : output_(output),
-      stored_(float_format(output)),
-      accumulator_(float_format(real_dtype(output) == DType::f64 ? DType::f64 : DType::f32)),
+      accumulator_(widest_accumulator(inputs)),
       roundoff_(accumulator_.roundoff + float_format(DType::f64).roundoff) {}
 
 double Arithmetic::gamma(double steps) const {
@@ -22,7 +28,10 @@ double Arithmetic::gamma(double steps) const {
 }
 
 Bound Arithmetic::rounded(double value, double error) const {
-  return {error + stored_.roundoff * std::abs(value) + stored_.roundoff * error + stored_.smallest};
+  if (is_integer(output_))
+    return {std::floor(std::abs(value - std::nearbyint(value)) + error + 0.5)};
+  const FloatFormat& stored = float_format(output_);
+  return {error + stored.roundoff * std::abs(value) + stored.roundoff * error + stored.smallest};
 }
 
 Bound Arithmetic::exact(double value) const {
@@ -75,7 +84,7 @@ void allow_for_factoring(const Call& call, std::span<const Values> inputs,
     double others = 0;
     for (double value : inputs[1 - repeated].reals)
       others += std::isfinite(value) ? std::abs(value) : 0;
-    const bool may_overflow = others >= Arithmetic(spec.dtype).accumulator().largest;
+    const bool may_overflow = others >= widest_accumulator(inputs).largest;
     const bool has_infinity =
         std::ranges::any_of(inputs[repeated].reals, [](double value) { return std::isinf(value); });
     for (size_t entry = 0; entry < output.bounds.size(); ++entry) {

@@ -7,16 +7,15 @@
 #include <span>
 
 #include "ops/call.h"
-#include "oracles/float_format.h"
 #include "oracles/reference.h"
 
 namespace opjury::naive {
 
-// What a correct implementation may compute in: an accumulator of at least f32, then one rounding
-// to the output's dtype.
+// What a correct implementation may compute in: the widest of its inputs' accumulators, then one
+// rounding to the output's dtype.
 class Arithmetic {
  public:
-  explicit Arithmetic(DType output);
+  Arithmetic(std::span<const Values> inputs, DType output);
 
   const FloatFormat& accumulator() const { return accumulator_; }
   // The relative error of one step, the oracle's own in double precision included.
@@ -25,14 +24,14 @@ class Arithmetic {
   double gamma(double steps) const;
   // The absolute error that this many steps can pile up by underflow.
   double underflow(double steps) const { return steps * accumulator_.smallest; }
-  // The bound on `value` where the accumulator is within `error` of it.
+  // The bound on `value` where the accumulator is within `error` of it. For an integer output it is
+  // counted from the nearest integer, and is 0 unless the error can reach a half.
   Bound rounded(double value, double error) const;
   // The bound on `value` where the accumulator holds it exactly.
   Bound exact(double value) const;
 
  private:
   DType output_;
-  FloatFormat stored_;
   FloatFormat accumulator_;
   double roundoff_;
 };
@@ -92,7 +91,11 @@ void allow_for_factoring(const Call& call, std::span<const Values> inputs, Refer
 ReferenceOutput bounded_output(const TensorSpec& spec);
 
 inline void store(ReferenceOutput& output, int64_t entry, const Truth& truth) {
-  output.values.reals[entry] = truth.value;
+  if (is_integer(output.values.dtype)) {
+    output.values.integers[entry] = std::llrint(truth.value);
+  } else {
+    output.values.reals[entry] = truth.value;
+  }
   output.bounds[entry] = truth.bound;
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "ops/text.h"
 
@@ -41,37 +40,16 @@ Size count_elements(const Dims& shape) {
   return count;
 }
 
-Checker::Checker(const Call& call, std::initializer_list<std::string_view> attribute_names)
-    : call_(call) {
-  for (const auto& [name, value] : call.attrs) {
-    if (std::ranges::count(attribute_names, name) == 0) {
-      throw MalformedCall("attributes are known",
-                          fmt::format("{} has no attribute '{}'; {}", call.op, name,
-                                      suggest(name, attribute_names)));
-    }
-  }
-}
-
 void Checker::reject(std::string_view rule) const {
-  throw InvalidCall(rule, "got " + operands_text(call_));
+  throw InvalidCall(rule, "got " + operands_text(call));
 }
 
-void Checker::reject_form(std::string_view rule) const {
-  throw MalformedCall(rule, "got " + operands_text(call_));
-}
-
-void Checker::inputs(size_t fewest, size_t most, DTypeSet dtypes, size_t alike) const {
-  const std::vector<TensorSpec>& given = call_.inputs;
-  if (given.size() < fewest || given.size() > most)
-    reject_form("an operator gets its number of inputs");
-  require(dtypes.contains(given[0].dtype), "the operator takes the dtype");
-  for (size_t i = 0; i < std::min(given.size(), alike); ++i) {
-    require(given[i].dtype == given[0].dtype, "inputs have one dtype");
-  }
+void reject_form(const Call& call, std::string_view rule) {
+  throw MalformedCall(rule, "got " + operands_text(call));
 }
 
 Dims Checker::shape_of_rank(size_t input, size_t rank, std::string_view rule) const {
-  Dims shape = call_.inputs[input].shape.value_or(Dims(rank, kUnknown));
+  Dims shape = call.inputs[input].shape.value_or(Dims(rank, kUnknown));
   require(shape.size() == rank, rule);
   return shape;
 }
@@ -84,62 +62,24 @@ int64_t Checker::axis(int64_t given, size_t rank) const {
   reject("the axis is in range");
 }
 
-template <class T>
-const T& Checker::get(std::string_view name) const {
-  const auto found = call_.attrs.find(name);
-  if (found == call_.attrs.end()) reject_form(fmt::format("{} is given", name));
-  const T* value = std::get_if<T>(&found->second);
-  if (value == nullptr) {
-    const char* type = std::is_same_v<T, Dims>          ? "a list of integers"
-                       : std::is_same_v<T, std::string> ? "a name"
-                       : std::is_same_v<T, double>      ? "a number"
-                                                        : "an integer";
-    reject_form(fmt::format("{} is {}", name, type));
-  }
-  return *value;
-}
-
 bool Checker::flag(std::string_view name) const {
-  if (!has(name)) return false;
-  const Attribute& value = call_.attrs.find(name)->second;
-  if (value == Attribute(true) || value == Attribute(int64_t{1})) return true;
-  if (value == Attribute(false) || value == Attribute(int64_t{0})) return false;
-  reject_form("a flag is true, false, 1 or 0");
+  const Attribute& value = attribute(name);
+  return value == Attribute(true) || value == Attribute(int64_t{1});
 }
 
-int64_t Checker::integer(std::string_view name) const { return get<int64_t>(name); }
-
-int64_t Checker::integer(std::string_view name, int64_t fallback) const {
-  return has(name) ? integer(name) : fallback;
+double Checker::number(std::string_view name) const {
+  const auto* real = std::get_if<double>(&attribute(name));
+  return real != nullptr ? *real : static_cast<double>(integer(name));
 }
 
-double Checker::number(std::string_view name, double fallback) const {
-  if (!has(name)) return fallback;
-  if (std::holds_alternative<int64_t>(call_.attrs.find(name)->second)) {
-    return static_cast<double>(integer(name));
-  }
-  if (!std::isfinite(get<double>(name))) reject_form(fmt::format("{} is a number", name));
-  return get<double>(name);
-}
-
-Dims Checker::list(std::string_view name) const { return get<Dims>(name); }
-
-Dims Checker::list(std::string_view name, size_t length, int64_t fallback) const {
-  Dims values = has(name) ? list(name) : Dims(length, fallback);
-  if (values.size() != length) reject_form(fmt::format("{} has the right length", name));
+Dims Checker::list(std::string_view name, size_t length) const {
+  Dims values = has(name) ? list(name) : Dims(length, integer(name));
+  if (values.size() != length) reject_form(call, fmt::format("{} has the right length", name));
   return values;
 }
 
-std::string Checker::choice(std::string_view name, std::initializer_list<std::string_view> choices,
-                            bool required) const {
-  if (!required && !has(name)) return std::string(*choices.begin());
-  std::string value = lowercase(get<std::string>(name));
-  if (std::ranges::count(choices, value) == 0) {
-    throw MalformedCall(
-        fmt::format("{} has a known value", name),
-        fmt::format("got '{}'; {}", get<std::string>(name), suggest(value, choices)));
-  }
-  return value;
+std::string Checker::choice(std::string_view name) const {
+  return lowercase(std::get<std::string>(attribute(name)));
 }
 
 }  // namespace opjury::naive

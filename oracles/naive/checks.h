@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include <initializer_list>
+#include <functional>
 #include <string_view>
 
 #include "ops/call.h"
@@ -52,42 +52,35 @@ class MalformedCall : public InvalidCall {
   using InvalidCall::InvalidCall;
 };
 
-// A call under validation. A rejection quotes the rule and the whole call.
-class Checker {
- public:
-  Checker(const Call& call, std::initializer_list<std::string_view> attribute_names);
-  // For a call whose attribute names are already checked.
-  explicit Checker(const Call& call) : call_(call) {}
+// Throws MalformedCall.
+[[noreturn]] void reject_form(const Call& call, std::string_view rule);
+
+// A call under validation, whose inputs have the number and the dtypes that its signature gives. A
+// rejection quotes the rule and the whole call.
+struct Checker {
+  const Call& call;
+  // An attribute's value, or else its default. Throws MalformedCall where the signature does not
+  // allow what the call has.
+  std::function<const Attribute&(std::string_view name)> attribute;
 
   void require(bool holds, std::string_view rule) const {
     if (!holds) reject(rule);
   }
   [[noreturn]] void reject(std::string_view rule) const;
-  [[noreturn]] void reject_form(std::string_view rule) const;
 
-  // The number of inputs, the first one's dtype, and that the first `alike` all have that dtype.
-  void inputs(size_t fewest, size_t most, DTypeSet dtypes, size_t alike = SIZE_MAX) const;
   // The shape of an input that `rule` says has this rank.
   Dims shape_of_rank(size_t input, size_t rank, std::string_view rule) const;
   // Counted from 0. A scalar has the axes 0 and -1.
   int64_t axis(int64_t given, size_t rank) const;
 
-  bool has(std::string_view name) const { return call_.attrs.contains(name); }
+  bool has(std::string_view name) const { return call.attrs.contains(name); }
   bool flag(std::string_view name) const;
-  int64_t integer(std::string_view name) const;
-  int64_t integer(std::string_view name, int64_t fallback) const;
-  double number(std::string_view name, double fallback) const;
-  Dims list(std::string_view name) const;
-  Dims list(std::string_view name, size_t length, int64_t fallback) const;
-  // In lower case. Without `required`, the first of `choices` is the default.
-  std::string choice(std::string_view name, std::initializer_list<std::string_view> choices,
-                     bool required = false) const;
-
- private:
-  template <class T>
-  const T& get(std::string_view name) const;
-
-  const Call& call_;
+  int64_t integer(std::string_view name) const { return std::get<int64_t>(attribute(name)); }
+  double number(std::string_view name) const;
+  Dims list(std::string_view name) const { return std::get<Dims>(attribute(name)); }
+  Dims list(std::string_view name, size_t length) const;
+  // In lower case.
+  std::string choice(std::string_view name) const;
 };
 
 }  // namespace opjury::naive

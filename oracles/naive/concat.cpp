@@ -1,20 +1,17 @@
 #include <algorithm>
 
-#include "oracles/naive/checks.h"
-#include "oracles/naive/operators.h"
+#include "oracles/naive/naive.h"
 
 namespace opjury::naive {
 namespace {
 
 template <bool stacks>
-Specs joined_outputs(const Call& call) {
-  const Checker check(call, {"axis"});
-  check.inputs(1, SIZE_MAX, kEveryDType);
+Specs joined_outputs(const Checker& check) {
   const int64_t given_axis = check.integer("axis");
-  const DType dtype = call.inputs[0].dtype;
-  const auto ranked =
-      std::ranges::find_if(call.inputs, [](const auto& input) { return input.shape.has_value(); });
-  if (ranked == call.inputs.end()) return {{dtype}};
+  const DType dtype = check.call.inputs[0].dtype;
+  const auto ranked = std::ranges::find_if(
+      check.call.inputs, [](const auto& input) { return input.shape.has_value(); });
+  if (ranked == check.call.inputs.end()) return {{dtype}};
   const size_t rank = ranked->shape->size() + (stacks ? 1 : 0);
   check.require(rank > 0, "the rank is at least 1");
   const int64_t axis = check.axis(given_axis, rank);
@@ -22,7 +19,7 @@ Specs joined_outputs(const Call& call) {
   Dims shape(rank, kUnknown);
   Size length = 0;
   Size known_length = 0;
-  for (size_t i = 0; i < call.inputs.size(); ++i) {
+  for (size_t i = 0; i < check.call.inputs.size(); ++i) {
     Dims sizes = check.shape_of_rank(i, ranked->shape->size(), "ranks are equal");
     if (stacks) sizes.insert(sizes.begin() + axis, 1);
     length = length + Size::of(sizes[axis]);
@@ -39,10 +36,9 @@ Specs joined_outputs(const Call& call) {
 }
 
 // For each position before the axis, every input gives its next run of elements.
-Reference join_inputs(const Call& call, Inputs inputs, const Specs& outputs) {
+Reference join_inputs(const Checker& check, Inputs inputs, const Specs& outputs) {
   Values y(outputs[0].dtype, *outputs[0].shape);
   if (y.size() == 0) return reference_of(std::move(y));
-  const Checker check(call, {"axis"});
   const int64_t axis = check.axis(check.integer("axis"), y.shape.size());
   const int64_t rows = element_count(Dims(y.shape.begin(), y.shape.begin() + axis));
   int64_t next = 0;
@@ -57,7 +53,7 @@ Reference join_inputs(const Call& call, Inputs inputs, const Specs& outputs) {
 
 }  // namespace
 
-const Operator kConcat{joined_outputs<false>, join_inputs};
-const Operator kStack{joined_outputs<true>, join_inputs};
+const Oracle kConcat{joined_outputs<false>, join_inputs};
+const Oracle kStack{joined_outputs<true>, join_inputs};
 
 }  // namespace opjury::naive

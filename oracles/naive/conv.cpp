@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "oracles/naive/bounds.h"
-#include "oracles/naive/operators.h"
+#include "oracles/naive/naive.h"
 #include "oracles/naive/windows.h"
 
 namespace opjury::naive {
@@ -14,21 +14,20 @@ struct ConvCall {
   std::string auto_pad;
 };
 
-ConvCall read_conv_call(const Checker& check, const Call& call) {
-  check.inputs(2, 3, kFloats);
-  const Dims& weights = call.inputs[1].shape.value();
-  Geometry geometry = split_input(check, call.inputs[0], std::ssize(weights) - 2);
+ConvCall read_conv_call(const Checker& check) {
+  const Dims& weights = check.call.inputs[1].shape.value();
+  Geometry geometry = split_input(check, check.call.inputs[0], std::ssize(weights) - 2);
   std::string auto_pad =
       read_window_attributes(check, Dims(weights.begin() + 2, weights.end()), geometry);
-  geometry.group = check.integer("group", 1);
+  geometry.group = check.integer("group");
   check.require(geometry.group > 0, "group is positive");
   return {geometry, Size::of(weights[0]), Size::of(weights[1]), auto_pad};
 }
 
 bool divides(int64_t group, Size size) { return !size.known() || size.value() % group == 0; }
 
-void set_output_channels(const Checker& check, const Call& call, Size filters, Geometry& geometry) {
-  if (call.inputs.size() == 3) {
+void set_output_channels(const Checker& check, Size filters, Geometry& geometry) {
+  if (check.call.inputs.size() == 3) {
     const Size bias = Size::of(check.shape_of_rank(2, 1, "B is [M]")[0]);
     check.require(!differ(bias, filters), "B is [M]");
     filters = filters.or_else(bias);
@@ -70,19 +69,19 @@ void transposed_taps(const Axis& axis, int64_t output_position, std::vector<Tap>
   }
 }
 
-template <Geometry (*geometry_of)(const Call&)>
-Specs convolution_outputs(const Call& call) {
-  if (call.inputs.size() < 2 || call.inputs[1].shape) {
-    const Geometry geometry = geometry_of(call);
-    return {geometry.output_for(call.inputs[0])};
+template <Geometry (*geometry_of)(const Checker&)>
+Specs convolution_outputs(const Checker& check) {
+  if (check.call.inputs[1].shape) {
+    const Geometry geometry = geometry_of(check);
+    return {geometry.output_for(check.call.inputs[0])};
   }
   // W's rank is unknown: a size is known where every rank that is valid gives the same one.
   Specs readings;
-  Call guess = call;
+  Call guess = check.call;
   for (size_t rank = 3; rank <= 5; ++rank) {
     guess.inputs[1].shape = Dims(rank, kUnknown);
     try {
-      readings.push_back(geometry_of(guess).output_for(call.inputs[0]));
+      readings.push_back(geometry_of({guess, check.attribute}).output_for(check.call.inputs[0]));
     } catch (const InvalidCall&) {
       if (rank == 5 && readings.empty()) throw;
     }
@@ -96,8 +95,8 @@ Specs convolution_outputs(const Call& call) {
 }
 
 template <bool transposed>
-Reference convolve(const Call& call, Inputs inputs, const Specs& outputs) {
-  const Geometry geometry = transposed ? conv_transpose_geometry(call) : conv_geometry(call);
+Reference convolve(const Checker& check, Inputs inputs, const Specs& outputs) {
+  const Geometry geometry = transposed ? conv_transpose_geometry(check) : conv_geometry(check);
   ReferenceOutput y = bounded_output(outputs[0]);
   if (geometry.batch == 0) return reference_of(std::move(y));
   const std::vector<double>& x = inputs[0].reals;
@@ -107,7 +106,7 @@ Reference convolve(const Call& call, Inputs inputs, const Specs& outputs) {
   const int64_t x_plane = element_count(geometry.each(&Axis::input));
   const int64_t y_plane = element_count(geometry.each(&Axis::output));
   const int64_t kernel = element_count(geometry.each(&Axis::kernel));
-  const Arithmetic arithmetic(y.values.dtype);
+  const Arithmetic arithmetic(inputs, y.values.dtype);
   const bool whole = are_whole(inputs);
 
   const int64_t channel_step = kernel * (transposed ? filters : 1);
@@ -154,42 +153,39 @@ Reference convolve(const Call& call, Inputs inputs, const Specs& outputs) {
     }
   };
   for_each_window(geometry, transposed ? transposed_taps : sliding_taps, compute_window);
-  allow_for_factoring(call, inputs, y);
+  allow_for_factoring(check.call, inputs, y);
   return reference_of(std::move(y));
 }
 
-template <Geometry (*geometry_of)(const Call&)>
-double convolution_terms(const Call& call) {
-  return static_cast<double>(element_count(*call.inputs[1].shape)) /
-         static_cast<double>(geometry_of(call).output_channels);
+template <Geometry (*geometry_of)(const Checker&)>
+double convolution_terms(const Checker& check) {
+  return static_cast<double>(element_count(*check.call.inputs[1].shape)) /
+         static_cast<double>(geometry_of(check).output_channels);
 }
 
 }  // namespace
 
-Geometry conv_geometry(const Call& call) {
-  const Checker check(call, {"strides", "dilations", "pads", "auto_pad", "group"});
-  auto [geometry, filters, channels_per_group, auto_pad] = read_conv_call(check, call);
+Geometry conv_geometry(const Checker& check) {
+  auto [geometry, filters, channels_per_group, auto_pad] = read_conv_call(check);
   const Size channels = Size::of(geometry.channels);
   check.require(divides(geometry.group, channels), "group divides C");
   check.require(
       !differ(fitting(channels_per_group * geometry.group), channels) && !(channels_per_group < 1),
       "W[1] is C/group");
-  set_output_channels(check, call, filters, geometry);
+  set_output_channels(check, filters, geometry);
   for (Axis& axis : geometry.axes) count_windows(check, axis, auto_pad, false);
   return geometry;
 }
 
-Geometry conv_transpose_geometry(const Call& call) {
-  const Checker check(call, {"strides", "dilations", "pads", "auto_pad", "group", "output_padding",
-                             "output_shape"});
-  auto [geometry, channels, filters_per_group, auto_pad] = read_conv_call(check, call);
+Geometry conv_transpose_geometry(const Checker& check) {
+  auto [geometry, channels, filters_per_group, auto_pad] = read_conv_call(check);
   check.require(!differ(channels, Size::of(geometry.channels)) && !(channels < 1), "W[0] is C");
   check.require(divides(geometry.group, channels.or_else(Size::of(geometry.channels))),
                 "group divides C");
-  set_output_channels(check, call, fitting(filters_per_group * geometry.group), geometry);
+  set_output_channels(check, fitting(filters_per_group * geometry.group), geometry);
   const size_t n = geometry.axes.size();
-  const Dims output_padding = check.list("output_padding", n, 0);
-  const Dims output_shape = check.list("output_shape", n, 0);
+  const Dims output_padding = check.list("output_padding", n);
+  const Dims output_shape = check.has("output_shape") ? check.list("output_shape", n) : Dims{};
   for (size_t i = 0; i < n; ++i) {
     size_transposed_output(
         check, geometry.axes[i], auto_pad, output_padding[i],
@@ -198,9 +194,9 @@ Geometry conv_transpose_geometry(const Call& call) {
   return geometry;
 }
 
-const Operator kConv{convolution_outputs<conv_geometry>, convolve<false>,
-                     convolution_terms<conv_geometry>};
-const Operator kConvTranspose{convolution_outputs<conv_transpose_geometry>, convolve<true>,
-                              convolution_terms<conv_transpose_geometry>};
+const Oracle kConv{convolution_outputs<conv_geometry>, convolve<false>,
+                   convolution_terms<conv_geometry>};
+const Oracle kConvTranspose{convolution_outputs<conv_transpose_geometry>, convolve<true>,
+                            convolution_terms<conv_transpose_geometry>};
 
 }  // namespace opjury::naive

@@ -2,18 +2,13 @@
 #include <utility>
 
 #include "oracles/naive/matrix.h"
-#include "oracles/naive/operators.h"
+#include "oracles/naive/naive.h"
 
 namespace opjury::naive {
 namespace {
 
-bool reads_upper(const Call& call) {
-  return Checker(call, {"uplo"}).choice("uplo", {"l", "u"}) == "u";
-}
-
-Specs eigh_outputs(const Call& call) {
-  reads_upper(call);
-  const TensorSpec vectors = square_batch(Checker(call, {"uplo"}), call);
+Specs eigh_outputs(const Checker& check) {
+  const TensorSpec vectors = square_batch(check);
   if (!vectors.shape) return {{real_dtype(vectors.dtype)}, vectors};
   return {{real_dtype(vectors.dtype), Dims(vectors.shape->begin(), vectors.shape->end() - 1)},
           vectors};
@@ -105,12 +100,12 @@ std::optional<Violation> check_decomposition(const JudgedEigh& judged,
   return std::nullopt;
 }
 
-Reference eigh(const Call& call, Inputs inputs, const Specs& outputs) {
-  const Arithmetic arithmetic(inputs[0].dtype);
+Reference eigh(const Checker& check, Inputs inputs, const Specs& outputs) {
+  const Arithmetic arithmetic(inputs, inputs[0].dtype);
   Reference reference = reference_of(bounded_output(outputs[0]), bounded_output(outputs[1]));
   std::vector<JudgedEigh> judged;
   for (int64_t index = 0; index < matrix_count(inputs[0]); ++index) {
-    const Matrix a = hermitian_from_triangle(Matrix(inputs[0], index), reads_upper(call));
+    const Matrix a = hermitian_from_triangle(Matrix(inputs[0], index), check.choice("uplo") == "u");
     const int64_t n = a.size();
     const bool has_answer = is_in_range(arithmetic, a.norm());
     const double relative_error = backward_error(arithmetic, n);
@@ -138,6 +133,6 @@ Reference eigh(const Call& call, Inputs inputs, const Specs& outputs) {
 
 }  // namespace
 
-const Operator kEigh{eigh_outputs, eigh, factorisation_terms};
+const Oracle kEigh{eigh_outputs, eigh, factorisation_terms};
 
 }  // namespace opjury::naive

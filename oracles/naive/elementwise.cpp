@@ -1,8 +1,7 @@
 #include "oracles/naive/elementwise.h"
 
 #include "oracles/naive/bounds.h"
-#include "oracles/naive/checks.h"
-#include "oracles/naive/operators.h"
+#include "oracles/naive/naive.h"
 
 namespace opjury::naive {
 namespace {
@@ -10,9 +9,9 @@ namespace {
 // The budget of exp, tanh and hypot with the arithmetic around them. One ULP is two roundoffs.
 constexpr double kFunctionSteps = 2 * 4;
 
-Specs activation_outputs(const Call& call) {
-  read_activation(call);
-  return {{call.inputs[0].dtype, call.inputs[0].shape}};
+Specs activation_outputs(const Checker& check) {
+  read_activation(check);
+  return {{check.call.inputs[0].dtype, check.call.inputs[0].shape}};
 }
 
 Truth activate(const ActivationCall& activation, const Arithmetic& arithmetic, double x) {
@@ -36,19 +35,18 @@ Truth activate(const ActivationCall& activation, const Arithmetic& arithmetic, d
                      value, arithmetic.gamma(2) * std::abs(value) + arithmetic.underflow(1))};
 }
 
-Reference activation(const Call& call, Inputs inputs, const Specs& outputs) {
-  const ActivationCall attributes = read_activation(call);
+Reference activation(const Checker& check, Inputs inputs, const Specs& outputs) {
+  const ActivationCall attributes = read_activation(check);
   ReferenceOutput y = bounded_output(outputs[0]);
-  const Arithmetic arithmetic(y.values.dtype);
+  const Arithmetic arithmetic(inputs, y.values.dtype);
   for (int64_t i = 0; i < y.values.size(); ++i) {
     store(y, i, activate(attributes, arithmetic, inputs[0].reals[i]));
   }
   return reference_of(std::move(y));
 }
 
-Specs abs_outputs(const Call& call) {
-  Checker(call, {}).inputs(1, 1, kEveryDType);
-  return {{real_dtype(call.inputs[0].dtype), call.inputs[0].shape}};
+Specs abs_outputs(const Checker& check) {
+  return {{real_dtype(check.call.inputs[0].dtype), check.call.inputs[0].shape}};
 }
 
 Truth modulus(const Arithmetic& arithmetic, double real, double imaginary) {
@@ -63,14 +61,14 @@ Truth modulus(const Arithmetic& arithmetic, double real, double imaginary) {
   return {value, has_nan == has_infinity ? kNotJudged : Bound{}};
 }
 
-Reference absolute_value(const Call&, Inputs inputs, const Specs& outputs) {
+Reference absolute_value(const Checker&, Inputs inputs, const Specs& outputs) {
   const Values& x = inputs[0];
   ReferenceOutput y = bounded_output(outputs[0]);
-  const Arithmetic arithmetic(y.values.dtype);
-  const Wide lowest = -(Wide{1} << (8 * std::min<int64_t>(size_of(x.dtype), 8) - 1));
+  const Arithmetic arithmetic(inputs, y.values.dtype);
   for (int64_t i = 0; i < x.size(); ++i) {
     if (is_integer(x.dtype)) {
-      y.values.integers[i] = x.integers[i] == lowest ? x.integers[i] : std::abs(x.integers[i]);
+      const bool wraps = x.integers[i] == integer_range(x.dtype).first;
+      y.values.integers[i] = wraps ? x.integers[i] : std::abs(x.integers[i]);
     } else if (is_complex(x.dtype)) {
       store(y, i, modulus(arithmetic, x.reals[2 * i], x.reals[2 * i + 1]));
     } else {
@@ -82,17 +80,14 @@ Reference absolute_value(const Call&, Inputs inputs, const Specs& outputs) {
 
 }  // namespace
 
-ActivationCall read_activation(const Call& call) {
-  const Checker check(call, {"mode", "alpha"});
-  check.inputs(1, 1, kFloats);
-  const std::string mode =
-      check.choice("mode", {"relu", "leaky_relu", "elu", "sigmoid", "tanh"}, true);
+ActivationCall read_activation(const Checker& check) {
+  const std::string mode = check.choice("mode");
   check.require(!check.has("alpha") || mode == "leaky_relu" || mode == "elu",
                 "only leaky_relu and elu take alpha");
-  return {mode, check.number("alpha", mode == "elu" ? 1 : 0.01)};
+  return {mode, check.has("alpha") ? check.number("alpha") : mode == "elu" ? 1 : 0.01};
 }
 
-const Operator kActivation{activation_outputs, activation};
-const Operator kAbs{abs_outputs, absolute_value};
+const Oracle kActivation{activation_outputs, activation};
+const Oracle kAbs{abs_outputs, absolute_value};
 
 }  // namespace opjury::naive

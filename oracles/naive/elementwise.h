@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ops/call.h"
+#include "oracles/naive/checks.h"
 
 namespace opjury::naive {
 
@@ -11,7 +11,7 @@ struct ActivationCall {
   double alpha;
 };
 
-// Validates an activation and fills in its defaults.
-ActivationCall read_activation(const Call& call);
+// Validates an activation and fills in `alpha`.
+ActivationCall read_activation(const Checker& check);
 
 }  // namespace opjury::naive

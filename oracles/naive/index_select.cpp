@@ -1,15 +1,12 @@
-#include "oracles/naive/checks.h"
-#include "oracles/naive/operators.h"
+#include "oracles/naive/naive.h"
 
 namespace opjury::naive {
 namespace {
 
-Specs index_select_outputs(const Call& call) {
-  const Checker check(call, {"axis"});
-  check.inputs(2, 2, kEveryDType, 1);
+Specs index_select_outputs(const Checker& check) {
   const int64_t given_axis = check.integer("axis");
-  TensorSpec output{call.inputs[0].dtype, call.inputs[0].shape};
-  const TensorSpec& index = call.inputs[1];
+  TensorSpec output{check.call.inputs[0].dtype, check.call.inputs[0].shape};
+  const TensorSpec& index = check.call.inputs[1];
   check.require(index.dtype == DType::i64 || index.dtype == DType::i32, "the index is i64 or i32");
   check.require(!index.shape || index.shape->size() <= 1, "the index is 0-D or 1-D");
   if (!output.shape) return {output};
@@ -24,8 +21,7 @@ Specs index_select_outputs(const Call& call) {
   return {output};
 }
 
-Reference index_select(const Call& call, Inputs inputs, const Specs& outputs) {
-  const Checker check(call, {"axis"});
+Reference index_select(const Checker& check, Inputs inputs, const Specs& outputs) {
   const Values& x = inputs[0];
   const Dims& indices = inputs[1].integers;
   const Dims sizes = x.shape.empty() ? Dims{1} : x.shape;
@@ -50,6 +46,6 @@ Reference index_select(const Call& call, Inputs inputs, const Specs& outputs) {
 
 }  // namespace
 
-const Operator kIndexSelect{index_select_outputs, index_select};
+const Oracle kIndexSelect{index_select_outputs, index_select};
 
 }  // namespace opjury::naive

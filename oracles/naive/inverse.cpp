@@ -1,10 +1,10 @@
 #include "oracles/naive/matrix.h"
-#include "oracles/naive/operators.h"
+#include "oracles/naive/naive.h"
 
 namespace opjury::naive {
 namespace {
 
-Specs inverse_outputs(const Call& call) { return {square_batch(Checker(call, {}), call)}; }
+Specs inverse_outputs(const Checker& check) { return {square_batch(check)}; }
 
 void reject_zero_lines(const Matrix& a, int64_t index) {
   for (int64_t i = 0; i < a.size(); ++i) {
@@ -70,11 +70,11 @@ std::optional<Violation> check_residuals(const Values& input, const Values& outp
   return std::nullopt;
 }
 
-Reference inverse(const Call&, Inputs inputs, const Specs& outputs) {
+Reference inverse(const Checker&, Inputs inputs, const Specs& outputs) {
   // First-order error bounds hold while the relative error is well below 1.
   constexpr double kNumericallySingular = 0.25;
   const Values& input = inputs[0];
-  const Arithmetic arithmetic(input.dtype);
+  const Arithmetic arithmetic(inputs, input.dtype);
   Reference reference = reference_of(bounded_output(outputs[0]));
   std::vector<JudgedInverse> judged;
   for (int64_t index = 0; index < matrix_count(input); ++index) {
@@ -97,6 +97,6 @@ Reference inverse(const Call&, Inputs inputs, const Specs& outputs) {
 
 }  // namespace
 
-const Operator kInverse{inverse_outputs, inverse, factorisation_terms};
+const Oracle kInverse{inverse_outputs, inverse, factorisation_terms};
 
 }  // namespace opjury::naive

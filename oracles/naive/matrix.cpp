@@ -54,9 +54,8 @@ void Matrix::store(ReferenceOutput& batch, int64_t index, const Bound& bound) co
   }
 }
 
-TensorSpec square_batch(const Checker& check, const Call& call) {
-  check.inputs(1, 1, kWideFloats | kComplex);
-  TensorSpec spec{call.inputs[0].dtype, call.inputs[0].shape};
+TensorSpec square_batch(const Checker& check) {
+  TensorSpec spec{check.call.inputs[0].dtype, check.call.inputs[0].shape};
   if (!spec.shape) return spec;
   check.require(spec.shape->size() >= 2, "the rank is at least 2");
   const auto last = spec.shape->rbegin();
@@ -79,8 +78,8 @@ bool is_in_range(const Arithmetic& arithmetic, double norm) {
   return norm < std::sqrt(arithmetic.accumulator().largest) / 2;
 }
 
-double factorisation_terms(const Call& call) {
-  return 32 * static_cast<double>(call.inputs[0].shape->back());
+double factorisation_terms(const Checker& check) {
+  return 32 * static_cast<double>(check.call.inputs[0].shape->back());
 }
 
 }  // namespace opjury::naive

@@ -37,7 +37,7 @@ class Matrix {
 };
 
 // Validates the one input, [..., n, n], and gives its dtype and shape.
-TensorSpec square_batch(const Checker& check, const Call& call);
+TensorSpec square_batch(const Checker& check);
 
 int64_t matrix_count(const Values& batch);
 
@@ -48,6 +48,6 @@ double backward_error(const Arithmetic& arithmetic, int64_t size);
 bool is_in_range(const Arithmetic& arithmetic, double norm);
 
 // A factorisation's work for each element of its output, with that of checking it.
-double factorisation_terms(const Call& call);
+double factorisation_terms(const Checker& check);
 
 }  // namespace opjury::naive

@@ -2,49 +2,8 @@
 
 #include <algorithm>
 
-#include "ops/text.h"
-#include "oracles/naive/checks.h"
-#include "oracles/naive/operators.h"
-
 namespace opjury::naive {
 namespace {
-
-constexpr std::pair<std::string_view, const Operator*> kOperators[] = {
-    {"conv", &kConv},
-    {"conv_transpose", &kConvTranspose},
-    {"max_pool", &kMaxPool},
-    {"avg_pool", &kAvgPool},
-    {"adaptive_avg_pool", &kAdaptiveAvgPool},
-    {"concat", &kConcat},
-    {"stack", &kStack},
-    {"gemm", &kGemm},
-    {"dot", &kDot},
-    {"activation", &kActivation},
-    {"abs", &kAbs},
-    {"reshape", &kReshape},
-    {"index_select", &kIndexSelect},
-    {"reflection_pad", &kReflectionPad},
-    {"reduce_max", &kReduceMax},
-    {"reduce_min", &kReduceMin},
-    {"var_mean", &kVarMean},
-    {"inverse", &kInverse},
-    {"eigh", &kEigh},
-    {"bernoulli", &kBernoulli},
-};
-
-const Operator& operator_named(std::string_view wanted) {
-  for (const auto& [name, entry] : kOperators) {
-    if (name == wanted) return *entry;
-  }
-  throw InvalidCall("the operator is known",
-                    fmt::format("got '{}'; {}", wanted, suggest(wanted, operator_names())));
-}
-
-void check_element_counts(std::span<const TensorSpec> specs) {
-  for (const TensorSpec& spec : specs) {
-    if (spec.shape) count_elements(*spec.shape);
-  }
-}
 
 // Whether each axis steps past all that the smaller strides reach, as in any ordinary layout.
 bool strides_are_nested(const Dims& shape, const Dims& strides) {
@@ -63,20 +22,6 @@ bool strides_are_nested(const Dims& shape, const Dims& strides) {
 
 }  // namespace
 
-std::vector<std::string_view> operator_names() {
-  std::vector<std::string_view> names;
-  for (const auto& entry : kOperators) names.push_back(entry.first);
-  return names;
-}
-
-std::vector<TensorSpec> infer(const Call& call) {
-  const Operator& entry = operator_named(call.op);
-  check_element_counts(call.inputs);
-  Specs outputs = entry.outputs(call);
-  check_element_counts(outputs);
-  return outputs;
-}
-
 void check_output_strides(const Dims& shape, const Dims& strides) {
   constexpr int64_t kMostListed = int64_t{1} << 27;
   if (element_count(shape) == 0 || strides_are_nested(shape, strides)) return;
@@ -90,20 +35,6 @@ void check_output_strides(const Dims& shape, const Dims& strides) {
     throw InvalidCall("an output's strides do not overlap",
                       fmt::format("got {} for {}", list_text(strides), shape_text(shape)));
   }
-}
-
-double work(const Call& call, std::span<const TensorSpec> outputs) {
-  const auto size = [](const TensorSpec& spec) {
-    return static_cast<double>(element_count(spec.shape.value()));
-  };
-  const Operator& entry = operator_named(call.op);
-  double total = size(outputs.back()) * (entry.terms != nullptr ? entry.terms(call) : 1);
-  for (const TensorSpec& input : call.inputs) total += size(input);
-  return total;
-}
-
-Reference compute(const Call& call, std::span<const Values> inputs) {
-  return operator_named(call.op).compute(call, inputs, infer(call));
 }
 
 }  // namespace opjury::naive

@@ -3,28 +3,41 @@
 // The oracle of last resort: plain loops in double precision. It validates calls and derives shapes
 // by itself, and shares no arithmetic with ops/.
 
+#include <functional>
 #include <span>
-#include <string_view>
 #include <vector>
 
-#include "ops/call.h"
-#include "ops/error.h"
+#include "oracles/naive/checks.h"
 #include "oracles/reference.h"
 
 namespace opjury::naive {
 
-std::vector<std::string_view> operator_names();
+using Specs = std::vector<TensorSpec>;
+using Inputs = std::span<const Values>;
 
-// The outputs' dtypes and shapes, without strides. Throws InvalidCall.
-std::vector<TensorSpec> infer(const Call& call);
+// What one operator means.
+struct Oracle {
+  // The outputs' dtypes and shapes. Throws InvalidCall for a call that breaks a rule.
+  std::function<Specs(const Checker& check)> outputs;
+  // Of a valid call. Throws InvalidValues where only the values are wrong.
+  std::function<Reference(const Checker& check, Inputs inputs, const Specs& outputs)> compute;
+  // About how many multiplications or comparisons one output element takes.
+  std::function<double(const Checker& check)> terms = [](const Checker&) { return 1.0; };
+};
+
+// A braced list would copy the outputs, which is a good part of the time of a cheap operator.
+template <class... Outputs>
+Reference reference_of(Outputs&&... outputs) {
+  Reference reference;
+  (reference.outputs.push_back({std::forward<Outputs>(outputs)}), ...);
+  return reference;
+}
 
 // Throws InvalidCall where two elements of an output buffer would share a place.
 void check_output_strides(const Dims& shape, const Dims& strides);
 
-// About how many multiplications or comparisons compute() takes for a valid, known call.
-double work(const Call& call, std::span<const TensorSpec> outputs);
-
-// Throws InvalidCall, which is InvalidValues where only the values are wrong.
-Reference compute(const Call& call, std::span<const Values> inputs);
+extern const Oracle kConv, kConvTranspose, kMaxPool, kAvgPool, kAdaptiveAvgPool, kConcat, kStack,
+    kGemm, kDot, kActivation, kAbs, kReshape, kIndexSelect, kReflectionPad, kReduceMax, kReduceMin,
+    kVarMean, kInverse, kEigh, kBernoulli;
 
 }  // namespace opjury::naive

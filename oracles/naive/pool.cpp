@@ -2,17 +2,16 @@
 #include <cmath>
 
 #include "oracles/naive/bounds.h"
-#include "oracles/naive/operators.h"
+#include "oracles/naive/naive.h"
 #include "oracles/naive/order.h"
 #include "oracles/naive/windows.h"
 
 namespace opjury::naive {
 namespace {
 
-PoolGeometry read_pool(const Checker& check, const Call& call, DTypeSet dtypes) {
-  check.inputs(1, 1, dtypes);
+PoolGeometry read_pool(const Checker& check) {
   const Dims kernel = check.list("kernel_shape");
-  PoolGeometry geometry{split_input(check, call.inputs[0], std::ssize(kernel))};
+  PoolGeometry geometry{split_input(check, check.call.inputs[0], std::ssize(kernel))};
   check.require(std::ranges::min(kernel) > 0, "kernel sizes are at least 1");
   const std::string auto_pad = read_window_attributes(check, kernel, geometry);
   for (Axis& axis : geometry.axes) count_windows(check, axis, auto_pad, check.flag("ceil_mode"));
@@ -35,9 +34,9 @@ void for_each_pooled(const Geometry& geometry, AxisTaps axis_taps, Visit&& visit
   });
 }
 
-Specs max_pool_outputs(const Call& call) {
-  const PoolGeometry geometry = max_pool_geometry(call);
-  Specs outputs{geometry.output_for(call.inputs[0])};
+Specs max_pool_outputs(const Checker& check) {
+  const PoolGeometry geometry = max_pool_geometry(check);
+  Specs outputs{geometry.output_for(check.call.inputs[0])};
   if (geometry.return_indices) outputs.push_back({DType::i64, outputs[0].shape});
   return outputs;
 }
@@ -56,8 +55,8 @@ std::optional<Violation> check_indices(const Geometry& geometry, const Values& x
   return first;
 }
 
-Reference max_pool(const Call& call, Inputs inputs, const Specs& outputs) {
-  const PoolGeometry geometry = max_pool_geometry(call);
+Reference max_pool(const Checker& check, Inputs inputs, const Specs& outputs) {
+  const PoolGeometry geometry = max_pool_geometry(check);
   const Values& x = inputs[0];
   ReferenceOutput y = bounded_output(outputs[0]);
   Values indices(DType::i64, y.values.shape);
@@ -88,7 +87,7 @@ template <class Divisor>
 Reference average_windows(const Geometry& geometry, AxisTaps axis_taps, const Values& x,
                           const TensorSpec& output, Divisor&& divisor) {
   ReferenceOutput y = bounded_output(output);
-  const Arithmetic arithmetic(output.dtype);
+  const Arithmetic arithmetic({&x, 1}, output.dtype);
   double count = 1;
   for_each_pooled(geometry, axis_taps, [&](int64_t i, int64_t plane, auto taps, int64_t position) {
     if (plane == 0) count = divisor(position, taps.size());
@@ -99,37 +98,27 @@ Reference average_windows(const Geometry& geometry, AxisTaps axis_taps, const Va
   return reference_of(std::move(y));
 }
 
-Specs avg_pool_outputs(const Call& call) {
-  const PoolGeometry geometry = avg_pool_geometry(call);
-  return {geometry.output_for(call.inputs[0])};
+Specs avg_pool_outputs(const Checker& check) {
+  const PoolGeometry geometry = avg_pool_geometry(check);
+  return {geometry.output_for(check.call.inputs[0])};
 }
 
-Reference avg_pool(const Call& call, Inputs inputs, const Specs& outputs) {
-  const PoolGeometry geometry = avg_pool_geometry(call);
+Reference avg_pool(const Checker& check, Inputs inputs, const Specs& outputs) {
+  const PoolGeometry geometry = avg_pool_geometry(check);
   return average_windows(geometry, sliding_taps, inputs[0], outputs[0],
                          [&](int64_t position, size_t) { return geometry.divisor(position); });
 }
 
-template <PoolGeometry (*geometry_of)(const Call&)>
-double pool_terms(const Call& call) {
+template <PoolGeometry (*geometry_of)(const Checker&)>
+double pool_terms(const Checker& check) {
   double terms = 1;
-  for (const Axis& axis : geometry_of(call).axes) terms *= std::min(axis.kernel, axis.input);
+  for (const Axis& axis : geometry_of(check).axes) terms *= std::min(axis.kernel, axis.input);
   return terms;
 }
 
-Geometry adaptive_geometry(const Call& call) {
-  const Checker check(call, {"output_size"});
-  check.inputs(1, 1, kFloats);
-  const Dims sizes = check.list("output_size");
-  Geometry geometry = split_input(check, call.inputs[0], std::ssize(sizes));
-  check.require(std::ranges::min(sizes) > 0, "output spatial sizes are at least 1");
-  for (size_t i = 0; i < sizes.size(); ++i) geometry.axes[i].output = sizes[i];
-  return geometry;
-}
-
-double adaptive_terms(const Call& call) {
+double adaptive_terms(const Checker& check) {
   double terms = 1;
-  for (const Axis& axis : adaptive_geometry(call).axes)
+  for (const Axis& axis : adaptive_geometry(check).axes)
     terms *= std::ceil(static_cast<double>(axis.input) / static_cast<double>(axis.output));
   return terms;
 }
@@ -142,13 +131,13 @@ void adaptive_taps(const Axis& axis, int64_t cell, std::vector<Tap>& taps) {
   }
 }
 
-Specs adaptive_outputs(const Call& call) {
-  const Geometry geometry = adaptive_geometry(call);
-  return {geometry.output_for(call.inputs[0])};
+Specs adaptive_outputs(const Checker& check) {
+  const Geometry geometry = adaptive_geometry(check);
+  return {geometry.output_for(check.call.inputs[0])};
 }
 
-Reference adaptive_avg_pool(const Call& call, Inputs inputs, const Specs& outputs) {
-  return average_windows(adaptive_geometry(call), adaptive_taps, inputs[0], outputs[0],
+Reference adaptive_avg_pool(const Checker& check, Inputs inputs, const Specs& outputs) {
+  return average_windows(adaptive_geometry(check), adaptive_taps, inputs[0], outputs[0],
                          [](int64_t, size_t taps) { return static_cast<double>(taps); });
 }
 
@@ -166,26 +155,30 @@ double PoolGeometry::divisor(int64_t position) const {
   return taps;
 }
 
-PoolGeometry max_pool_geometry(const Call& call) {
-  const Checker check(call, {"kernel_shape", "strides", "dilations", "pads", "auto_pad",
-                             "ceil_mode", "return_indices"});
-  PoolGeometry geometry = read_pool(check, call, kFloats | kIntegers);
+Geometry adaptive_geometry(const Checker& check) {
+  const Dims sizes = check.list("output_size");
+  Geometry geometry = split_input(check, check.call.inputs[0], std::ssize(sizes));
+  check.require(std::ranges::min(sizes) > 0, "output spatial sizes are at least 1");
+  for (size_t i = 0; i < sizes.size(); ++i) geometry.axes[i].output = sizes[i];
+  return geometry;
+}
+
+PoolGeometry max_pool_geometry(const Checker& check) {
+  PoolGeometry geometry = read_pool(check);
   geometry.return_indices = check.flag("return_indices");
   return geometry;
 }
 
-PoolGeometry avg_pool_geometry(const Call& call) {
-  const Checker check(call, {"kernel_shape", "strides", "dilations", "pads", "auto_pad",
-                             "ceil_mode", "count_include_pad", "divisor_override"});
-  PoolGeometry geometry = read_pool(check, call, kFloats);
+PoolGeometry avg_pool_geometry(const Checker& check) {
+  PoolGeometry geometry = read_pool(check);
   geometry.count_include_pad = check.flag("count_include_pad");
   if (check.has("divisor_override")) geometry.divisor_override = check.integer("divisor_override");
   check.require(geometry.divisor_override.value_or(1) > 0, "divisor_override is positive");
   return geometry;
 }
 
-const Operator kMaxPool{max_pool_outputs, max_pool, pool_terms<max_pool_geometry>};
-const Operator kAvgPool{avg_pool_outputs, avg_pool, pool_terms<avg_pool_geometry>};
-const Operator kAdaptiveAvgPool{adaptive_outputs, adaptive_avg_pool, adaptive_terms};
+const Oracle kMaxPool{max_pool_outputs, max_pool, pool_terms<max_pool_geometry>};
+const Oracle kAvgPool{avg_pool_outputs, avg_pool, pool_terms<avg_pool_geometry>};
+const Oracle kAdaptiveAvgPool{adaptive_outputs, adaptive_avg_pool, adaptive_terms};
 
 }  // namespace opjury::naive

@@ -1,22 +1,19 @@
 #include <algorithm>
 
-#include "oracles/naive/checks.h"
-#include "oracles/naive/operators.h"
+#include "oracles/naive/naive.h"
 #include "oracles/naive/order.h"
 
 namespace opjury::naive {
 namespace {
 
-Specs extreme_outputs(const Call& call) {
-  const Checker check(call, {});
-  check.inputs(1, 1, kFloats | kIntegers);
-  const TensorSpec& x = call.inputs[0];
+Specs extreme_outputs(const Checker& check) {
+  const TensorSpec& x = check.call.inputs[0];
   check.require(!x.shape || std::ranges::count(*x.shape, 0) == 0, "X is not empty");
   return {{x.dtype, Dims{}}};
 }
 
 template <bool largest>
-Reference extreme(const Call&, Inputs inputs, const Specs&) {
+Reference extreme(const Checker&, Inputs inputs, const Specs&) {
   const Values& x = inputs[0];
   int64_t best = 0;
   for (int64_t i = 0; i < x.size(); ++i) best = beats(x, i, best, largest) ? i : best;
@@ -27,7 +24,7 @@ Reference extreme(const Call&, Inputs inputs, const Specs&) {
 
 }  // namespace
 
-const Operator kReduceMax{extreme_outputs, extreme<true>};
-const Operator kReduceMin{extreme_outputs, extreme<false>};
+const Oracle kReduceMax{extreme_outputs, extreme<true>};
+const Oracle kReduceMin{extreme_outputs, extreme<false>};
 
 }  // namespace opjury::naive

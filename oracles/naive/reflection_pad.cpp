@@ -1,15 +1,13 @@
-#include "oracles/naive/operators.h"
+#include "oracles/naive/naive.h"
 #include "oracles/naive/windows.h"
 
 namespace opjury::naive {
 namespace {
 
-Geometry reflection_geometry(const Call& call) {
-  const Checker check(call, {"pads"});
-  check.inputs(1, 1, kEveryDType);
+Geometry reflection_geometry(const Checker& check) {
   const size_t n = check.list("pads").size() / 2;
-  const Dims pads = check.list("pads", 2 * n, 0);
-  Geometry geometry = split_input(check, call.inputs[0], n);
+  const Dims pads = check.list("pads", 2 * n);
+  Geometry geometry = split_input(check, check.call.inputs[0], n);
   for (size_t i = 0; i < n; ++i) {
     Axis& axis = geometry.axes[i];
     axis.begin = pads[i];
@@ -23,9 +21,9 @@ Geometry reflection_geometry(const Call& call) {
   return geometry;
 }
 
-Specs reflection_outputs(const Call& call) {
-  const Geometry geometry = reflection_geometry(call);
-  return {geometry.output_for(call.inputs[0])};
+Specs reflection_outputs(const Checker& check) {
+  const Geometry geometry = reflection_geometry(check);
+  return {geometry.output_for(check.call.inputs[0])};
 }
 
 void mirrored_tap(const Axis& axis, int64_t output_position, std::vector<Tap>& taps) {
@@ -34,8 +32,8 @@ void mirrored_tap(const Axis& axis, int64_t output_position, std::vector<Tap>& t
   taps.push_back({place > last ? last - (place - last) : place, 0});
 }
 
-Reference reflection_pad(const Call& call, Inputs inputs, const Specs& outputs) {
-  const Geometry geometry = reflection_geometry(call);
+Reference reflection_pad(const Checker& check, Inputs inputs, const Specs& outputs) {
+  const Geometry geometry = reflection_geometry(check);
   const Values& x = inputs[0];
   Values y(x.dtype, *outputs[0].shape);
   const int64_t planes = geometry.batch * geometry.channels;
@@ -51,6 +49,6 @@ Reference reflection_pad(const Call& call, Inputs inputs, const Specs& outputs) 
 
 }  // namespace
 
-const Operator kReflectionPad{reflection_outputs, reflection_pad};
+const Oracle kReflectionPad{reflection_outputs, reflection_pad};
 
 }  // namespace opjury::naive

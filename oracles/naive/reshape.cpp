@@ -1,15 +1,12 @@
 #include <algorithm>
 
-#include "oracles/naive/checks.h"
-#include "oracles/naive/operators.h"
+#include "oracles/naive/naive.h"
 
 namespace opjury::naive {
 namespace {
 
-Specs reshape_outputs(const Call& call) {
-  const Checker check(call, {"shape", "allowzero"});
-  check.inputs(1, 1, kEveryDType);
-  const TensorSpec& x = call.inputs[0];
+Specs reshape_outputs(const Checker& check) {
+  const TensorSpec& x = check.call.inputs[0];
   const bool allowzero = check.flag("allowzero");
   const Dims wanted = check.list("shape");
   check.require(std::ranges::count(wanted, -1) <= 1, "only one size is -1");
@@ -36,7 +33,7 @@ Specs reshape_outputs(const Call& call) {
   return {{x.dtype, shape}};
 }
 
-Reference reshape(const Call&, Inputs inputs, const Specs& outputs) {
+Reference reshape(const Checker&, Inputs inputs, const Specs& outputs) {
   Values y = inputs[0];
   y.shape = *outputs[0].shape;
   return reference_of(std::move(y));
@@ -44,6 +41,6 @@ Reference reshape(const Call&, Inputs inputs, const Specs& outputs) {
 
 }  // namespace
 
-const Operator kReshape{reshape_outputs, reshape};
+const Oracle kReshape{reshape_outputs, reshape};
 
 }  // namespace opjury::naive

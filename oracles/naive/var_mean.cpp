@@ -2,8 +2,7 @@
 #include <set>
 
 #include "oracles/naive/bounds.h"
-#include "oracles/naive/checks.h"
-#include "oracles/naive/operators.h"
+#include "oracles/naive/naive.h"
 
 namespace opjury::naive {
 namespace {
@@ -16,21 +15,19 @@ struct VarMeanCall {
   bool reduces(int64_t axis) const { return axes.empty() || axes.contains(axis); }
 };
 
-VarMeanCall read_var_mean(const Call& call) {
-  const Checker check(call, {"axes", "correction", "keepdims"});
-  check.inputs(1, 1, kFloats | kComplex);
-  const std::optional<Dims>& shape = call.inputs[0].shape;
-  VarMeanCall read{{}, check.number("correction", 1), check.flag("keepdims")};
-  for (int64_t axis : check.has("axes") ? check.list("axes") : Dims{}) {
+VarMeanCall read_var_mean(const Checker& check) {
+  const std::optional<Dims>& shape = check.call.inputs[0].shape;
+  VarMeanCall read{{}, check.number("correction"), check.flag("keepdims")};
+  for (int64_t axis : check.list("axes")) {
     const bool is_new = read.axes.insert(shape ? check.axis(axis, shape->size()) : axis).second;
     check.require(is_new, "no axis is repeated");
   }
   return read;
 }
 
-Specs var_mean_outputs(const Call& call) {
-  const VarMeanCall read = read_var_mean(call);
-  const TensorSpec& x = call.inputs[0];
+Specs var_mean_outputs(const Checker& check) {
+  const VarMeanCall read = read_var_mean(check);
+  const TensorSpec& x = check.call.inputs[0];
   std::optional<Dims> shape = Dims{};
   if (!x.shape && (read.keepdims || !read.axes.empty())) shape.reset();
   for (size_t axis = 0; x.shape && axis < x.shape->size(); ++axis) {
@@ -122,8 +119,8 @@ Truth variance_of(const Arithmetic& arithmetic, std::span<const Moments> parts, 
                      value, static_cast<double>(error / divisor) + arithmetic.underflow(steps))};
 }
 
-Reference var_mean(const Call& call, Inputs inputs, const Specs& outputs) {
-  const VarMeanCall read = read_var_mean(call);
+Reference var_mean(const Checker& check, Inputs inputs, const Specs& outputs) {
+  const VarMeanCall read = read_var_mean(check);
   const Values& x = inputs[0];
   Reference reference = reference_of(bounded_output(outputs[0]), bounded_output(outputs[1]));
   if (reference.outputs[0].values.size() == 0) return reference;
@@ -142,7 +139,7 @@ Reference var_mean(const Call& call, Inputs inputs, const Specs& outputs) {
     }
   });
 
-  const Arithmetic arithmetic(x.dtype);
+  const Arithmetic arithmetic(inputs, x.dtype);
   for (int64_t i = 0; i < reference.outputs[0].values.size(); ++i) {
     const auto count = static_cast<double>(groups[i * x.parts()].size());
     std::vector<Moments> parts(x.parts());
@@ -161,6 +158,6 @@ Reference var_mean(const Call& call, Inputs inputs, const Specs& outputs) {
 
 }  // namespace
 
-const Operator kVarMean{var_mean_outputs, var_mean};
+const Oracle kVarMean{var_mean_outputs, var_mean};
 
 }  // namespace opjury::naive

@@ -67,10 +67,10 @@ Geometry split_input(const Checker& check, const TensorSpec& x, int64_t spatial_
 
 std::string read_window_attributes(const Checker& check, const Dims& kernel, Geometry& geometry) {
   const size_t n = geometry.axes.size();
-  const Dims strides = check.list("strides", n, 1);
-  const Dims dilations = check.list("dilations", n, 1);
-  const Dims pads = check.list("pads", 2 * n, 0);
-  std::string auto_pad = check.choice("auto_pad", {"notset", "valid", "same_upper", "same_lower"});
+  const Dims strides = check.list("strides", n);
+  const Dims dilations = check.list("dilations", n);
+  const Dims pads = check.list("pads", 2 * n);
+  std::string auto_pad = check.choice("auto_pad");
   for (size_t i = 0; i < n; ++i) {
     Axis& axis = geometry.axes[i];
     axis = {axis.input, kUnknown, kernel[i], strides[i], dilations[i], pads[i], pads[n + i]};

@@ -67,8 +67,9 @@ void for_each_window(const Geometry& geometry, AxisTaps axis_taps,
                      const std::function<void(int64_t position, std::span<const Tap>)>& visit);
 
 // The geometry of each valid call, which the adapters of other oracles start from too.
-Geometry conv_geometry(const Call& call);
-Geometry conv_transpose_geometry(const Call& call);
+Geometry adaptive_geometry(const Checker& check);
+Geometry conv_geometry(const Checker& check);
+Geometry conv_transpose_geometry(const Checker& check);
 
 struct PoolGeometry : Geometry {
   bool return_indices = false;
@@ -78,7 +79,7 @@ struct PoolGeometry : Geometry {
   // What avg_pool divides the window at this row-major position by.
   double divisor(int64_t position) const;
 };
-PoolGeometry max_pool_geometry(const Call& call);
-PoolGeometry avg_pool_geometry(const Call& call);
+PoolGeometry max_pool_geometry(const Checker& check);
+PoolGeometry avg_pool_geometry(const Checker& check);
 
 }  // namespace opjury::naive

@@ -12,7 +12,7 @@ Tensor as_bytes(const Tensor& dense) {
 
 void join_on_axis(Translation& translation, bool stacks) {
   const Tensor& output = translation.outputs[0];
-  const naive::Checker check(translation.call, {"axis"});
+  const naive::Checker& check = translation.check;
   const int64_t axis = check.axis(check.integer("axis"), output.rank());
   const DType dtype = output.dtype();
   const bool copies_bytes = translation.form == Form::oracle && dtype != DType::f32;

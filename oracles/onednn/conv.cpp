@@ -66,7 +66,7 @@ void crop_and_extend(const Geometry& geometry, const Convolution& uncropped, con
 }  // namespace
 
 void translate_conv(Translation& translation) {
-  const Geometry geometry = naive::conv_geometry(translation.call);
+  const Geometry geometry = naive::conv_geometry(translation.check);
   Convolution convolution = stage_convolution(translation, geometry, false);
   convolution.y =
       translation.stage_output(with_batch(translation.outputs[0], geometry), convolution.x.dtype());
@@ -74,7 +74,7 @@ void translate_conv(Translation& translation) {
 }
 
 void translate_conv_transpose(Translation& translation) {
-  const Geometry geometry = naive::conv_transpose_geometry(translation.call);
+  const Geometry geometry = naive::conv_transpose_geometry(translation.check);
   Convolution convolution = stage_convolution(translation, geometry, true);
   const Tensor y =
       translation.stage_output(with_batch(translation.outputs[0], geometry), convolution.x.dtype());

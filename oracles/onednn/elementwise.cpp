@@ -29,7 +29,7 @@ void apply_eltwise(Translation& translation, Eltwise::Kind kind, double alpha, E
 }  // namespace
 
 void translate_activation(Translation& translation) {
-  const auto [mode, alpha] = naive::read_activation(translation.call);
+  const auto [mode, alpha] = naive::read_activation(translation.check);
   if (mode == "relu") return apply_eltwise(translation, Eltwise::Kind::relu, 0, Effect::selects);
   const Eltwise::Kind kind = mode == "leaky_relu" ? Eltwise::Kind::relu
                              : mode == "elu"      ? Eltwise::Kind::elu

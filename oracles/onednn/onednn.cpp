@@ -66,7 +66,7 @@ void add_offers(const BoundCall& bound, Form form, bool exhaustive, std::vector<
     const bool is_reference = is_reference_code(name);
     // Reference code treats all layouts alike, so one form of it is enough.
     const bool is_repeat = std::ranges::any_of(found, [&](const Offer& earlier) {
-      return earlier.variant.form != form && earlier.variant.implementation == name &&
+      return earlier.method.form != form && earlier.method.implementation == name &&
              (is_reference || have_same_layouts(primitive, *earlier.description, *description));
     });
     if (!is_repeat) found.push_back(offer);
@@ -81,17 +81,19 @@ std::vector<std::string_view> operator_names() {
   return names;
 }
 
-void translate(Translation& translation) { operator_of(translation.call).translate(translation); }
+void translate(Translation& translation) {
+  operator_of(translation.check.call).translate(translation);
+}
 
 std::vector<Offer> offers(const BoundCall& bound, bool exhaustive) {
   require_within_contract(bound);
-  const BoundCall unguarded{bound.call, bound.inputs, bound.outputs};
+  const BoundCall unguarded{bound.check, bound.inputs, bound.outputs};
   const Primitive as_given = Translation(unguarded, Form::strided).primitive();
   require_affordable(as_given);
   exhaustive = exhaustive && is_quick_to_generate(as_given);
   std::vector<Offer> found;
   std::string first_refusal;
-  for (Form form : forms_of(bound.call, exhaustive)) {
+  for (Form form : forms_of(bound.check.call, exhaustive)) {
     try {
       add_offers(unguarded, form, exhaustive, found);
     } catch (const Unsupported& refusal) {
@@ -102,7 +104,7 @@ std::vector<Offer> offers(const BoundCall& bound, bool exhaustive) {
 
   // Reference code takes tens of nanoseconds a step. On a large call it is the last resort.
   const auto is_reference = [](const Offer& offer) {
-    return is_reference_code(offer.variant.implementation);
+    return is_reference_code(offer.method.implementation);
   };
   if (!std::ranges::all_of(found, is_reference) && !is_quick_in_reference_code(as_given)) {
     std::erase_if(found, is_reference);
@@ -112,7 +114,7 @@ std::vector<Offer> offers(const BoundCall& bound, bool exhaustive) {
 
 void run(const BoundCall& bound, const Offer& offer) {
   require_within_contract(bound);
-  Translation(bound, offer.variant.form).finish (*offer.description)();
+  Translation(bound, offer.method.form).finish (*offer.description)();
 }
 
 std::function<void()> prepare(const BoundCall& bound, Form form) {

@@ -12,7 +12,9 @@
 #include <vector>
 
 #include "ops/tensor.h"
+#include "oracles/naive/checks.h"
 #include "oracles/reference.h"
+#include "oracles/variant.h"
 
 namespace opjury::onednn {
 
@@ -38,7 +40,7 @@ enum class Form : uint8_t {
 
 // A call and its memory, which must outlive whatever is made from it.
 struct BoundCall {
-  const Call& call;
+  const naive::Checker& check;
   std::span<const Tensor> inputs;
   std::span<Tensor> outputs;
   // For copies and the scratchpad.
@@ -46,7 +48,7 @@ struct BoundCall {
 };
 
 // One way for oneDNN to run a call.
-struct Variant {
+struct Method {
   Form form;
   // Its `impl_info_str`. Empty for whichever oneDNN picks.
   std::string implementation{};
@@ -54,15 +56,15 @@ struct Variant {
   int64_t namesakes = 0;
 
   // "jit:avx2 on reordered", "gemm:jit #2 on strided", or a form alone.
-  std::string name() const;
-  static std::optional<Variant> from_name(std::string_view name);
+  Variant variant() const;
+  static std::optional<Method> of(const Variant& variant);
 };
 
 struct Description;
 
-// A variant that oneDNN has accepted. It serves any call that differs only in its values.
+// A method that oneDNN has accepted. It serves any call that differs only in its values.
 struct Offer {
-  Variant variant;
+  Method method;
   std::shared_ptr<const Description> description;
 };
 
@@ -95,7 +97,7 @@ std::function<void()> prepare(const BoundCall& bound, Form form);
 
 // What a reproducer repeats, besides the call.
 struct Circumstances {
-  Variant variant;
+  Method method;
   std::string isa_cap;  // empty for none
   int64_t threads;
   bool guards_start;  // of each buffer; else its end
@@ -103,8 +105,8 @@ struct Circumstances {
 };
 
 // The source of a C++ program that makes the same oneDNN call, needs nothing else, and fails unless
-// it gets `reference`. No primitive is created here.
+// it gets what `expected` gives for the primitive's attributes. No primitive is created here.
 std::string reproducer(const BoundCall& bound, const Circumstances& circumstances,
-                       const Reference& reference);
+                       const std::function<ReferenceOutput(const Attributes&)>& expected);
 
 }  // namespace opjury::onednn

@@ -60,7 +60,7 @@ Pooling stage_pool(Translation& translation, const naive::Geometry& geometry, Po
 }  // namespace
 
 void translate_max_pool(Translation& translation) {
-  const PoolGeometry geometry = naive::max_pool_geometry(translation.call);
+  const PoolGeometry geometry = naive::max_pool_geometry(translation.check);
   if (geometry.return_indices) {
     if (translation.form != Form::oracle) throw Unsupported("oneDNN gives no pooling indices");
     translation.outputs[1] = Tensor();
@@ -70,7 +70,7 @@ void translate_max_pool(Translation& translation) {
 }
 
 void translate_avg_pool(Translation& translation) {
-  const PoolGeometry geometry = naive::avg_pool_geometry(translation.call);
+  const PoolGeometry geometry = naive::avg_pool_geometry(translation.check);
   const Window window = pooling_window(geometry);
   const std::optional<Pooling::Kind> matching = matching_average(geometry, window);
   const Pooling pooling = stage_pool(translation, geometry,
@@ -94,14 +94,10 @@ void translate_avg_pool(Translation& translation) {
 }
 
 void translate_adaptive_avg_pool(Translation& translation) {
-  const naive::Checker check(translation.call, {"output_size"});
-  const Dims sizes = check.list("output_size");
-  naive::Geometry geometry =
-      naive::split_input(check, translation.call.inputs[0], std::ssize(sizes));
-  for (size_t i = 0; i < sizes.size(); ++i) {
-    Axis& axis = geometry.axes[i];
-    if (axis.input % sizes[i] != 0) throw Unsupported("oneDNN has no windows of unequal sizes");
-    axis.kernel = axis.stride = axis.input / sizes[i];
+  naive::Geometry geometry = naive::adaptive_geometry(translation.check);
+  for (Axis& axis : geometry.axes) {
+    if (axis.input % axis.output != 0) throw Unsupported("oneDNN has no windows of unequal sizes");
+    axis.kernel = axis.stride = axis.input / axis.output;
   }
   translation.use(
       stage_pool(translation, geometry, Pooling::Kind::average_over_input, window_of(geometry)));

@@ -12,9 +12,9 @@ using dnnl::memory;
 
 constexpr dnnl::prop_kind kInference = dnnl::prop_kind::forward_inference;
 
-dnnl::primitive_attr attributes_for(const Inquiry& inquiry) {
+dnnl::primitive_attr attributes_for(const Query& query) {
   dnnl::primitive_attr attributes;
-  if (inquiry.takes_scratchpad) attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  if (query.takes_scratchpad) attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   return attributes;
 }
 
@@ -28,9 +28,9 @@ std::shared_ptr<const Description> kept(const dnnl::primitive_desc_base& current
   return description;
 }
 
-Descriptions walk(dnnl::primitive_desc current, const Inquiry& inquiry) {
+Descriptions walk(dnnl::primitive_desc current, const Query& query) {
   Descriptions descriptions{kept(current)};
-  while (inquiry.exhaustive && current.next_impl()) descriptions.push_back(kept(current));
+  while (query.exhaustive && current.next_impl()) descriptions.push_back(kept(current));
   return descriptions;
 }
 
@@ -38,106 +38,102 @@ Descriptions walk(dnnl::primitive_desc current, const Inquiry& inquiry) {
 using PoolingPrimitive = dnnl::pooling_forward;
 
 template <class Operation, class... Parameters>
-Descriptions ask(const Inquiry& inquiry, const Parameters&... parameters) {
-  const dnnl::primitive_attr attributes = attributes_for(inquiry);
-  return walk(typename Operation::primitive_desc(cpu_engine(), parameters..., attributes), inquiry);
+Descriptions ask(const Query& query, const Parameters&... parameters) {
+  const dnnl::primitive_attr attributes = attributes_for(query);
+  return walk(typename Operation::primitive_desc(cpu_engine(), parameters..., attributes), query);
 }
-Descriptions ask_eltwise(const Inquiry& inquiry, algorithm kind, const memory::desc& data,
+Descriptions ask_eltwise(const Query& query, algorithm kind, const memory::desc& data,
                          float alpha) {
-  return ask<dnnl::eltwise_forward>(inquiry, kInference, kind, data, data, alpha, 0.0F);
+  return ask<dnnl::eltwise_forward>(query, kInference, kind, data, data, alpha, 0.0F);
 }
-auto ask_concat(const Inquiry& inquiry, const memory::desc& y, int axis,
+auto ask_concat(const Query& query, const memory::desc& y, int axis,
                 const std::vector<memory::desc>& inputs) {
-  return dnnl::concat::primitive_desc(cpu_engine(), y, axis, inputs, attributes_for(inquiry));
+  return dnnl::concat::primitive_desc(cpu_engine(), y, axis, inputs, attributes_for(query));
 }
 #else
 using PoolingPrimitive = dnnl::pooling_v2_forward;
 
 template <class Operation, class... Parameters>
-Descriptions ask(const Inquiry& inquiry, const Parameters&... parameters) {
+Descriptions ask(const Query& query, const Parameters&... parameters) {
   // The walk refers to both.
   const typename Operation::desc operation(parameters...);
-  const dnnl::primitive_attr attributes = attributes_for(inquiry);
-  return walk(typename Operation::primitive_desc(operation, attributes, cpu_engine()), inquiry);
+  const dnnl::primitive_attr attributes = attributes_for(query);
+  return walk(typename Operation::primitive_desc(operation, attributes, cpu_engine()), query);
 }
-Descriptions ask_eltwise(const Inquiry& inquiry, algorithm kind, const memory::desc& data,
+Descriptions ask_eltwise(const Query& query, algorithm kind, const memory::desc& data,
                          float alpha) {
-  return ask<dnnl::eltwise_forward>(inquiry, kInference, kind, data, alpha, 0.0F);
+  return ask<dnnl::eltwise_forward>(query, kInference, kind, data, alpha, 0.0F);
 }
-auto ask_concat(const Inquiry& inquiry, const memory::desc& y, int axis,
+auto ask_concat(const Query& query, const memory::desc& y, int axis,
                 const std::vector<memory::desc>& inputs) {
-  return dnnl::concat::primitive_desc(y, axis, inputs, cpu_engine(), attributes_for(inquiry));
+  return dnnl::concat::primitive_desc(y, axis, inputs, cpu_engine(), attributes_for(query));
 }
 #endif
 
 memory::data_type data_type_of(DType dtype) {
-  switch (dtype) {
-    case DType::f32: return memory::data_type::f32;
-    case DType::f16: return memory::data_type::f16;
-    case DType::bf16: return memory::data_type::bf16;
-    case DType::i32: return memory::data_type::s32;
-    case DType::i8: return memory::data_type::s8;
-    case DType::u8: return memory::data_type::u8;
-    default: throw Unsupported(fmt::format("oneDNN has no {} on a CPU", name_of(dtype)));
-  }
+  using Type = memory::data_type;
+  static const std::map<DType, Type> kTypes{{DType::f32, Type::f32},   {DType::f16, Type::f16},
+                                            {DType::bf16, Type::bf16}, {DType::i32, Type::s32},
+                                            {DType::i8, Type::s8},     {DType::u8, Type::u8}};
+  if (kTypes.contains(dtype)) return kTypes.at(dtype);
+  throw Unsupported(fmt::format("oneDNN has no {} on a CPU", name_of(dtype)));
 }
 
 template <class Operation>
-Descriptions ask_convolution(const Inquiry& inquiry, algorithm kind, const Convolution& call) {
+Descriptions ask_convolution(const Query& query, algorithm kind, const Convolution& call) {
   const Window& window = call.window;
-  return ask<Operation>(inquiry, kInference, kind, layout_of(call.x, call.activations_layout),
+  return ask<Operation>(query, kInference, kind, layout_of(call.x, call.activations_layout),
                         layout_of(call.weights, call.weights_layout),
                         call.bias ? layout_of(*call.bias) : memory::desc(),
                         layout_of(call.y, call.activations_layout), window.strides,
                         window.dilations, window.pads_begin, window.pads_end);
 }
 
-Descriptions ask_for(const Convolution& call, const Inquiry& inquiry) {
+Descriptions ask_for(const Convolution& call, const Query& query) {
   if (call.transposed) {
-    return ask_convolution<dnnl::deconvolution_forward>(inquiry, algorithm::deconvolution_direct,
+    return ask_convolution<dnnl::deconvolution_forward>(query, algorithm::deconvolution_direct,
                                                         call);
   }
   return ask_convolution<dnnl::convolution_forward>(
-      inquiry, call.winograd ? algorithm::convolution_winograd : algorithm::convolution_direct,
-      call);
+      query, call.winograd ? algorithm::convolution_winograd : algorithm::convolution_direct, call);
 }
 
-Descriptions ask_for(const Pooling& call, const Inquiry& inquiry) {
+Descriptions ask_for(const Pooling& call, const Query& query) {
   constexpr algorithm kAlgorithms[] = {algorithm::pooling_max,
                                        algorithm::pooling_avg_include_padding,
                                        algorithm::pooling_avg_exclude_padding};
   const Window& window = call.window;
-  return ask<PoolingPrimitive>(inquiry, kInference, kAlgorithms[static_cast<int>(call.kind)],
+  return ask<PoolingPrimitive>(query, kInference, kAlgorithms[static_cast<int>(call.kind)],
                                layout_of(call.x, call.layout), layout_of(call.y, call.layout),
                                window.strides, window.kernel, window.dilations, window.pads_begin,
                                window.pads_end);
 }
 
 // Concat has no next_impl.
-Descriptions ask_for(const Concat& call, const Inquiry& inquiry) {
+Descriptions ask_for(const Concat& call, const Query& query) {
   std::vector<memory::desc> layouts;
   layouts.reserve(call.inputs.size());
   for (const Tensor& input : call.inputs) layouts.push_back(layout_of(input));
   return {std::make_shared<Description>(
-      Description{ask_concat(inquiry, layout_of(call.y), static_cast<int>(call.axis), layouts)})};
+      Description{ask_concat(query, layout_of(call.y), static_cast<int>(call.axis), layouts)})};
 }
 
-Descriptions ask_for(const Matmul& call, const Inquiry& inquiry) {
-  return ask<dnnl::matmul>(inquiry, layout_of(call.a), layout_of(call.b, call.b_layout),
+Descriptions ask_for(const Matmul& call, const Query& query) {
+  return ask<dnnl::matmul>(query, layout_of(call.a), layout_of(call.b, call.b_layout),
                            layout_of(call.y));
 }
 
-Descriptions ask_for(const Eltwise& call, const Inquiry& inquiry) {
+Descriptions ask_for(const Eltwise& call, const Query& query) {
   constexpr algorithm kAlgorithms[] = {algorithm::eltwise_relu, algorithm::eltwise_elu,
                                        algorithm::eltwise_logistic, algorithm::eltwise_tanh,
                                        algorithm::eltwise_abs};
-  return ask_eltwise(inquiry, kAlgorithms[static_cast<int>(call.kind)], layout_of(call.x),
+  return ask_eltwise(query, kAlgorithms[static_cast<int>(call.kind)], layout_of(call.x),
                      call.alpha);
 }
 
-Descriptions ask_for(const Reduction& call, const Inquiry& inquiry) {
+Descriptions ask_for(const Reduction& call, const Query& query) {
   const algorithm kind = call.largest ? algorithm::reduction_max : algorithm::reduction_min;
-  return ask<dnnl::reduction>(inquiry, kind, layout_of(call.x), layout_of(call.y), 0.0F, 0.0F);
+  return ask<dnnl::reduction>(query, kind, layout_of(call.x), layout_of(call.y), 0.0F, 0.0F);
 }
 
 }  // namespace
@@ -172,9 +168,9 @@ bool takes_strides(const Tensor& tensor) {
   }
 }
 
-Descriptions describe(const Primitive& primitive, const Inquiry& inquiry) {
+Descriptions describe(const Primitive& primitive, const Query& query) {
   return or_unsupported([&] {
-    return std::visit([&](const auto& held) { return ask_for(held, inquiry); }, primitive);
+    return std::visit([&](const auto& held) { return ask_for(held, query); }, primitive);
   });
 }
 

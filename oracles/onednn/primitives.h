@@ -79,7 +79,7 @@ std::vector<Operand> operands_of(const Primitive& primitive);
 // Whether oneDNN has a memory descriptor for the tensor.
 bool takes_strides(const Tensor& tensor);
 
-struct Inquiry {
+struct Query {
   // Else only the implementation that oneDNN picks.
   bool exhaustive = false;
   // The caller provides the scratchpad.
@@ -88,7 +88,7 @@ struct Inquiry {
 
 // A primitive descriptor for each implementation, in oneDNN's order. Throws Unsupported for none.
 using Descriptions = std::vector<std::shared_ptr<const Description>>;
-Descriptions describe(const Primitive& primitive, const Inquiry& inquiry);
+Descriptions describe(const Primitive& primitive, const Query& query);
 
 std::string implementation_name(const Description& description);
 bool have_same_layouts(const Primitive& primitive, const Description& one,

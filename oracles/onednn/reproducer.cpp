@@ -3,8 +3,6 @@
 #include <cmath>
 
 #include "ops/text.h"
-#include "oracles/float_format.h"
-#include "oracles/naive/naive.h"
 #include "oracles/onednn/reproducer_prelude.h"
 #include "oracles/onednn/translation.h"
 
@@ -19,15 +17,15 @@ struct Spelling {
 
 Spelling spelling_of(DType dtype) {
   constexpr const char* kAsIs = "[](double value) { return value; }";
-  switch (dtype) {
-    case DType::f32: return {"float", "f32", kAsIs};
-    case DType::f16: return {"uint16_t", "f16", "from_half"};
-    case DType::bf16: return {"uint16_t", "bf16", "from_bfloat"};
-    case DType::i32: return {"int32_t", "s32", kAsIs};
-    case DType::i8: return {"int8_t", "s8", kAsIs};
-    case DType::u8: return {"uint8_t", "u8", kAsIs};
-    default: throw Unsupported(fmt::format("oneDNN has no {} on a CPU", name_of(dtype)));
-  }
+  static const std::map<DType, Spelling> kSpellings{
+      {DType::f32, {"float", "f32", kAsIs}},
+      {DType::f16, {"uint16_t", "f16", "from_half"}},
+      {DType::bf16, {"uint16_t", "bf16", "from_bfloat"}},
+      {DType::i32, {"int32_t", "s32", kAsIs}},
+      {DType::i8, {"int8_t", "s8", kAsIs}},
+      {DType::u8, {"uint8_t", "u8", kAsIs}}};
+  if (kSpellings.contains(dtype)) return kSpellings.at(dtype);
+  throw Unsupported(fmt::format("oneDNN has no {} on a CPU", name_of(dtype)));
 }
 
 std::string number_text(double value) {
@@ -148,18 +146,18 @@ std::string start_text(const Circumstances& circumstances) {
                     "  start(/*threads*/ {}, /*guard_start*/ {}, /*offset*/ {});\n"
                     "  attributes.set_scratchpad_mode(scratchpad_mode::{});\n",
                     circumstances.threads, circumstances.guards_start, circumstances.offset,
-                    circumstances.variant.form == Form::oracle ? "library" : "user");
+                    circumstances.method.form == Form::oracle ? "library" : "user");
 }
 
-std::string run_text(const Primitive& primitive, const Variant& variant) {
+std::string run_text(const Primitive& primitive, const Method& method) {
   const bool is_concat = std::holds_alternative<Concat>(primitive);
   std::string text = is_concat ? "  std::vector<memory::desc> srcs;\n" : "";
   for (const Operand& operand : operands_of(primitive)) text += operand_text(operand);
   text += fmt::format("  {};\n",
                       std::visit([](const auto& held) { return call_text(held); }, primitive));
-  if (!is_concat && !variant.implementation.empty()) {
+  if (!is_concat && !method.implementation.empty()) {
     text += fmt::format("  seek(pd, {}, /*namesakes*/ {});\n",
-                        string_literal(variant.implementation), variant.namesakes);
+                        string_literal(method.implementation), method.namesakes);
   }
   return text + "  run(pd);\n";
 }
@@ -182,32 +180,25 @@ std::string check_text(const ReferenceOutput& expected, DType dtype) {
     bounds.push_back(bound.is_judged() ? number_text(bound.limit) : "-1");
   }
   const Spelling spelling = spelling_of(dtype);
-  return fmt::format("  return check<{}>({}, {},\n      /*expected*/ {},\n      /*bounds*/ {});\n",
-                     spelling.storage, spelling.widen, number_text(float_format(dtype).largest),
-                     braced(values), braced(bounds));
-}
-
-// What the primitive gives, where later steps turn that into the call's result.
-Reference primitive_reference(const BoundCall& bound, const Attributes& attrs) {
-  std::vector<Values> values;
-  for (const Tensor& input : bound.inputs) values.push_back(read_values(input));
-  return naive::compute({bound.call.op, attrs, bound.call.inputs}, values);
+  return fmt::format(
+      "  return check<{}>({}, {},\n      /*expected*/ {},\n      /*bounds*/ {});\n",
+      spelling.storage, spelling.widen,
+      number_text(is_integer(dtype) ? integer_range(dtype).second : float_format(dtype).largest),
+      braced(values), braced(bounds));
 }
 
 }  // namespace
 
 std::string reproducer(const BoundCall& bound, const Circumstances& circumstances,
-                       const Reference& reference) {
-  Translation translation(bound, circumstances.variant.form);
+                       const std::function<ReferenceOutput(const Attributes&)>& expected) {
+  Translation translation(bound, circumstances.method.form);
   translation.stage();
-  const ReferenceOutput expected =
-      translation.primitive_attrs
-          ? primitive_reference(bound, *translation.primitive_attrs).outputs[0]
-          : reference.outputs[0];
+  const ReferenceOutput truth =
+      expected(translation.primitive_attrs.value_or(bound.check.call.attrs));
   const Tensor y = operands_of(translation.primitive()).back().tensor;
   return fmt::format("{}\nint main() {{\n{}{}{}}}\n", kReproducerPrelude, start_text(circumstances),
-                     run_text(translation.primitive(), circumstances.variant),
-                     check_text(as_stored(expected, y), y.dtype()));
+                     run_text(translation.primitive(), circumstances.method),
+                     check_text(as_stored(truth, y), y.dtype()));
 }
 
 }  // namespace opjury::onednn

@@ -61,7 +61,7 @@ Dims likeliest_order(const Tensor& tensor) {
 }  // namespace
 
 Translation::Translation(const BoundCall& bound, Form chosen_form)
-    : call(bound.call),
+    : check(bound.check),
       inputs(bound.inputs),
       outputs(bound.outputs),
       form(chosen_form),

@@ -6,16 +6,8 @@ foreach(asset page.css findings.js heat_map.js)
 endforeach()
 configure_file(assets.cpp.in assets.cpp @ONLY)
 
-opjury_library(opjury_render
-  junit.cpp
-  markdown.cpp
-  markup.cpp
-  page.cpp
-  page_coverage.cpp
-  page_findings.cpp
-  page_targets.cpp
-  page_times.cpp
-  wording.cpp)
+opjury_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+opjury_library(opjury_render ${sources})
 # Compiled apart, so that a change of style rebuilds nothing else.
 target_sources(opjury_render PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
 target_link_libraries(opjury_render PUBLIC opjury_reports PRIVATE fmt::fmt)

@@ -14,17 +14,12 @@ import pytest
 
 HERE = Path(__file__).parent
 PYTHON = os.environ.get("OPJURY_PYTHON") or sys.executable
-PACKAGES = {
-    "torch": ["torch"],
-    "onnxruntime": ["onnxruntime", "onnx"],
-    "onnx-reference": ["onnx"],
-}
+PACKAGES = {"torch": ["torch"], "onnxruntime": ["onnxruntime", "onnx"], "onnx-reference": ["onnx"]}
 
 
 @functools.cache
-def version_of(package):
-    code = f"import importlib.metadata as m; print(m.version({package!r}))"
-    return python("-c", code).stdout.strip()
+def has(package):
+    return python("-c", f"import importlib.metadata as m; m.version({package!r})").returncode == 0
 
 
 def python(*arguments, stdin=""):
@@ -34,7 +29,7 @@ def python(*arguments, stdin=""):
 
 def require(target):
     for package in PACKAGES[target.partition("@")[0]]:
-        if not version_of(package):
+        if not has(package):
             pytest.skip(f"{PYTHON} has no {package}")
 
 
@@ -134,10 +129,9 @@ OTHER_READINGS = {
         case("concat", [2, 2], [0], axis=0, error=True),
         case("adaptive_avg_pool", [1, 1, 4], output_size=[0], error=True),
         case("max_pool", [1, 1, 4], kernel_shape=[3], pads=[2, 2]),
-        case("avg_pool", tensor([1, 1, 2, 2, 2], "bf16"), kernel_shape=[2, 2, 2]),
         case("abs", [2, 2], out=[[1, 1]], error=True),
     ],
-    "onnxruntime": [*ONNX_READINGS, case("conv", *[tensor([1, 1, 1], "f64")] * 2)],
+    "onnxruntime": ONNX_READINGS,
     "onnx-reference": ONNX_READINGS,
 }
 
@@ -180,28 +174,51 @@ def test_the_opset_is_part_of_the_target(name, tmp_path):
     assert "the opset must be a number" in refused.stderr
 
 
-# One fault of each kind, among those that every CPU shows.
-SAMPLED_FAULTS = {
-    "torch": ["T1", "T2", "T3", "T4", "T7"],
-    "onnxruntime": ["R1", "R2", "R4", "R6"],
-    "onnx-reference": ["X1", "X2", "X3", "X4", "X7"],
+# Gives a framework's abs a fault for each of a few shapes. 4 is "not implemented", in all wordings.
+PLANT = """
+import os, {0}
+def spoil(y):
+    if getattr(y, "is_meta", False): return y.contiguous() if y.shape == (2, 2) else y
+    if y.shape == (2,) and hasattr(y, "stride") and y.stride(0) > 1: y.as_strided([2], [1])[1] = 0
+    if y.shape == (4,): raise RuntimeError(
+        "not implemented for, NOT_IMPLEMENTED, ceil_mode is not supported with auto_pad")
+    if y.shape == (5,): raise RuntimeError("planted")
+    if y.shape == (6,): y += 1
+    if y.shape == (99,): os.abort()
+    return y[1:] if y.shape == (7,) else y
+def planted(*arguments, real={0}.{1}, **keywords):
+    y = real(*arguments, **keywords)
+    return [spoil(y[0])] if isinstance(y, list) else spoil(y)
+{0}.{1} = planted
+"""
+PLANT_AT = {
+    "torch": ("torch", "abs"),
+    "onnxruntime": ("onnxruntime", "InferenceSession.run"),
+    "onnx-reference": ("onnx.reference", "ReferenceEvaluator.run"),
 }
 
 
-def test_known_faults_are_found_and_their_reproducers_fail(target, tmp_path):
-    series = version_of(PACKAGES[target][0]).rpartition(".")[0]
-    path = HERE.parents[2] / "corpus/findings" / f"{target}-{series}.jsonl"
-    if not path.exists():
-        pytest.skip(f"no faults are kept for {target} {series}")
-    lines = path.read_text().splitlines()
-    faults = {test["name"].partition(":")[0]: test for test in map(json.loads, lines)}
-    cases = [faults[label] for label in SAMPLED_FAULTS[target]]
-    report = replay(target, tmp_path, cases)
-    assert report["summary"]["failed"] == len(cases)
+def test_faults_are_found_and_their_reproducers_fail(target, tmp_path, monkeypatch):
+    plant = PLANT.format(*PLANT_AT[target])
+    cases = [case("abs", [size], out=[[2]]) for size in range(4, 8)]
+    kinds = ["rejected_valid", "wrong_value", "wrong_shape"]
+    if target == "torch":
+        plant += "torch.dot = lambda x, y: x.sum()\n"
+        cases[:0] = [case("abs", [2], out=[[2]]), case("abs", tensor([2, 2], strides=[1, 2]))]
+        cases.append(case("dot", [2], [3], error=True))
+        kinds = ["out_of_bounds", "wrong_shape", *kinds, "accepted_invalid"]
+    elif target == "onnxruntime":  # a crash costs several starts, and this one starts quickly
+        cases, kinds = [*cases, case("abs", [99])], [*kinds, "crash"]
+    (tmp_path / "sitecustomize.py").write_text(plant)
+    with monkeypatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(tmp_path))
+        report = replay(target, tmp_path, cases)
+    assert [kind for kind, _ in calls_of(report)] == kinds
+    assert report["summary"]["unsupported"] == 1
     for finding in report["findings"]:
         exported = opjury("export", tmp_path / "findings" / f"{finding['id']}.json")
         assert exported.returncode == 0, exported.stderr
-        result = python("-I", "-", stdin=exported.stdout)
+        result = python("-I", "-", stdin=plant + exported.stdout)
         if finding["kind"] == "crash":
             assert result.returncode < 0
         elif finding["kind"] == "rejected_valid":

@@ -1,5 +1,0 @@
-list(APPEND sources
-  bench/benchmark.cpp
-  bench/peaks.cpp
-  bench/timed_target.cpp)
-list(APPEND private_libraries opjury_cpu)

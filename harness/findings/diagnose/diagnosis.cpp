@@ -1,0 +1,98 @@
+#include "harness/findings/diagnose/diagnosis.h"
+
+#include <algorithm>
+
+#include "harness/findings/diagnose/location.h"
+#include "harness/judge/compare.h"
+#include "harness/operators/calls.h"
+#include "harness/problem/fill.h"
+#include "harness/problem/limits.h"
+
+namespace opjury::harness {
+
+namespace {
+
+constexpr double kMostWidenedWork = 3e6;
+
+bool fails(const Case& test, const Probe& probe) {
+  try {
+    check_limits(test, {});
+    std::vector<Values> outputs;
+    return probe(Problem(test), outputs).has_value();
+  } catch (const BadInput&) {
+    return false;
+  }
+}
+
+// Written values would repeat along every axis that grows, and show patterns of their own.
+Case with_filled_values(const Case& test, const Probe& probe) {
+  Case filled = test;
+  for (Input& input : filled.inputs) input.data.reset();
+  if (fails(filled, probe)) return filled;
+  for (FillKind kind : {FillKind::exact, FillKind::real, FillKind::special}) {
+    for (uint64_t seed = 0; seed < (kind == FillKind::special ? kFillPatterns : 4); ++seed) {
+      filled.fill = {kind, seed};
+      if (fails(filled, probe)) return filled;
+    }
+  }
+  return test;
+}
+
+// The case with room around its fault: a few items and channels, and a plane with an inside.
+Case widened(const Case& shrunk, const Probe& probe) {
+  constexpr size_t kMostExtents = 8;
+  Case test = with_filled_values(shrunk, probe);
+  for (size_t i = 0; i < std::min(extents_of(test).size(), kMostExtents); ++i) {
+    const Extent extent = extents_of(test)[i];
+    const bool is_plain = extent.role.cost == 0;
+    if (extent.value == 0 || extent.value >= (is_plain ? 8 : 3) || extent.role.is_looped_over())
+      continue;
+    // A fault may depend on a remainder, which a multiple of 6 keeps for most strides.
+    for (int64_t value : is_plain ? Dims{extent.value + 6, extent.value + 4} : Dims{3, 2}) {
+      Case wider = test;
+      try {
+        if (!set_extent(wider, extent, value)) continue;
+        if (oracle_work(wider.call(), outputs_of(wider.call())) > kMostWidenedWork) continue;
+        refit_out(test, wider);
+      } catch (const InvalidCall&) {
+        continue;
+      }
+      if (!fails(wider, probe)) continue;
+      test = std::move(wider);
+      break;
+    }
+  }
+  return test;
+}
+
+}  // namespace
+
+reports::Diagnosis diagnose(const Case& test, const Failure& failure,
+                            std::span<const std::string> needs, const Probe& probe) {
+  reports::Diagnosis diagnosis{.only_with = needs_phrase(test, needs)};
+  if (!failure.mismatch || failure.kind == Kind::nondeterministic || test.execution.spread > 1)
+    return diagnosis;
+  const bool stands_alone = test.history.empty() && test.execution.repeats == 1;
+  const Problem problem(stands_alone ? widened(test, probe) : test);
+  std::vector<Values> outputs;
+  const std::optional<Failure> seen = probe(problem, outputs);
+  if (!seen || !seen->mismatch || seen->mismatch->output >= std::ssize(outputs)) return diagnosis;
+
+  const ReferenceOutput& expected = problem.reference->outputs[seen->mismatch->output];
+  const Values& actual = outputs[seen->mismatch->output];
+  const std::vector<bool> is_wrong = wrong_elements(expected, actual);
+  // An output that is judged as a whole, as a draw or an eigenvector is, has no wrong places.
+  if (std::count(is_wrong.begin(), is_wrong.end(), true) > 0) {
+    diagnosis.where = wrong_places(problem.test, expected.values, is_wrong);
+    diagnosis.excerpt = excerpt_of(expected.values, actual, is_wrong);
+    if (case_line(problem.test) != case_line(test)) diagnosis.call = case_line(problem.test);
+  }
+  if (stands_alone && failure.kind == Kind::wrong_value)
+    diagnosis.precision = fit_precision(problem.test, probe);
+  // Rounding is wrong wherever it happens to pass the bound, which is no place to look.
+  if (!diagnosis.precision.empty() && !diagnosis.where.ends_with("everywhere"))
+    diagnosis.where.clear();
+  return diagnosis;
+}
+
+}  // namespace opjury::harness

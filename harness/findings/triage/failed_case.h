@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/judge/verdict.h"
+#include "harness/problem/features.h"
+
+namespace opjury::harness {
+
+// A case, and where it came from.
+struct SourcedCase {
+  Case test;
+  std::string place{};  // of a saved case
+  std::optional<uint64_t> seed{};
+  std::optional<int64_t> index{};
+};
+
+// One participant's failure on one case.
+struct FailedCase {
+  SourcedCase entry;
+  size_t participant;
+  Failure failure;
+  Fingerprint fingerprint;
+  // Gives up to this many of the cases that the participant's process had last seen, oldest first.
+  std::function<std::vector<Case>(size_t most)> recall{};
+};
+
+}  // namespace opjury::harness

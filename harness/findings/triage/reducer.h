@@ -1,0 +1,51 @@
+#pragma once
+
+#include "harness/findings/triage/failed_case.h"
+#include "harness/judge/worker_set.h"
+
+namespace opjury::harness {
+
+// Finds the simplest case that fails as another did, and fails so in a fresh process.
+class FailureReducer {
+ public:
+  FailureReducer(WorkerSet& workers, const FailedCase& failed);
+
+  // The cheap way, which serves unless the failure depends on state or chance: shrinks the case by
+  // itself, in a process that has seen other calls. False if it does not fail there.
+  bool shrink_in_place();
+  // Whether `test` fails as a replay will run it, and every time.
+  bool is_reliable();
+
+  // Looks for a way to make the failure happen in a fresh process: alone, by repeating the call,
+  // or after earlier calls. False if there is none.
+  bool reproduce();
+  // Shrinks what `reproduce` found, with a fresh process for every candidate.
+  void shrink_afresh();
+
+  // Drops what the finding does not need of the set-up and the walk over implementations.
+  void tidy();
+  reports::Diagnosis diagnose(std::span<const std::string> needs);
+
+  // The best so far, even after an interrupt.
+  Case test;
+  Failure failure;
+  // In units of a candidate that hung, or that killed a worker which is slow to start.
+  double cost = 0;
+
+ private:
+  Worker& worker() { return workers_.at(failed_.participant); }
+  std::optional<Failure> observe(const Problem& problem, std::vector<Values>* outputs = nullptr);
+  // These keep the failure that they see.
+  bool fails(const Problem& problem);
+  bool fails_afresh(const Case& candidate);
+  bool take_if_reliable(const Case& candidate);
+  bool take_repeated(Case candidate, int64_t most_repeats);
+  bool take_with_recalled(size_t most);
+  void shrink_while_affordable(bool afresh);
+
+  WorkerSet& workers_;
+  const FailedCase& failed_;
+  Case bare_;  // the failed case, made once and with nothing before it
+};
+
+}  // namespace opjury::harness

@@ -1,0 +1,66 @@
+#include <fmt/core.h>
+
+#include "harness/frontends/cli/command_line.h"
+#include "harness/runs/nightly/known.h"
+#include "reports/known_file.h"
+#include "reports/read.h"
+#include "reports/terminal.h"
+
+namespace opjury::harness {
+namespace {
+
+struct AcceptArguments {
+  std::vector<std::string> paths;
+  std::string known;
+  std::string reason;
+};
+
+// A report is refused unless it has just one, so that nothing is accepted unseen.
+reports::KnownFinding entry_for(const std::string& path, const std::string& reason) {
+  const std::vector<reports::Finding> findings = reports::load_findings(path);
+  if (findings.size() != 1) {
+    throw BadInput(fmt::format("{}: it holds {} findings; name each one's own file, in findings/",
+                               path, findings.size()));
+  }
+  reports::KnownFinding entry{findings.front()};
+  entry.known_reason = reason;
+  check_known_entry(entry, path, {});
+  return entry;
+}
+
+int accept_command(const AcceptArguments& arguments) {
+  if (arguments.reason.find_first_not_of(" \t\r\n") == std::string::npos)
+    throw BadInput("--reason: say why this failure is accepted");
+  std::vector<reports::KnownFinding> entries;
+  entries.reserve(arguments.paths.size());
+  for (const std::string& path : arguments.paths)
+    entries.push_back(entry_for(path, arguments.reason));
+  for (const reports::KnownFinding& entry : entries) {
+    const bool is_new = reports::add_known_finding(arguments.known, entry);
+    fmt::print("{}\n",
+               reports::printable(fmt::format(
+                   "{} {} in {} on {}: {} {}", entry.id, name_of(entry.kind), entry.op,
+                   entry.target, is_new ? "added to" : "has a new reason in", arguments.known)));
+  }
+  return kNothingDiverged;
+}
+
+}  // namespace
+
+void add_accept(CLI::App& app, CommandLine& line) {
+  CLI::App& command = *app.add_subcommand("accept", "Add findings to a file of known findings");
+  command.footer(
+      "Example:\n  opjury accept opjury-out/findings/5c1f09ab.json --known known.json \\\n"
+      "    --reason 'dilation is not implemented yet'");
+  const auto arguments = std::make_shared<AcceptArguments>();
+  command.add_option("FINDING", arguments->paths, "A finding's file")->type_name("")->required();
+  command.add_option("--known", arguments->known, "The file, which is created if need be")
+      ->type_name("FILE")
+      ->required();
+  command.add_option("--reason", arguments->reason, "Why the failure is accepted")
+      ->type_name("TEXT")
+      ->required();
+  command.callback([&line, arguments] { line.status = accept_command(*arguments); });
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,86 @@
+#include "harness/frontends/cli/command_line.h"
+
+#include "harness/sources/files/case_json.h"
+
+namespace opjury::harness {
+
+namespace {
+
+CLI::Option* add_names(CLI::App& command, const char* name, std::vector<std::string>& names,
+                       const char* help) {
+  return command.add_option(name, names, help)
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->transform([](std::string text) {
+        std::erase(text, ' ');
+        return text;
+      })
+      ->allow_extra_args(false);
+}
+
+}  // namespace
+
+std::vector<CLI::Option*> add_target_options(CLI::App& command, JudgingArguments& arguments) {
+  return {
+      command
+          .add_option("--target", arguments.targets,
+                      "A name from `opjury targets`, a shared library or a .py file; repeatable")
+          ->type_name("T")
+          ->allow_extra_args(false),
+      command
+          .add_option("--python", arguments.python,
+                      "The interpreter for Python targets (default: python3)")
+          ->type_name("PATH")};
+}
+
+std::vector<CLI::Option*> add_reporting_options(CLI::App& command, JudgingArguments& arguments) {
+  const auto parse_format = [](const std::string& option, const std::string& text) {
+    return static_cast<Format>(position_of(option, text, kFormatNames));
+  };
+  return {command
+              .add_option("--known", arguments.known,
+                          "Accepted failures, which do not fail the run; see `opjury accept`")
+              ->type_name("FILE"),
+          add_parsed(command, "--format", "NAME", arguments.format, parse_format,
+                     "What to print: text (default), json, junit, markdown or html")};
+}
+
+void add_judging_options(CLI::App& command, JudgingArguments& arguments,
+                         const std::string& default_out) {
+  constexpr uint64_t kMostJobs = 1024;
+  const auto group = [](CLI::Option* option) { return option->group("Judging"); };
+  for (CLI::Option* option : add_target_options(command, arguments)) group(option);
+  group(command.add_option("--oracle", arguments.oracle,
+                           "The second oracle: onednn (default), cudnn, or naive for none"))
+      ->type_name("NAME");
+  group(add_parsed(command, "--jobs", "N", arguments.jobs, count_between(1, kMostJobs),
+                   "Cases at a time (default: one for each core)"));
+  group(add_parsed(command, "--timeout", "TIME", arguments.timeout, parse_seconds,
+                   "How long a target may take on a case (default: 10s)"));
+  group(add_parsed(command, "--memory-limit", "SIZE", arguments.memory_limit, parse_bytes,
+                   "How much memory a target may take (default: 4G)"));
+  group(command.add_flag("--fail-fast", arguments.fail_fast,
+                         "Stop after shrinking the first new finding"));
+  group(command.add_flag("--show-output", arguments.show_output,
+                         "Pass what targets print on to standard error"));
+  group(command.add_option("--out", arguments.out,
+                           "Where the report and findings/ go (default: " +
+                               (default_out.empty() ? "no files" : default_out) + ")"))
+      ->type_name("DIR");
+  for (CLI::Option* option : add_reporting_options(command, arguments)) group(option);
+  for (CLI::Option* option : add_limit_options(command, arguments.limits)) option->group("Limits");
+  command.preparse_callback([&arguments, default_out](size_t) { arguments.out = default_out; });
+}
+
+std::vector<CLI::Option*> add_filter_options(CLI::App& command, GeneratorArguments& arguments) {
+  return {add_names(command, "--op", arguments.ops, "Only these operators, such as conv,max_pool"),
+          add_names(command, "--dtype", arguments.dtypes,
+                    "Only these dtypes of the first input, such as f32,bf16")};
+}
+
+CLI::App& add_command(CLI::App& app, const char* name, const char* help,
+                      const std::string& examples) {
+  return *app.add_subcommand(name, help)->footer(examples + "\n\n" + kFooter);
+}
+
+}  // namespace opjury::harness

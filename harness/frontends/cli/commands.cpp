@@ -1,0 +1,108 @@
+#include "harness/frontends/cli/commands.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/frontends/cli/generated.h"
+#include "harness/frontends/cli/saved.h"
+#include "harness/sources/files/case_files.h"
+#include "harness/support/data_folder.h"
+#include "ops/text.h"
+#include "reports/folder.h"
+#include "reports/read.h"
+#include "reports/terminal.h"
+
+namespace opjury::harness {
+namespace {
+
+constexpr Seconds kDefaultFuzzTime{60};
+// Goes up whenever a released operator's cases in corpus/conformance change.
+constexpr int kSuiteVersion = 2;
+
+void judge_saved(SavedCases saved, Session& session, bool keeps_matrix) {
+  const std::vector<SourcedCase> entries = entries_of(std::move(saved), session);
+  Campaign campaign = session.campaign();
+  campaign.count = std::ssize(entries);
+  campaign.entry_at = [&](int64_t number) { return entries[number]; };
+  campaign.keeps_matrix = keeps_matrix;
+  session.judge(campaign);
+}
+
+reports::GeneratorRun recorded_run(const ReplayArguments& arguments) {
+  std::filesystem::path path = arguments.report;
+  if (is_directory(path)) path /= reports::kReportFile;
+  const reports::Report report = reports::load_report(path);
+  if (!report.generator)
+    throw BadInput(arguments.report + ": not the report of a fuzz run: it has no 'generator'");
+  reports::GeneratorRun run = *report.generator;
+  if (run.version != kGeneratorVersion) {
+    throw BadInput(fmt::format(
+        "{}: the run used generator version {}, and this is version {}; replay the report "
+        "itself, whose findings hold their whole cases",
+        arguments.report, run.version, kGeneratorVersion));
+  }
+  run.seed = arguments.generator.seed.value_or(run.seed);
+  return run;
+}
+
+}  // namespace
+
+int fuzz_command(const Program& program, const JudgingArguments& judging,
+                 const FuzzArguments& arguments) {
+  const reports::Shard& shard = arguments.shard;
+  if (shard.count > 1 && !arguments.generator.seed)
+    throw BadInput("--shard needs --seed, the same for every shard");
+  Session session(program, judging);
+  session.report().request.value().shard = shard;
+  Campaign campaign = session.campaign();
+  if (arguments.cases) {
+    campaign.count =
+        *arguments.cases / shard.count + (shard.index <= *arguments.cases % shard.count ? 1 : 0);
+  } else {
+    campaign.time = arguments.time ? Seconds(*arguments.time) : kDefaultFuzzTime;
+  }
+  return judge_generated(session, plan_generation(arguments.generator, session), campaign,
+                         shard.index - 1, shard.count);
+}
+
+int replay_command(const Program& program, const JudgingArguments& judging,
+                   const ReplayArguments& arguments) {
+  if (!arguments.paths.empty()) {
+    SavedCases saved = load_saved(arguments.paths, judging);
+    if (refuse_if_empty(saved, join(arguments.paths, ", "))) return kCouldNotRun;
+    Session session(program, judging);
+    judge_saved(std::move(saved), session, false);
+    return session.finish();
+  }
+  if (!arguments.index || (!arguments.generator.seed && arguments.report.empty())) {
+    throw BadInput("replay takes files or folders, or --index with --seed or --report");
+  }
+  Session session(program, judging);
+  if (!arguments.report.empty()) session.generator_words = {"--report", arguments.report};
+  const reports::GeneratorRun run = arguments.report.empty()
+                                        ? plan_generation(arguments.generator, session)
+                                        : recorded_run(arguments);
+  Campaign campaign = session.campaign();
+  campaign.count = 1;
+  return judge_generated(session, run, campaign, *arguments.index, 1);
+}
+
+int conform_command(const Program& program, const JudgingArguments& judging,
+                    const GeneratorArguments& filter) {
+  const Scope named = scope_named({filter.ops, filter.dtypes});
+  const std::filesystem::path corpus = data_folder() / "corpus";
+  SavedCases saved = load_cases(std::vector{(corpus / "conformance").string()}, judging.limits);
+  Session session(program, judging);
+  std::erase_if(saved.cases, [&](const SavedCase& entry) {
+    return !named.dtypes.contains(entry.test.dtype()) || !session.includes(named, entry.test.op);
+  });
+  if (refuse_if_empty(saved, "this part of the suite")) return kCouldNotRun;
+  for (SavedCase& entry : saved.cases) entry.place.erase(0, corpus.string().size() + 1);
+  session.report().suite_version = kSuiteVersion;
+  judge_saved(std::move(saved), session, true);
+  return session.finish(fmt::format("conformance suite, version {}\n\n", kSuiteVersion) +
+                        reports::matrix_table(session.report()));
+}
+
+}  // namespace opjury::harness

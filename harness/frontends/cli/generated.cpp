@@ -1,0 +1,137 @@
+#include "harness/frontends/cli/generated.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <random>
+
+#include "harness/frontends/cli/command_line.h"
+#include "harness/operators/calls.h"
+#include "harness/problem/fill.h"
+#include "harness/sources/files/case_files.h"
+#include "harness/sources/files/case_json.h"
+#include "harness/sources/generate/neighbours.h"
+#include "ops/text.h"
+
+namespace opjury::harness {
+namespace {
+
+void refuse_invalid_centre(const SavedCase& entry) {
+  try {
+    outputs_of(entry.test.call());
+  } catch (const InvalidCall& error) {
+    throw BadInput(fmt::format("{}: the call breaks the rule that {}", entry.place, error.what()));
+  }
+}
+
+// Planning a run and judging it both need them, and a pipe can be read only once.
+const std::vector<Case>& cases_around(const std::vector<std::string>& paths) {
+  static std::map<std::vector<std::string>, std::vector<Case>> loaded;
+  if (loaded.contains(paths)) return loaded.at(paths);
+  // A centre may be of any size, since its neighbours are cut down.
+  SavedCases saved = load_cases(paths, kAnySize);
+  if (!saved.errors.empty()) throw BadInput(join(saved.errors, "\n"));
+  std::vector<Case> centres;
+  for (SavedCase& entry : saved.cases) {
+    if (!entry.test.expect && !entry.test.infer_only) refuse_invalid_centre(entry);
+    entry.test.source = "around " + entry.place;
+    centres.push_back(std::move(entry.test));
+  }
+  return loaded[paths] = std::move(centres);
+}
+
+// Of the calls alone, so that a file may be moved or set out anew.
+std::string hash_of_centres(const std::vector<Case>& centres) {
+  uint64_t hash = 0;
+  for (Case centre : centres) {
+    centre.name = centre.source = "";
+    for (unsigned char byte : case_text(centre)) hash = fill_bits(hash, byte, 0);
+  }
+  return fmt::format("{:016x}", hash);
+}
+
+std::function<Case(int64_t index)> case_source(const reports::GeneratorRun& run,
+                                               const Scope& scope) {
+  if (run.around.empty()) {
+    const Generator generator(scope, run.huge ? Tier::huge : Tier::usual);
+    return [generator, seed = run.seed](int64_t index) { return generator.at(seed, index); };
+  }
+  const std::vector<Case>& centres = cases_around(run.around);
+  if (hash_of_centres(centres) != run.around_hash) {
+    throw BadInput(fmt::format(
+        "the cases in {} have changed since the run; replay the report itself, whose findings "
+        "hold their whole cases",
+        join(run.around, ", ")));
+  }
+  return [neighbours = Neighbours(centres, scope), seed = run.seed](int64_t index) {
+    return neighbours.at(seed, index);
+  };
+}
+
+}  // namespace
+
+std::vector<CLI::Option*> add_generator_options(CLI::App& command, GeneratorArguments& arguments) {
+  std::vector<CLI::Option*> options = add_filter_options(command, arguments);
+  CLI::Option* around =
+      command
+          .add_option("--around", arguments.around,
+                      "Explore the neighbours of these saved or imported cases; repeatable")
+          ->type_name("PATH")
+          ->allow_extra_args(false);
+  CLI::Option* huge =
+      command.add_flag("--huge", arguments.huge, "Take the tier whose offsets pass 2^31");
+  options.insert(options.end(), {around, huge->excludes(around)});
+  return options;
+}
+
+reports::GeneratorRun plan_generation(const GeneratorArguments& arguments, Session& session) {
+  const Scope named = scope_named({arguments.ops, arguments.dtypes});
+  const Scope scope = session.workers().scope();
+  auto [ops, dtypes, ranks, layouts] = names_in(scope);
+  std::erase_if(ops, [&](const std::string& op) { return !session.includes(named, op); });
+  std::erase_if(
+      dtypes, [&](const std::string& dtype) { return !named.dtypes.contains(dtype_named(dtype)); });
+  if (ops.empty()) throw BadInput("no target has any of these operators");
+  if (dtypes.empty()) throw BadInput("no target takes any of these dtypes");
+
+  std::vector<std::string>& words = session.generator_words;
+  if (!arguments.ops.empty()) words.insert(words.end(), {"--op", join(arguments.ops, ",")});
+  if (!arguments.dtypes.empty())
+    words.insert(words.end(), {"--dtype", join(arguments.dtypes, ",")});
+  if (arguments.huge) words.emplace_back("--huge");
+  for (const std::string& path : arguments.around) words.insert(words.end(), {"--around", path});
+  const uint64_t seed = arguments.seed ? *arguments.seed : std::random_device()();
+  return {kGeneratorVersion,
+          seed,
+          ops,
+          dtypes,
+          ranks,
+          layouts,
+          scope.invalid_calls,
+          scope.shape_only_calls,
+          scope.unknown_sizes,
+          scope.out_buffers,
+          arguments.huge,
+          arguments.around,
+          arguments.around.empty() ? "" : hash_of_centres(cases_around(arguments.around))};
+}
+
+int judge_generated(Session& session, const reports::GeneratorRun& run, Campaign campaign,
+                    int64_t first, int64_t step) {
+  Scope scope = scope_named({run.ops, run.dtypes, run.ranks, run.layouts});
+  scope.invalid_calls = run.invalid_calls;
+  scope.shape_only_calls = run.shape_only_calls;
+  scope.unknown_sizes = run.unknown_sizes;
+  scope.out_buffers = run.out_buffers;
+  const std::function<Case(int64_t)> case_at = case_source(run, scope);
+  campaign.entry_at = [&](int64_t number) {
+    const int64_t index = first + number * step;
+    return SourcedCase{.test = case_at(index), .seed = run.seed, .index = index};
+  };
+  session.report().generator = run;
+  session.judge(campaign);
+  return session.finish();
+}
+
+}  // namespace opjury::harness

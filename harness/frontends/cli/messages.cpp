@@ -1,0 +1,39 @@
+#include "harness/frontends/cli/messages.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <sstream>
+
+#include "reports/terminal.h"
+
+namespace opjury::harness {
+
+void print_message(std::string_view message) {
+  Progress::clear();
+  std::istringstream lines{std::string(message)};
+  const char* lead = "opjury: ";
+  // Unlike fmt::print, this does not throw where the log is on the full disk that it tells of.
+  for (std::string line; std::getline(lines, line); lead = "  ")
+    std::fprintf(stderr, "%s%s\n", lead, reports::printable(line).c_str());
+}
+
+bool Progress::is_shown() { return isatty(STDERR_FILENO) != 0; }
+
+void Progress::clear() {
+  if (is_shown()) fmt::print(stderr, "\r\x1b[K");
+}
+
+void Progress::operator()(const reports::Report& report) {
+  constexpr double kInterval = 0.2;
+  const reports::Summary& summary = report.summary;
+  if (summary.seconds - last_shown_ < kInterval) return;
+  last_shown_ = summary.seconds;
+  fmt::print(stderr, "\r\x1b[K{:.0f} s  {}{} cases  {}/s  {} failed  {} findings", summary.seconds,
+             reports::grouped(summary.cases()), total_ ? " of " + reports::grouped(*total_) : "",
+             reports::grouped(std::llround(static_cast<double>(summary.cases()) / summary.seconds)),
+             reports::grouped(summary.failed), report.findings.size());
+}
+
+}  // namespace opjury::harness

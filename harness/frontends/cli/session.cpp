@@ -1,0 +1,221 @@
+#include "harness/frontends/cli/session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "harness/frontends/cli/closing.h"
+#include "harness/frontends/cli/participants.h"
+#include "harness/frontends/cli/resume.h"
+#include "harness/runs/nightly/unfinished.h"
+#include "harness/support/version.h"
+#include "reports/terminal.h"
+
+namespace opjury::harness {
+namespace {
+
+std::atomic<bool> stop_requested = false;
+
+// The first signal stops the run in good order, and a second one kills it.
+void stop_on_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { stop_requested = true; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  for (int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
+// Outcomes are recorded in order, each as a case or as an error.
+int64_t entries_done(const reports::Report& report) {
+  return report.summary.cases() + std::ssize(report.errors);
+}
+
+}  // namespace
+
+Session::Session(const Program& program, JudgingArguments arguments, bool is_timed)
+    : program_(program),
+      arguments_(std::move(arguments)),
+      options_{.launches = choose_participants(program.targets, arguments_, is_timed),
+               .worker = {Seconds(arguments_.timeout), arguments_.memory_limit, is_timed,
+                          arguments_.show_output, &stop_requested}},
+      workers_(options_),
+      known_(arguments_.known.empty()
+                 ? KnownReview()
+                 : review_known(arguments_.known, arguments_.limits, workers_)),
+      report_{.command = shell_line(program.words),
+              .version = kVersion,
+              .compiler = kCompiler,
+              .hardware = this_hardware(),
+              .request = arguments_.request,
+              .no_longer_failing = known_.no_longer_failing} {}
+
+bool Session::includes(const Scope& named, const std::string& op) {
+  static const std::set<std::string> kCore = core_operators();
+  bool is_named = named.ops.contains(op);
+  for (size_t i = 0; i < workers_.size(); ++i)
+    is_named |= !workers_.at(i).is_oracle() && workers_.at(i).info().scope.ops.contains(op);
+  return named.has_op(op) && (is_named || kCore.contains(op));
+}
+
+Campaign Session::campaign() const {
+  return {.workers = options_,
+          .jobs = arguments_.jobs > 0 ? arguments_.jobs : available_cores(),
+          .fail_fast = arguments_.fail_fast};
+}
+
+void Session::judge(Campaign campaign) {
+  if (report_.request && report_.generator)
+    report_.request->options.try_emplace("--seed", 1, std::to_string(report_.generator->seed));
+  if (!arguments_.corpus.empty()) corpus_.emplace(arguments_.corpus);
+  is_resumed_ = take_up_resumed_run();
+  const int64_t own_start = put_saved_cases_first(campaign);
+  skip_what_is_done(campaign);
+  if (!arguments_.known.empty()) {
+    campaign.is_accepted = [this](const reports::Finding& finding) {
+      return !known_.reason_for(finding).empty();
+    };
+  }
+  const Publishing outlet =
+      publishing(campaign.count == INT64_MAX ? std::nullopt : std::optional(campaign.count));
+  try {
+    if (is_resumed_) {
+      // The folder then knows which files to remove if their findings change.
+      folder_.value().save(report_);
+      report_.findings = finish_shrinking(earlier_findings(), workers_);
+    }
+    campaign.earlier_findings = earlier_findings();
+    run_campaign(campaign, workers_, report_, outlet);
+  } catch (const std::system_error& error) {
+    return stop_writing(error);
+  }
+  if (report_.complete && entries_done(report_) < own_start)
+    report_.warnings.emplace_back("the time ran out before the whole corpus was replayed");
+}
+
+// The entries become those that could not be read, the saved ones, and then the campaign's own.
+// Gives the number of its first own one.
+int64_t Session::put_saved_cases_first(Campaign& campaign) {
+  std::vector<SourcedCase> saved = is_resumed_ ? std::vector<SourcedCase>() : saved_entries();
+  const int64_t own_start =
+      is_resumed_ ? report_.request->saved_cases : entries_done(report_) + std::ssize(saved);
+  if (report_.request) report_.request->saved_cases = own_start;
+  campaign.entry_at = [own_start, saved = std::move(saved),
+                       own_entry = std::move(campaign.entry_at)](int64_t number) {
+    return number < own_start ? saved.end()[number - own_start] : own_entry(number - own_start);
+  };
+  campaign.count = std::min(campaign.count, INT64_MAX - own_start) + own_start;
+  return own_start;
+}
+
+void Session::skip_what_is_done(Campaign& campaign) const {
+  campaign.first = entries_done(report_);
+  if (!is_resumed_) return;
+  if (campaign.time) *campaign.time -= Seconds(report_.summary.seconds);
+  const bool is_over =
+      campaign.count <= campaign.first || (campaign.time && campaign.time->count() <= 0);
+  if (is_over) campaign.count = campaign.first;
+  print_message(fmt::format("{} after {}", is_over ? "the run had ended" : "going on",
+                            reports::counted(report_.summary.cases(), "case")));
+}
+
+// A run that stopped among its saved cases starts again, since the corpus may have changed.
+bool Session::take_up_resumed_run() {
+  if (!arguments_.resumed) return false;
+  reports::Report& resumed = *arguments_.resumed;
+  report_.participants = workers_.participants();
+  refuse_another_run(resumed, report_);
+  if (entries_done(resumed) < resumed.request->saved_cases) return false;
+  resumed.request->options = report_.request->options;
+  resumed.no_longer_failing = report_.no_longer_failing;
+  resumed.complete = false;
+  resumed.warnings.clear();
+  resumed.comparison.reset();
+  for (reports::Finding& finding : resumed.findings) {
+    finding.in_baseline = false;
+    if (!is_unfinished(finding)) finished_ids_.insert(finding.id);
+  }
+  report_ = std::move(resumed);
+  return true;
+}
+
+std::vector<SourcedCase> Session::saved_entries() {
+  std::vector<SourcedCase> entries = known_.changed;
+  if (!corpus_) return entries;
+  SavedCases saved = corpus_->load(report_.request.value().shard, arguments_.limits);
+  report_.errors.insert(report_.errors.end(), saved.errors.begin(), saved.errors.end());
+  for (SavedCase& entry : saved.cases)
+    entries.push_back({std::move(entry.test), std::move(entry.place)});
+  return entries;
+}
+
+std::vector<reports::Finding> Session::earlier_findings() const {
+  std::vector<reports::Finding> findings = known_.accepted;
+  for (reports::Finding finding : report_.findings) {
+    finding.known_reason = known_.reason_for(finding);
+    std::erase_if(findings, [&](const reports::Finding& known) { return known.id == finding.id; });
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+Publishing Session::publishing(std::optional<int64_t> total) {
+  stop_on_signals();
+  open_folder(folder_, arguments_.out, is_resumed_);
+  Publishing publishing{folder_ ? &*folder_ : nullptr,
+                        [this](reports::Finding& finding) { publish(finding); }};
+  if (Progress::is_shown()) publishing.show_progress = Progress(total);
+  return publishing;
+}
+
+void Session::publish(reports::Finding& finding) {
+  complete(finding);
+  // A finding comes here as soon as it is made, so one that is new since the stop was cut short.
+  if (!stop_requested) finished_ids_.insert(finding.id);
+  if (!finished_ids_.contains(finding.id) && finding.known_reason.empty()) mark_unfinished(finding);
+  if (corpus_ && finding.fails_the_run() && !is_unfinished(finding)) corpus_->add(finding);
+}
+
+void Session::complete(reports::Finding& finding) const {
+  std::vector<std::string> targets;
+  for (const Launch& launch : options_.launches) {
+    if (!launch.is_oracle) targets.push_back(launch.name);
+  }
+  finding.known_reason = known_.reason_for(finding);
+  write_replay_lines(finding, program_.words.front(), arguments_, targets, generator_words,
+                     folder_ ? folder_->finding_path(finding.id) : "");
+}
+
+// What was saved stays as it is. A finding that may not have been has its case in its command.
+void Session::stop_writing(const std::system_error& error) {
+  const bool has_report = folder_ && exists(folder_->report_path());
+  std::vector<reports::Finding*> unsaved;
+  for (reports::Finding& finding : report_.findings) {
+    complete(finding);
+    if (folder_ && !exists(folder_->finding_path(finding.id))) unsaved.push_back(&finding);
+  }
+  folder_.reset();
+  for (reports::Finding* finding : unsaved) complete(*finding);
+  std::string message = error.what();
+  if (has_report) {
+    message += fmt::format("\nwhat was saved in {} is intact{}", arguments_.out,
+                           report_.request ? ", and --resume goes on from it" : "");
+  }
+  report_.errors.push_back(message);
+}
+
+int Session::finish(const std::string& tables) {
+  // One that fails by chance may have passed when it was replayed, and failed since.
+  for (const reports::Finding& finding : report_.findings) {
+    if (finding.known_reason.empty()) continue;
+    std::erase_if(report_.no_longer_failing,
+                  [&](const auto& entry) { return entry.id == finding.id; });
+  }
+  try {
+    if (folder_) save_report(report_, *folder_);
+  } catch (const std::system_error& error) {
+    stop_writing(error);
+  }
+  return print_report(report_, folder_, arguments_.format, tables);
+}
+
+}  // namespace opjury::harness

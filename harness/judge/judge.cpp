@@ -1,0 +1,201 @@
+#include "harness/judge/judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "harness/judge/round_trips.h"
+#include "harness/judge/rules.h"
+#include "harness/problem/fill.h"
+
+namespace opjury::harness {
+namespace {
+
+Precision precision_of(const TargetInfo& info, const Variant& variant) {
+  for (const auto& [start, precision] : info.variant_precisions) {
+    if (variant.name().starts_with(start)) return precision;
+  }
+  return info.precision;
+}
+
+bool is_down(const Verdict& verdict) {
+  return verdict.failure && verdict.failure->kind <= Kind::timeout;
+}
+
+Request request_for(const TargetInfo& info, const Problem& problem, std::span<const TensorSpec> out,
+                    const std::string& setup) {
+  Request request{
+      .call = problem.call, .execution = problem.test.execution, .returns = problem.outputs};
+  request.execution.setup = setup;
+  // The variant that a case names may be one that the target would not pick.
+  request.execution.exhaustive |= problem.test.execution.variant.is_named();
+  if (info.scope.out_buffers) request.out.assign(out.begin(), out.end());
+  return request;
+}
+
+// Takes one problem through a target's inference and each of its variants, in one set-up.
+class VariantJudge {
+ public:
+  VariantJudge(Connection& connection, const Problem& problem, std::span<const TensorSpec> out,
+               const std::string& setup, std::string only_implementation = "")
+      : connection_(connection),
+        problem_(problem),
+        only_implementation_(std::move(only_implementation)),
+        trips_(connection, request_for(connection.info(), problem, out, setup)),
+        rules_(problem, connection.info(), connection.is_oracle()) {}
+
+  Verdict infer_and_run() {
+    const TargetInfo& info = connection_.info();
+    const bool runs = problem_.runs && info.runs;
+    Verdict inference;
+    if (info.infers) {
+      trips_.begin_inference([&](Reply reply) {
+        inference = rules_.on_inference(std::move(reply), trips_.out().empty());
+      });
+    }
+    if (!runs) trips_.finish_inference();
+    if (!runs || is_down(inference)) return inference;
+    std::vector<ReadyVariant> passed;
+    Verdict run = run_each(Action::run, variants_to_run(), passed);
+    trips_.finish_inference();
+    keep_first_kind(inference.failure, run.failure);
+    Verdict verdict = inference.failure ? Verdict{inference.failure} : run;
+    verdict.skipped_out = problem_.test.out && !info.scope.out_buffers;
+    return verdict;
+  }
+
+  // Stops at the first variant that fails. Unsupported only if they all are.
+  Verdict run_each(Action action, std::vector<Variant> variants,
+                   std::vector<ReadyVariant>& passed) {
+    const TargetInfo& info = connection_.info();
+    GuardedTensors tensors(problem_, connection_.arena(), trips_.out());
+    // The reply of the run before, if that passed, and the class that it was held to.
+    std::optional<Reply> approved;
+    Precision held_to = Precision::strict;
+    const auto is_held_alike = [&](const Variant& other) {
+      return precision_of(info, other) == held_to;
+    };
+    Verdict verdict;
+    for (size_t i = 0; i < variants.size(); ++i) {
+      if (!is_held_alike(variants[i])) approved.reset();
+      held_to = precision_of(info, variants[i]);
+      verdict = {.unsupported = rules_.hold_to(held_to)};
+      if (verdict.unsupported) continue;
+      const auto first = variants.begin() + i;
+      RoundTrips::Runs runs =
+          approved
+              ? trips_.run_like(*approved, tensors,
+                                {first, std::find_if_not(first, variants.end(), is_held_alike)})
+              : RoundTrips::Runs{0, trips_.run(tensors, action, variants[i])};
+      i += runs.next ? runs.agreeing : runs.agreeing - 1;
+      if (!runs.next) continue;
+      Reply& reply = *runs.next;
+      const Variant variant = variants[i];
+      add_further_variants(reply, variants, i);
+      verdict = rules_.on_run(tensors, reply);
+      if (verdict.failure) {
+        if (info.variants.size() > 1 || variant != variants.front())
+          verdict.failure->variant = variant;
+        return verdict;
+      }
+      approved.reset();
+      if (!verdict.passed()) continue;
+      passed.push_back({variant, reply.seconds});
+      if (action == Action::run && !tensors.is_sparse()) approved = std::move(reply);
+    }
+    return passed.empty() ? verdict : Verdict{};
+  }
+
+  std::vector<Values> take_outputs() { return rules_.take_outputs(); }
+
+ private:
+  // The case's own variant comes straight after the current one, and the others last.
+  void add_further_variants(const Reply& reply, std::vector<Variant>& variants,
+                            size_t current) const {
+    const Execution& execution = problem_.test.execution;
+    const bool is_enough = execution.spread > 1 && reply.status == Status::answered;
+    for (const Variant& further : reply.more_variants) {
+      if (is_left_out(further) || std::ranges::count(variants, further) > 0) continue;
+      if (further == execution.variant) {
+        variants.insert(variants.begin() + current + 1, further);
+      } else if (!is_enough) {
+        variants.push_back(further);
+      }
+    }
+  }
+
+  bool is_left_out(const Variant& variant) const {
+    return !only_implementation_.empty() && variant.implementation != only_implementation_;
+  }
+
+  std::vector<Variant> variants_to_run() const {
+    std::vector<Variant> variants = connection_.info().variants;
+    const auto own = std::ranges::find(variants, problem_.test.execution.variant);
+    if (own != variants.end()) std::rotate(variants.begin(), own, own + 1);
+    // Each run of a spread batch takes many seconds.
+    if (problem_.test.execution.spread > 1) variants.resize(1);
+    if (problem_.reference && problem_.reference->must_repeat) variants.push_back(variants.front());
+    return variants;
+  }
+
+  Connection& connection_;
+  const Problem& problem_;
+  std::string only_implementation_;
+  RoundTrips trips_;
+  VerdictRules rules_;
+};
+
+// Makes the call as often as the case says, and stops at the first failure.
+Verdict judge_repeatedly(Connection& connection, const Problem& problem, const std::string& setup,
+                         const JudgeOptions& options) {
+  VariantJudge variants(connection, problem, problem.out_buffers, setup,
+                        options.only_implementation);
+  Verdict verdict = variants.infer_and_run();
+  int64_t calls = 1;
+  for (; calls < problem.test.execution.repeats && verdict.passed(); ++calls)
+    verdict = variants.infer_and_run();
+  if (verdict.failure) verdict.failure->calls = calls;
+  if (options.outputs != nullptr) *options.outputs = variants.take_outputs();
+  return verdict;
+}
+
+// An earlier call that kills the target leaves nothing to judge, so that is the verdict.
+std::optional<Verdict> make_earlier_calls(Connection& connection, const Problem& problem,
+                                          const std::string& setup) {
+  for (const auto& earlier : problem.earlier) {
+    if (why_not_covered(connection.info(), *earlier)) continue;
+    Verdict verdict = judge_repeatedly(connection, *earlier, setup, {});
+    if (!is_down(verdict)) continue;
+    verdict.failure->message = "in an earlier call, " + verdict.failure->message;
+    return verdict;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string setup_for(const TargetInfo& info, const Case& test) {
+  if (info.setups.empty()) return "";
+  if (std::ranges::count(info.setups, test.execution.setup) > 0) return test.execution.setup;
+  return info.setups[test.fill.seed / kFillPatterns % info.setups.size()];
+}
+
+Verdict judge(Connection& connection, const Problem& problem, const JudgeOptions& options) {
+  if (auto reason = why_not_covered(connection.info(), problem)) return {.unsupported = reason};
+  const std::string setup = setup_for(connection.info(), problem.test);
+  std::optional<Verdict> verdict = make_earlier_calls(connection, problem, setup);
+  if (!verdict) verdict = judge_repeatedly(connection, problem, setup, options);
+  if (verdict->failure) verdict->failure->setup = setup;
+  return *verdict;
+}
+
+Verdict judge_for_timing(Connection& connection, const Problem& problem,
+                         std::span<const TensorSpec> out, std::vector<ReadyVariant>& ready) {
+  if (auto reason = why_not_covered(connection.info(), problem)) return {.unsupported = reason};
+  if (!connection.info().runs) return {.unsupported = "it has no kernels"};
+  return VariantJudge(connection, problem, out, problem.test.execution.setup)
+      .run_each(Action::prepare, connection.info().timed_variants, ready);
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,137 @@
+#include "harness/judge/rules.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/judge/compare.h"
+
+namespace opjury::harness {
+
+namespace {
+
+std::vector<TensorSpec> specs_in(const Reply& reply, const Problem& problem) {
+  std::vector<TensorSpec> specs;
+  for (const ReturnedOutput& output : reply.outputs) {
+    const bool stands_in = output.is_left_out && specs.size() < problem.outputs.size();
+    specs.push_back(stands_in ? problem.outputs[specs.size()] : output.spec);
+  }
+  return specs;
+}
+
+// Whether the target was right to answer or to reject, and then whether its shapes are.
+std::optional<Failure> judge_reply(const Problem& problem, const TargetInfo& info,
+                                   const Reply& reply, bool in_inference) {
+  if (is_fatal(reply.status))
+    return Failure{reply.status == Status::timed_out ? Kind::timeout : Kind::crash, reply.message};
+  const auto demands_rejection = [&](Validity validity) {
+    return validity == Validity::invalid || (validity == Validity::invalid_values && !in_inference);
+  };
+  const bool rejected = reply.status == Status::rejected;
+  const bool oracle_rejects = demands_rejection(problem.validity);
+  const bool expect_rejects = demands_rejection(problem.expected_validity());
+  if (rejected && !in_inference && problem.reference && problem.reference->may_be_rejected)
+    return std::nullopt;
+  if (rejected == oracle_rejects && rejected == expect_rejects) {
+    if (reply.status == Status::malformed)
+      return Failure{Kind::wrong_shape, "it gave " + reply.message};
+    return rejected ? std::nullopt
+                    : compare_shapes(problem, specs_in(reply, problem), info.infers_completely);
+  }
+  Failure failure{Kind::rejected_valid, reply.message};
+  if (!rejected) {
+    failure = {Kind::accepted_invalid,
+               oracle_rejects ? "it missed the rule that " + problem.reason
+                              : "it answered a call that the case expects to be an error"};
+  }
+  failure.only_against_expect = rejected == oracle_rejects;
+  return failure;
+}
+
+// Whether a run kept to the strides that inference promised.
+std::optional<Failure> compare_strides(std::span<const ReturnedOutput> inferred,
+                                       std::span<const ReturnedOutput> returned) {
+  for (size_t i = 0; i < std::min(inferred.size(), returned.size()); ++i) {
+    const TensorSpec& promise = inferred[i].spec;
+    const TensorSpec& result = returned[i].spec;
+    if (promise.strides.empty() || promise.shape != result.shape) continue;
+    if (promise.strides.size() == result.strides.size() &&
+        same_layout(*result.shape, promise.strides, result.strides))
+      continue;
+    return Failure{Kind::wrong_shape,
+                   fmt::format("inference gave output {} the strides {}, and the run gave it {}", i,
+                               list_text(promise.strides), list_text(result.strides))};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> why_not_covered(const TargetInfo& info, const Problem& problem) {
+  const Scope& scope = info.scope;
+  const Case& test = problem.test;
+  const bool is_valid =
+      problem.validity == Validity::valid && problem.expected_validity() == Validity::valid;
+  const bool are_known = std::ranges::all_of(problem.call.inputs, is_known);
+  if (!scope.has_op(test.op)) return "it has no " + test.op;
+  if (!scope.dtypes.contains(test.dtype()))
+    return fmt::format("it has no {}", name_of(test.dtype()));
+  if (!scope.invalid_calls && !is_valid) return "it does not validate its input";
+  if (!scope.shape_only_calls && !problem.runs) return "it has no shape inference";
+  if (!scope.unknown_sizes && !are_known) return "it takes no unknown sizes";
+  if (!info.infers_completely && !are_known && !is_valid)
+    return "it need not see an error among unknown sizes";
+  if (!scope.out_buffers && problem.has_overlapping_out()) return "it takes no output buffers";
+  if (!scope.has_rank(test)) return "it does not cover this rank";
+  if (!scope.layout_of(problem.call.inputs,
+                       scope.out_buffers ? problem.out_buffers : std::span<const TensorSpec>())) {
+    return "it does not cover this layout";
+  }
+  return std::nullopt;
+}
+
+Verdict VerdictRules::on_inference(Reply reply, bool binds_strides) {
+  if (reply.status == Status::unsupported) return {.unsupported = reply.message};
+  std::optional<Failure> failure = judge_reply(problem_, info_, reply, true);
+  if (failure) failure->in_inference = true;
+  if (binds_strides) inferred_ = std::move(reply.outputs);
+  return {failure};
+}
+
+std::optional<std::string> VerdictRules::hold_to(Precision precision) {
+  if (std::exchange(precision_, precision) == precision) return outside_precision_;
+  outside_precision_ = outside_precision(problem_, precision);
+  relaxed_ = relaxed_reference(problem_, precision);
+  return outside_precision_;
+}
+
+Verdict VerdictRules::on_run(const GuardedTensors& tensors, const Reply& reply) {
+  if (reply.status == Status::unsupported) return {.unsupported = reply.message};
+  if (reply.status == Status::out_of_memory && tensors.is_sparse())
+    return {.unsupported = "it ran out of memory on a tensor of the huge tier"};
+  const bool gave_up = reply.status == Status::rejected || reply.status == Status::out_of_memory ||
+                       reply.status == Status::timed_out;
+  if (gave_up && problem_.is_extreme())
+    return {.unsupported = "it gave up on an extreme pad or step"};
+  std::optional<Failure> failure = judge_reply(problem_, info_, reply, false);
+  if (!failure) failure = compare_strides(inferred_, reply.outputs);
+  const bool has_values = !failure && reply.status == Status::answered && problem_.reference;
+  keep_first_kind(failure, tensors.inspect_inputs());
+  keep_first_kind(failure, tensors.inspect_surroundings(reply.outputs));
+  if (failure || !has_values) return {failure};
+
+  values_.clear();
+  failure = tensors.collect_outputs(reply.outputs, values_);
+  if (!failure && !is_oracle_ && values_.size() < reply.outputs.size()) {
+    failure = {Kind::wrong_shape, fmt::format("it left out output {}", values_.size())};
+  }
+  if (!failure)
+    failure = compare_values(problem_, relaxed_ ? *relaxed_ : *problem_.reference, values_);
+  if (!failure && problem_.reference->must_repeat) {
+    if (first_values_.empty()) first_values_ = values_;
+    failure = compare_runs(first_values_, values_);
+  }
+  return {failure};
+}
+
+}  // namespace opjury::harness

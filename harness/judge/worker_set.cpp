@@ -1,0 +1,91 @@
+#include "harness/judge/worker_set.h"
+
+#include <sys/sysinfo.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "harness/judge/slowness.h"
+
+namespace opjury::harness {
+
+namespace {
+
+// A second opinion is not worth a long wait, and oneDNN is quadratic in some very long kernels.
+constexpr Seconds kOracleTimeout{2};
+
+// A spread batch takes gigabytes: they must fit, one case at a time, and get time to be touched.
+Verdict judge_spread(Worker& worker, const Problem& problem, const JudgeOptions& options) {
+  constexpr double kShareOfMemory = 0.7;
+  constexpr Seconds kLeastTimeout{300};
+  double bytes = 0;
+  for (const auto* specs : {&problem.call.inputs, &problem.outputs}) {
+    for (const TensorSpec& spec : *specs) bytes += static_cast<double>(span_bytes(spec));
+  }
+  struct sysinfo machine {};
+  sysinfo(&machine);
+  if (bytes > kShareOfMemory * static_cast<double>(machine.totalram) * machine.mem_unit)
+    return {.unsupported = "its spread batch is too large for this machine's memory"};
+
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
+  const TimeoutScope timeout(worker, std::max(worker.timeout(), kLeastTimeout));
+  return judge(worker, problem, options);
+}
+
+}  // namespace
+
+WorkerSet::WorkerSet(const WorkerSetOptions& options) {
+  for (const Launch& launch : options.launches) {
+    Worker& worker = *workers_.emplace_back(std::make_unique<Worker>(launch, options.worker));
+    if (launch.is_oracle) worker.set_timeout(std::min(worker.timeout(), kOracleTimeout));
+  }
+}
+
+std::optional<Verdict> WorkerSet::ask(size_t index, const Problem& problem,
+                                      const JudgeOptions& options) {
+  Worker& worker = at(index);
+  const bool is_spread = problem.test.execution.spread > 1;
+  if (!worker.is_oracle())
+    return is_spread ? judge_spread(worker, problem, options) : judge(worker, problem, options);
+  if (is_spread || !problem.reference || problem.expected_validity() != Validity::valid)
+    return std::nullopt;
+  Verdict verdict = judge(worker, problem, options);
+  if (verdict.failure && verdict.failure->kind == Kind::timeout)
+    return Verdict{.unsupported = "it took too long"};
+  // An oracle is compared with the naive loops. Where both differ from `expect`, neither is at
+  // fault.
+  if (verdict.failure && verdict.failure->only_against_expect) return Verdict{};
+  return verdict;
+}
+
+std::optional<Verdict> WorkerSet::judge_first(size_t index, const Problem& problem) {
+  std::optional<Verdict> verdict = ask(index, problem);
+  if (verdict && verdict->failure && verdict->failure->kind == Kind::timeout &&
+      is_merely_slow(at(index), problem))
+    return Verdict{.unsupported =
+                       "it is too slow on a large case; a longer --timeout would judge it"};
+  return verdict;
+}
+
+Scope WorkerSet::scope() const {
+  Scope scope = workers_.front()->info().scope;
+  for (const auto& worker : workers_) {
+    if (!worker->is_oracle()) scope.widen(worker->info().scope);
+  }
+  return scope;
+}
+
+std::vector<reports::Participant> WorkerSet::participants() const {
+  std::vector<reports::Participant> participants;
+  participants.reserve(workers_.size());
+  for (const auto& worker : workers_) {
+    participants.push_back(
+        {worker->name(), worker->info().version, names_of(worker->info().variants),
+         std::string(kPrecisionNames.at(static_cast<size_t>(worker->info().precision))),
+         worker->is_oracle()});
+  }
+  return participants;
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,131 @@
+#include "harness/operators/builtin/common.h"
+
+#include "ops/text.h"
+
+namespace opjury::harness {
+
+AttributeSpec axis_attribute(std::optional<int64_t> usual) {
+  return {.name = "axis",
+          .type = AttributeSpec::axis,
+          .presence = usual ? AttributeSpec::defaulted : AttributeSpec::required,
+          .usual = usual.value_or(0),
+          .fields = {&OpjuryCall::axis}};
+}
+
+int64_t axis_from_front(const Case& test, int64_t rank) {
+  const int64_t axis =
+      integer_or(test, "axis", std::get<int64_t>(attribute_spec(test, "axis")->usual));
+  return axis < 0 ? axis + std::max<int64_t>(rank, 1) : axis;
+}
+
+int64_t axis_after_drop(int64_t axis, int64_t dropped, int64_t rank) {
+  if (axis < 0) return axis + rank < dropped ? axis + 1 : axis;
+  return axis > dropped ? axis - 1 : axis;
+}
+
+void draw_one_input(Choices& choices, DType dtype, Case& test) {
+  add_input(test, dtype, choices.shape(0, 4));
+}
+
+std::vector<Extent> first_input_extents(const Case& test) {
+  std::vector<Extent> extents;
+  for (int64_t axis = 0; axis < rank_of(test); ++axis) {
+    add_extent(extents, test, kPlainSize, {Site::size(0, axis)});
+  }
+  return extents;
+}
+
+std::vector<Case> without_each_axis(const Case& test) {
+  std::vector<Case> forms(rank_of(test), test);
+  for (size_t axis = 0; axis < forms.size(); ++axis) drop_axis(forms[axis].inputs[0], axis);
+  return forms;
+}
+
+std::vector<Case> simpler_axis_forms(const Case& test) {
+  std::vector<Case> forms = without_each_axis(test);
+  for (size_t axis = 0; axis < forms.size(); ++axis) {
+    if (auto* given = forms[axis].find<int64_t>("axis"))
+      *given = axis_after_drop(*given, axis, rank_of(test));
+  }
+  add_positive_axis(forms, test, rank_of(test));
+  return forms;
+}
+
+void add_positive_axis(std::vector<Case>& forms, const Case& test, int64_t rank) {
+  if (integer_or(test, "axis", 0) >= 0) return;
+  forms.emplace_back(test).attrs["axis"] = axis_from_front(test, rank);
+}
+
+std::vector<Feature> negative_axis_feature(const Case& test) {
+  if (integer_or(test, "axis", 0) < 0) return {kNegativeAxis};
+  return {};
+}
+
+CountedFeature counted_attribute(const std::string& attribute, std::string group,
+                                 std::vector<std::string> excludes) {
+  const auto holds = [=](const CallFacts& facts) {
+    return facts.test.attrs.contains(attribute) && !has_default_value(facts.test, attribute);
+  };
+  return {attribute, holds, std::move(group), std::move(excludes)};
+}
+
+CountedFeature counted_enum(const char* attribute, std::string_view value,
+                            std::vector<std::string> excludes) {
+  const auto holds = [attribute, wanted = lowercase(value)](const CallFacts& facts) {
+    const auto* given = facts.test.find<std::string>(attribute);
+    return given != nullptr && lowercase(*given) == wanted;
+  };
+  return {std::string(value), holds, attribute, std::move(excludes)};
+}
+
+CountedFeature counted_negative_axis() {
+  return {kNegativeAxis.name,
+          [](const CallFacts& facts) { return integer_or(facts.test, "axis", 0) < 0; }};
+}
+
+size_t first_input_if_any_axis(const Case& test) { return rank_of(test) > 0 ? 1 : 0; }
+
+Breaker missing(const char* attribute) {
+  return {std::string(attribute) + " is given",
+          [=](Choices&, Case& test) { return test.attrs.erase(attribute) > 0; }};
+}
+
+Breaker bad_flag(const std::string& attribute) {
+  return {"a flag is true, false, 1 or 0", [=](Choices& choices, Case& test) {
+            test.attrs[attribute] = choices.pick<int64_t>({2, -1});
+            return true;
+          }};
+}
+
+Breaker bad_enum(const char* attribute, std::vector<std::string> near_misses) {
+  return {std::string(attribute) + " has a known value",
+          [attribute, names = std::move(near_misses)](Choices& choices, Case& test) {
+            test.attrs[attribute] = choices.pick(names);
+            return true;
+          }};
+}
+
+Breaker axis_out_of_range(int64_t extra_axes) {
+  return {"the axis is in range", [=](Choices& choices, Case& test) {
+            test.attrs["axis"] = choices.axis_past(rank_of(test) + extra_axes);
+            return true;
+          }};
+}
+
+Breaker wrong_rank(const char* rule, size_t inputs) {
+  return {rule, [=](Choices& choices, Case& test) {
+            Dims& shape = test.shape(choices.below(inputs));
+            if (!shape.empty() && choices.chance(50)) {
+              shape.pop_back();
+            } else {
+              shape.insert(choices.chance(50) ? shape.begin() : shape.end(), 1);
+            }
+            return true;
+          }};
+}
+
+void nudge(Choices& choices, int64_t& size, int64_t least) {
+  size += size > least && choices.chance(50) ? -1 : 1;
+}
+
+}  // namespace opjury::harness

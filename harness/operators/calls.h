@@ -1,0 +1,46 @@
+#pragma once
+
+// What a call's operator says of it.
+
+#include "harness/operators/registry.h"
+
+namespace opjury::harness {
+
+inline const Operator& operator_of(const Case& test) { return operator_named(test.op); }
+inline std::vector<Extent> extents_of(const Case& test) {
+  return operator_of(test).editing.extents(test);
+}
+// Null for an attribute that the operator does not have.
+inline const AttributeSpec* attribute_spec(const Case& test, std::string_view name) {
+  return operator_of(test).signature.find(name);
+}
+// Whether the case writes an attribute out with its default.
+bool has_default_value(const Case& test, const std::string& attribute);
+
+// These throw InvalidCall for a call that breaks a rule. The first checks only its signature.
+inline naive::Checker checked(const Call& call) {
+  return operator_named(call.op).signature.check(call);
+}
+// The oracle's dtypes and shapes, without strides.
+std::vector<TensorSpec> outputs_of(const Call& call);
+// It throws InvalidValues where only the values are wrong.
+Reference compute_reference(const Call& call, std::span<const Values> inputs);
+// Of an operator with a sliding window.
+inline naive::Geometry geometry_of(const Call& call) {
+  return operator_named(call.op).window.value().geometry(checked(call));
+}
+
+// With nothing hidden.
+std::optional<std::vector<TensorSpec>> outputs_if_valid(const Case& test);
+
+// About how many multiplications or comparisons the oracle takes for a valid, known call.
+double oracle_work(const Call& call, std::span<const TensorSpec> outputs);
+
+// Gives `changed` the `out` of `test`, with the order and gaps of its strides, for its own outputs.
+// Both are valid calls.
+void refit_out(const Case& test, Case& changed);
+
+// Gives the inputs of the first one's type another dtype. Written values stay if both are floats.
+void set_call_dtype(Case& test, DType dtype);
+
+}  // namespace opjury::harness

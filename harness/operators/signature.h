@@ -1,0 +1,83 @@
+#pragma once
+
+// The form of an operator's calls: its operands, their dtypes, and its attributes.
+
+#include "opjury/plugin.h"
+#include "oracles/naive/checks.h"
+
+namespace opjury::harness {
+
+struct Operand {
+  enum Role : uint8_t { data, weights, bias, index };
+  enum Count : uint8_t { one, optional, one_or_more };
+
+  std::string name;
+  Role role = data;
+  Count count = one;
+  // Into Signature::dtypes. The inputs of one type all have the same dtype.
+  size_t type = 0;
+};
+
+struct Output {
+  std::string name;
+  std::string only_with{};  // the flag that asks for it, if one does
+};
+
+// A field of the call that a plugin gets. An int32_t takes a flag, or the position of a choice.
+using PluginField = std::variant<int32_t OpjuryCall::*, int64_t OpjuryCall::*, double OpjuryCall::*,
+                                 const char * OpjuryCall::*, const int64_t * OpjuryCall::*,
+                                 int64_t (OpjuryCall::*)[3]>;
+
+struct AttributeSpec {
+  // An axis is an integer that counts along the first output's shape, from either end.
+  enum Type : uint8_t { flag, integer, axis, real, choice, list };
+  enum Presence : uint8_t { defaulted, optional, required };
+
+  std::string name;
+  Type type;
+  Presence presence = defaulted;
+  // The default. For a list by spatial axis, even a required one, it is the entry for a new axis.
+  Attribute usual = false;
+  // Of a list by spatial axis: 1, or 2 for all the beginnings and then all the ends.
+  int64_t per_axis = 0;
+  // Simplest first, in their usual letter case.
+  std::vector<std::string> choices{};
+  // How a finding says that it needs this, where the name alone would read badly.
+  std::string phrase{};
+  // How keen the shrinker is to be rid of it. What says in a second way what another attribute can
+  // is heavier, so that one fault has one form.
+  double weight = 1;
+  // One, or one for the beginnings and one for the ends. Without any, a plugin gets only the calls
+  // in which the attribute has its default.
+  std::vector<PluginField> fields{};
+
+  bool is_default(const Attribute& value) const;
+  // Where a value stands among the choices, in any letter case.
+  std::optional<size_t> position_of(const Attribute& value) const;
+};
+
+struct Signature {
+  std::string name;
+  // What each type may be. The first is that of the first input, and is called the call's dtype.
+  std::vector<DTypeSet> dtypes;
+  // Only the last ones are optional, and only the very last is repeated.
+  std::vector<Operand> inputs{{"X"}};
+  std::vector<Output> outputs{{"Y"}};
+  std::vector<AttributeSpec> attributes{};
+
+  // Null for an attribute that the operator does not have.
+  const AttributeSpec* find(std::string_view attribute) const;
+  // A position past the last is the last's.
+  const Operand& input(size_t position) const {
+    return inputs[std::min(position, inputs.size() - 1)];
+  }
+  size_t fewest_inputs() const;
+  size_t most_inputs() const;
+
+  // Reads a call's attributes, each of which is checked only then. The call must outlive it.
+  naive::Checker read(const Call& call) const;
+  // The same, after checking the attributes' names, the required ones, and the inputs' dtypes.
+  naive::Checker check(const Call& call) const;
+};
+
+}  // namespace opjury::harness

@@ -1,0 +1,125 @@
+#include "harness/problem/problem.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/operators/calls.h"
+#include "harness/problem/fill.h"
+#include "harness/problem/spread.h"
+
+namespace opjury::harness {
+Problem::Problem(Case posed, bool is_judged)
+    : test(std::move(posed)), call(test.execution.spread > 1 ? spread_call(test) : test.call()) {
+  for (const Case& before : test.history) earlier.emplace_back(new Problem(before, false));
+  const auto note_rejection = [&](Validity kind, const InvalidCall& error) {
+    validity = kind;
+    broken_rule = error.rule();
+    reason = error.what();
+  };
+  try {
+    infer_outputs();
+  } catch (const InvalidCall& error) {
+    note_rejection(Validity::invalid, error);
+  } catch (const Unsupported& error) {
+    throw BadInput(error.what());
+  }
+
+  runs = !test.infer_only && std::ranges::all_of(call.inputs, is_known);
+  if (!runs) return;
+  inputs = input_values(test, validity == Validity::valid);
+  // Only the oracle can tell bad values, which a target that does not validate must never get.
+  if (validity != Validity::valid || (!is_judged && !operator_of(test).drawing.adapt_fill)) return;
+  try {
+    reference = test.execution.spread > 1 ? compute_reference(test.call(), inputs)
+                                          : compute_reference(call, inputs);
+  } catch (const InvalidValues& error) {
+    note_rejection(Validity::invalid_values, error);
+  }
+  has_independent_errors =
+      test.fill.kind == FillKind::real && std::ranges::none_of(test.inputs, [](const Input& input) {
+        return input.data || (!input.spec.strides.empty() &&
+                              overlaps_itself(*input.spec.shape, input.spec.strides));
+      });
+}
+
+void Problem::infer_outputs() {
+  outputs = outputs_of(call);
+  if (std::ranges::any_of(test.inputs, &Input::is_hidden)) {
+    try {
+      actual_outputs = outputs_of(test.actual_call());
+    } catch (const InvalidCall& error) {
+      throw BadInput(fmt::format("actual_shape: the call is invalid with it: {}", error.what()));
+    }
+  }
+  if (!test.out) return;
+  if (test.out->size() != outputs.size()) {
+    throw BadInput(
+        fmt::format("out: it has {} buffers for {} outputs", test.out->size(), outputs.size()));
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Dims& strides = test.out->at(i);
+    if (outputs[i].shape && outputs[i].shape->size() != strides.size()) {
+      throw BadInput(fmt::format("out[{}].strides: {} strides do not suit {}", i, strides.size(),
+                                 spec_text(outputs[i])));
+    }
+    out_buffers.push_back({outputs[i].dtype, outputs[i].shape, strides});
+  }
+  for (const TensorSpec& buffer : out_buffers) {
+    if (is_known(buffer)) naive::check_output_strides(*buffer.shape, buffer.strides);
+  }
+}
+
+void Problem::refuse_unexpected_error() const {
+  if (validity == Validity::valid || (test.expect && test.expect->validity != Validity::valid))
+    return;
+  throw BadInput(fmt::format(
+      "the call breaks the rule that {} (if it is meant to, give it \"expect\": {{\"error\": {}}})",
+      reason, validity == Validity::invalid ? "true" : "\"run\""));
+}
+
+bool Problem::is_extreme() const {
+  constexpr int64_t kExtremeStep = int64_t{1} << 40;
+  constexpr double kExtremePadding = 0x1p28;
+  if (!reference || !operator_of(test).window) return false;
+  const naive::Geometry geometry = geometry_of(call);
+  double plane = 1;
+  double padded = 1;
+  for (const naive::Axis& axis : geometry.axes) {
+    if (std::max(axis.stride, axis.dilation) > kExtremeStep) return true;
+    plane *= static_cast<double>(axis.input);
+    padded *= static_cast<double>(axis.input) + static_cast<double>(axis.begin) +
+              static_cast<double>(axis.end);
+  }
+  return padded - plane >= kExtremePadding;
+}
+
+bool Problem::is_weak() const {
+  if (!reference) return false;
+  if (reference->must_repeat) return reference->outputs[0].values.size() == 0;
+  return std::ranges::all_of(reference->outputs, [](const ReferenceOutput& output) {
+    const Values& values = output.values;
+    for (size_t i = 0; i < values.reals.size() + values.integers.size(); ++i) {
+      const bool is_zero =
+          is_integer(values.dtype) ? values.integers[i] == 0 : values.reals[i] == 0;
+      if (!is_zero && output.bound(i).is_judged()) return false;
+    }
+    return true;
+  });
+}
+
+Expectation Problem::expectation() const {
+  constexpr int64_t kMostWritten = 256;
+  Expectation stated{validity};
+  for (size_t i = 0; validity == Validity::valid && i < outputs.size(); ++i) {
+    stated.outputs.push_back({outputs[i]});
+    if (!reference || test.execution.spread > 1) continue;
+    const auto& [values, bounds] = reference->outputs[i];
+    if (values.size() <= kMostWritten && std::ranges::all_of(bounds, &Bound::is_judged)) {
+      stated.outputs.back().data = values;
+    }
+  }
+  return stated;
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,50 @@
+#include "harness/runs/bench/timed_target.h"
+
+#include <algorithm>
+
+namespace opjury::harness {
+
+TimedTarget::TimedTarget(Worker& worker, const BenchmarkOptions& options)
+    : worker_(worker), info_(worker.info()) {
+  if (!options.instruction_set.empty()) cap_to(options.instruction_set);
+  if (options.winograd && info_.has_winograd)
+    info_.timed_variants.emplace_back(kWinograd, info_.timed_variants.front().form);
+}
+
+void TimedTarget::cap_to(const std::string& cap) {
+  // oneDNN's names are longer: avx512_core, sse41.
+  const auto setup = std::ranges::find_if(
+      info_.setups, [&](const std::string& name) { return name.starts_with(cap); });
+  if (setup != info_.setups.end()) {
+    setup_ = *setup;
+  } else if (std::ranges::count(info_.variants, Variant(cap)) > 0) {
+    info_.timed_variants = {cap};
+  } else {
+    refusal_ = "it cannot be capped to " + cap;
+  }
+}
+
+Reply TimedTarget::ask(const Request& request) {
+  Request& capped = last_request_.emplace(request);
+  capped.execution.setup = setup_;
+  return worker_.ask(capped);
+}
+
+Verdict TimedTarget::prepare(const Problem& problem, std::span<const TensorSpec> out,
+                             std::vector<ReadyVariant>& ready) {
+  if (refusal_) return {.unsupported = refusal_};
+  // The other targets have pushed this one's code out of the caches. Without this call only a
+  // target's later variants would find it there.
+  if (last_request_) worker_.ask(*last_request_);
+  Verdict verdict = judge_for_timing(*this, problem, out, ready);
+  // An operator's very first call also loads code, starts threads and fills tables.
+  if (verdict.passed() && operators_run_.insert(problem.call.op).second) {
+    ready.clear();
+    verdict = judge_for_timing(*this, problem, out, ready);
+  }
+  if (verdict.failure) verdict.failure->setup = setup_;
+  if (!verdict.passed()) last_request_.reset();
+  return verdict;
+}
+
+}  // namespace opjury::harness

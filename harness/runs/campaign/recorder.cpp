@@ -1,0 +1,136 @@
+#include "harness/runs/campaign/recorder.h"
+
+#include <algorithm>
+
+namespace opjury::harness {
+namespace {
+
+constexpr Seconds kSaveInterval{5};
+// A target may put sizes into its reasons, and memory must stay flat.
+constexpr size_t kMostReasons = 100;
+
+void count(reports::Tally& tally, const Verdict& verdict) {
+  ++(verdict.failure ? tally.failed : verdict.unsupported ? tally.unsupported : tally.passed);
+}
+
+void count_for(reports::Participant& participant, const Verdict& verdict, const Outcome& outcome) {
+  count(participant.tally, verdict);
+  if (verdict.unsupported) {
+    auto& reasons = participant.unsupported_reasons;
+    const bool has_room = reasons.size() < kMostReasons || reasons.contains(*verdict.unsupported);
+    ++reasons[has_room ? *verdict.unsupported : "other reasons"];
+  }
+  if (participant.is_oracle) return;
+  for (const std::string& feature : outcome.features) {
+    const bool was_skipped = verdict.skipped_out && (feature == "out" || feature == "strided out");
+    count(participant.matrix[outcome.op][feature],
+          was_skipped ? Verdict{.unsupported = ""} : verdict);
+  }
+}
+
+}  // namespace
+
+Outcome judge_entry(const SourcedCase& entry, WorkerSet& workers, bool keeps_matrix,
+                    const std::function<std::optional<Verdict>(size_t, const Problem&)>& ask) {
+  Stopwatch watch;
+  std::optional<Problem> problem;
+  try {
+    problem.emplace(entry.test);
+    if (!entry.seed) problem->refuse_unexpected_error();
+  } catch (const BadInput& error) {
+    return {.error = source_text(entry) + ": " + error.what()};
+  }
+  Outcome outcome{.is_weak = problem->is_weak(), .op = entry.test.op};
+  if (keeps_matrix) outcome.features = matrix_features(*problem);
+  if (problem->reference) outcome.counted = counted_features_of(entry.test);
+  outcome.posing = watch.lap();
+  bool is_judged = false;
+  for (size_t participant = 0;
+       participant < workers.size() && (is_judged || !workers.at(participant).is_oracle());
+       ++participant) {
+    const Seconds waited = workers.at(participant).waited();
+    const std::optional<Verdict>& verdict =
+        outcome.verdicts.emplace_back(ask(participant, *problem));
+    outcome.comparing +=
+        watch.lap() - outcome.waiting.emplace_back(workers.at(participant).waited() - waited);
+    is_judged = is_judged || (verdict && !verdict->unsupported);
+    if (!verdict || !verdict->failure) continue;
+    outcome.failures.push_back(
+        {entry, participant, *verdict->failure,
+         Fingerprint(*problem, verdict->failure->in_inference, verdict->failure->variant)});
+  }
+  return outcome;
+}
+
+Recorder::Recorder(WorkerSet& workers, reports::Report& report, Publishing publishing,
+                   std::span<const reports::Finding> earlier_findings)
+    : triage_(workers),
+      pairs_(workers.scope(), report.coverage),
+      report_(report),
+      publishing_(std::move(publishing)),
+      earlier_seconds_(report.summary.seconds) {
+  std::vector<reports::Participant> participants = workers.participants();
+  for (reports::Participant& participant : participants) {
+    const auto earlier =
+        std::ranges::find(report.participants, participant.name, &reports::Participant::name);
+    if (earlier != report.participants.end()) participant = *earlier;
+  }
+  report_.participants = std::move(participants);
+  for (const reports::Finding& finding : earlier_findings) triage_.adopt(finding);
+  save();
+}
+
+void Recorder::record(const Outcome& outcome) {
+  if (!outcome.error.empty()) return report_.errors.push_back(outcome.error);
+  bool failed = false;
+  bool passed = false;
+  for (size_t participant = 0; participant < outcome.verdicts.size(); ++participant) {
+    const std::optional<Verdict>& verdict = outcome.verdicts[participant];
+    if (!verdict) continue;
+    count_for(report_.participants[participant], *verdict, outcome);
+    if (report_.participants[participant].is_oracle) continue;
+    failed = failed || verdict->failure;
+    passed = passed || verdict->passed();
+  }
+  reports::Summary& summary = report_.summary;
+  ++(failed ? summary.failed : passed ? summary.passed : summary.unsupported);
+  if (passed && !failed && outcome.is_weak) ++summary.weak;
+
+  if (passed || failed) pairs_.count(outcome.op, outcome.counted);
+  count_times(outcome);
+  if (outcome.failures.empty()) return;
+
+  const Stopwatch watch;
+  bool has_news = false;
+  for (const FailedCase& failure : outcome.failures) has_news |= triage_.add(failure);
+  report_.stage_seconds["shrink"] += watch.elapsed().count();
+  // Only between outcomes, so that a resumed run neither skips a failure nor counts one twice.
+  if (has_news) save();
+  tick();
+}
+
+void Recorder::count_times(const Outcome& outcome) {
+  report_.stage_seconds["generate"] += outcome.generating.count();
+  report_.stage_seconds["naive oracle"] += outcome.posing.count();
+  report_.stage_seconds["compare"] += outcome.comparing.count();
+  for (size_t participant = 0; participant < outcome.waiting.size(); ++participant)
+    report_.participants[participant].seconds += outcome.waiting[participant].count();
+}
+
+void Recorder::tick() {
+  report_.summary.seconds = earlier_seconds_ + elapsed().count();
+  if (elapsed() - last_save_ > kSaveInterval) save();
+  if (publishing_.show_progress) publishing_.show_progress(report_);
+}
+
+void Recorder::save() {
+  last_save_ = elapsed();
+  report_.summary.seconds = earlier_seconds_ + last_save_.count();
+  report_.findings = triage_.findings();
+  for (reports::Finding& finding : report_.findings) {
+    if (publishing_.add_commands) publishing_.add_commands(finding);
+  }
+  if (publishing_.folder != nullptr) publishing_.folder->save(report_);
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/findings/triage/triage.h"
+#include "harness/sources/generate/pair_coverage.h"
+#include "reports/folder.h"
+
+namespace opjury::harness {
+
+// What became of one case.
+struct Outcome {
+  // Set, with its place, for a case that could not be judged.
+  std::string error{};
+  // By participant; nothing from an oracle that was not asked.
+  std::vector<std::optional<Verdict>> verdicts{};
+  std::vector<FailedCase> failures{};
+  bool is_weak = false;
+  // For the conformance matrix, if there is one.
+  std::string op{};
+  Features features{};
+  // For the coverage of feature pairs; none unless the call is valid and runs.
+  FeatureBits counted{};
+  // Where the time went.
+  Seconds generating{0};
+  Seconds posing{0};
+  Seconds comparing{0};
+  std::vector<Seconds> waiting{};  // by participant
+};
+
+// Poses an entry's case, and asks each participant through `ask`: an oracle only if a target judged
+// it.
+Outcome judge_entry(
+    const SourcedCase& entry, WorkerSet& workers, bool keeps_matrix,
+    const std::function<std::optional<Verdict>(size_t participant, const Problem&)>& ask);
+
+// Where the report goes, and how the commands in it are spelled.
+struct Publishing {
+  reports::Folder* folder = nullptr;
+  // Sets a finding's `replay` and `regenerate`.
+  std::function<void(reports::Finding&)> add_commands{};
+  // Called between cases and while the recorder waits.
+  std::function<void(const reports::Report&)> show_progress{};
+};
+
+// Counts outcomes into a report, and saves it whenever there is a new finding.
+class Recorder {
+ public:
+  Recorder(WorkerSet& workers, reports::Report& report, Publishing publishing,
+           std::span<const reports::Finding> earlier_findings = {});
+
+  void record(const Outcome& outcome);
+  // Shows progress, and saves the report if the last save was a while ago.
+  void tick();
+  void save();
+
+  Seconds elapsed() const { return watch_.elapsed(); }
+  std::vector<reports::Finding> findings() const { return triage_.findings(); }
+
+ private:
+  void count_times(const Outcome& outcome);
+
+  Triage triage_;
+  PairCounter pairs_;
+  reports::Report& report_;
+  Publishing publishing_;
+  Stopwatch watch_;
+  double earlier_seconds_;  // of the run that this one resumes
+  Seconds last_save_{0};
+};
+
+}  // namespace opjury::harness

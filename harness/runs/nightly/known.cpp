@@ -1,0 +1,109 @@
+#include "harness/runs/nightly/known.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/runs/nightly/finding_matcher.h"
+#include "harness/sources/files/case_json.h"
+#include "reports/read.h"
+#include "reports/sum.h"
+
+namespace opjury::harness {
+namespace {
+
+constexpr int kKnownAttempts = 3;
+
+// A few passes do not prove these fixed.
+bool fails_by_chance(const reports::Finding& finding) {
+  return finding.kind == Kind::nondeterministic ||
+         std::ranges::any_of(finding.needs, [](const std::string& need) {
+           return need.ends_with("chance") || need == "repeated calls";
+         });
+}
+
+std::optional<Failure> failure_of(WorkerSet& workers, size_t participant, const Problem& problem) {
+  for (int attempt = 0; attempt < kKnownAttempts; ++attempt) {
+    const std::optional<Verdict> verdict = workers.ask(participant, problem);
+    if (verdict && verdict->failure) return verdict->failure;
+  }
+  return std::nullopt;
+}
+
+std::string known_place(const std::string& path, const reports::Finding& entry) {
+  return fmt::format("{}, finding {}", path, entry.id);
+}
+
+}  // namespace
+
+void check_known_entry(const reports::Finding& entry, const std::string& path,
+                       const Limits& limits) {
+  try {
+    const Case test = parse_case(entry.case_json);
+    check_limits(test, limits);
+    if (test.op != entry.op)
+      throw BadInput(fmt::format("op: it is {}, but the finding's is '{}'", test.op, entry.op));
+    Problem(test).refuse_unexpected_error();
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("{}: case: {}", known_place(path, entry), error.what()));
+  }
+}
+
+std::vector<reports::KnownFinding> load_known(const std::string& path, const Limits& limits) {
+  std::vector<reports::KnownFinding> entries = reports::load_known_findings(path).entries;
+  for (const reports::KnownFinding& entry : entries) check_known_entry(entry, path, limits);
+  return entries;
+}
+
+std::string KnownReview::reason_for(const reports::Finding& finding) const {
+  const auto entry = std::ranges::find(accepted, finding.id, &reports::Finding::id);
+  return entry == accepted.end() ? "" : entry->known_reason;
+}
+
+KnownReview review_known(const std::string& path, const Limits& limits, WorkerSet& workers) {
+  const std::vector<reports::Participant> participants = workers.participants();
+  KnownReview review;
+  for (reports::KnownFinding& entry : load_known(path, limits)) {
+    const reports::Participant* participant = reports::find_participant(participants, entry.target);
+    if (participant == nullptr || !review.reason_for(entry).empty()) continue;
+    const Problem problem(parse_case(entry.case_json));
+    // An oracle is asked only about valid calls that run.
+    if (participant->is_oracle && !problem.reference) continue;
+    const std::optional<Failure> failure =
+        failure_of(workers, participant - participants.data(), problem);
+    const bool is_unchanged = failure && family_of(failure->kind) == family_of(entry.kind) &&
+                              failure->in_inference == entry.in_inference;
+    entry.target = participant->name;
+    entry.case_line = case_line(problem.test);
+    if (!is_unchanged) review.no_longer_failing.push_back(entry);
+    if (!is_unchanged && failure)
+      review.changed.push_back({problem.test, known_place(path, entry)});
+    if (!is_unchanged && (failure || !fails_by_chance(entry))) continue;
+    entry.count = 0;
+    entry.against_oracle = participant->is_oracle;
+    entry.original_case_json = entry.case_json;
+    if (failure) {
+      entry.message = failure->message;
+      entry.mismatch = failure->mismatch;
+      entry.variant = failure->variant.name();
+    }
+    review.accepted.push_back(std::move(entry));
+  }
+  return review;
+}
+
+void mark_known(std::vector<reports::KnownFinding> entries, reports::Report& report) {
+  const auto has = [](const auto& list, const reports::Finding& finding) {
+    return std::ranges::count(list, finding.id, &reports::Finding::id) > 0;
+  };
+  std::erase_if(report.no_longer_failing, [&](const auto& fixed) { return !has(entries, fixed); });
+  std::erase_if(entries, [&](const auto& entry) { return has(report.no_longer_failing, entry); });
+  FindingMatcher matcher;
+  for (reports::Finding& finding : report.findings) {
+    const auto entry = std::ranges::find_if(
+        entries, [&](const reports::Finding& known) { return matcher.explains(known, finding); });
+    finding.known_reason = entry == entries.end() ? "" : entry->known_reason;
+  }
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "harness/case/choices.h"
+#include "harness/problem/scope.h"
+
+namespace opjury::harness {
+
+// Draws the strides of each input and, for these outputs, whether and how the caller provides them.
+// `outputs` is empty for an invalid call.
+void draw_layouts(Choices& choices, const Scope& scope, std::span<const TensorSpec> outputs,
+                  Case& test);
+
+}  // namespace opjury::harness

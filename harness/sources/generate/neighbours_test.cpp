@@ -1,0 +1,106 @@
+#include "harness/sources/generate/neighbours.h"
+
+#include <gmock/gmock.h>
+
+#include <map>
+#include <set>
+
+#include "harness/operators/calls.h"
+#include "harness/problem/limits.h"
+#include "harness/sources/files/case_json.h"
+#include "harness/sources/generate/neighbour_steps.h"
+
+namespace opjury::harness {
+namespace {
+
+Case strided_layer() {
+  return parse_case(R"({"op": "conv", "attrs": {"strides": [2, 2], "pads": [1, 1, 1, 1]},
+    "inputs": [{"dtype": "f32", "shape": [4, 64, 57, 57], "strides": [207936, 1, 3648, 64]},
+               {"dtype": "f32", "shape": [96, 64, 3, 3]}]})");
+}
+
+Dims list_or(const Case& test, const char* name, const Dims& usual) {
+  const Dims* list = test.find<Dims>(name);
+  return list != nullptr ? *list : usual;
+}
+
+TEST(Neighbours, ReachEachKindOfStepAndMostlyKeepTheLayersCharacter) {
+  constexpr int kDraws = 2000;
+  const Case layer = strided_layer();
+  const Neighbours neighbours({layer}, {});
+  std::map<std::string, int> seen;
+  std::set<std::string> distinct;
+  double cost = 0;
+  for (int index = 0; index < kDraws; ++index) {
+    const Case test = neighbours.at(1, index);
+    const Dims& x = test.shape(0);
+    const Dims& w = test.shape(1);
+    distinct.insert(case_line(test));
+    cost += judging_cost(test).value();
+    seen["same weights"] += w == layer.shape(1);
+    seen["same remainders"] += x[2] % 2 == 1 && x[3] % 2 == 1;
+    seen["same layout"] += strides_of(test.inputs[0].spec)[1] == 1;
+    seen["full size"] += x == layer.shape(0);
+    seen["channels by one"] += x[1] == 63 || x[1] == 65;
+    seen["filters by one"] += w[0] == 95 || w[0] == 97;
+    seen["kernel"] += w[2] != 3 || w[3] != 3;
+    seen["batch"] += x[0] == 3;
+    seen["strides"] += list_or(test, "strides", {}) != Dims{2, 2};
+    seen["pads"] += list_or(test, "pads", {}) != Dims{1, 1, 1, 1};
+    seen["dilations"] += list_or(test, "dilations", {1, 1}) != Dims{1, 1};
+    seen["groups"] += w[1] != x[1];
+    seen["bias"] += test.inputs.size() == 3;
+    seen["dtype"] += test.dtype() != DType::f32;
+    seen["fill"] += test.fill.kind == FillKind::special;
+    seen["threads"] += test.execution.threads > 1;
+  }
+  for (const auto& [feature, count] : seen) EXPECT_GE(count, 10) << feature;
+  for (const char* kept : {"same weights", "same remainders", "same layout"})
+    EXPECT_GT(seen[kept], kDraws / 2) << kept;
+  EXPECT_GT(distinct.size(), kDraws / 2);
+  EXPECT_LT(cost / kDraws, judging_cost(layer).value() / 10);
+}
+
+TEST(Neighbours, OfAnyGeneratedCaseAreValidAndWithinLimits) {
+  const Generator generator(Scope{});
+  std::set<std::string> ops;
+  for (int index = 0; index < 3000; ++index) {
+    const Case centre = generator.at(5, index);
+    if (centre.name.starts_with("invalid")) continue;
+    const Case test = Neighbours({centre}, {}).at(2, index);
+    SCOPED_TRACE(case_text(centre) + " gave " + case_text(test));
+    const std::vector<TensorSpec> outputs = outputs_of(test.call());
+    check_limits(test, {});
+    for (size_t i = 0; test.out && i < outputs.size(); ++i)
+      naive::check_output_strides(*outputs[i].shape, test.out->at(i));
+    ASSERT_EQ(case_text(parse_case(case_text(test))), case_text(test));
+    ops.insert(test.op);
+  }
+  EXPECT_EQ(ops.size(), operators().size());
+}
+
+TEST(Neighbours, ArePinnedToTheGeneratorVersion) {
+  const Neighbours neighbours({strided_layer()}, {});
+  std::string shapes;
+  for (int index = 0; index < 4; ++index) shapes += shape_text(neighbours.at(7, index).shape(0));
+  EXPECT_EQ(shapes, "[1,64,5,9][1,64,9,9][2,64,17,25][1,64,5,9]");
+}
+
+TEST(Neighbours, StayInTheScope) {
+  const Scope scope{.ops = {"conv"},
+                    .dtypes = {DType::bf16},
+                    .layouts = {Layout::row_major},
+                    .out_buffers = false};
+  const Case other = parse_case(R"({"op": "abs", "inputs": [{"dtype": "f32", "shape": [9]}]})");
+  const Neighbours neighbours({other, strided_layer()}, scope);
+  for (int index = 0; index < 300; ++index) {
+    const Case test = neighbours.at(3, index);
+    ASSERT_TRUE(test.op == "conv" && test.dtype() == DType::bf16 && !test.out &&
+                scope.layout_of(test.call().inputs))
+        << case_text(test);
+  }
+  EXPECT_THROW(Neighbours({other}, scope), BadInput);
+}
+
+}  // namespace
+}  // namespace opjury::harness

@@ -1,0 +1,100 @@
+#include "harness/sources/import/collector.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "harness/operators/calls.h"
+#include "harness/sources/files/case_json.h"
+#include "reports/terminal.h"
+
+namespace opjury::harness {
+namespace {
+
+constexpr size_t kMostImportErrors = 100;
+
+// Two ways to write one call must give one text.
+void drop_defaults(Case& test) {
+  std::erase_if(test.attrs,
+                [&](const auto& given) { return has_default_value(test, given.first); });
+  for (Input& input : test.inputs) {
+    TensorSpec& spec = input.spec;
+    if (same_layout(*spec.shape, strides_of(spec), row_major_strides(*spec.shape)))
+      spec.strides.clear();
+  }
+}
+
+void check_call(const Case& test) {
+  if (!operator_of(test).takes(test.dtype()))
+    throw Unsupported(fmt::format("{} takes no {}", test.op, name_of(test.dtype())));
+  const std::vector<TensorSpec> outputs = outputs_of(test.call());
+  if (test.out) naive::check_output_strides(*outputs[0].shape, test.out->at(0));
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", reports::grouped(count), noun, count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+void CaseCollector::add(const Origin& origin, const std::function<Case()>& make) {
+  try {
+    Case test = make();
+    check_call(test);
+    check_limits(test, limits_);
+    drop_defaults(test);
+    std::string name = std::exchange(test.name, "");
+    const bool is_new = seen_.insert(case_text(test)).second;
+    duplicates_ += origin.calls - (is_new ? 1 : 0);
+    if (!is_new) return;
+    test.name = std::move(name);
+    test.source = origin.place;
+    publish_(case_text(test));
+  } catch (const Unsupported& reason) {
+    skip(origin, reason.what());
+  } catch (const InvalidCall& error) {
+    fail(origin.place, fmt::format("the {} breaks the rule that {}", origin.op, error.what()));
+  } catch (const BadInput& error) {
+    fail(origin.place, error.what());
+  }
+}
+
+void CaseCollector::skip(const Origin& origin, const std::string& reason) {
+  skipped_[{origin.op, reason}] += origin.calls;
+}
+
+void CaseCollector::fail(const std::string& place, std::string_view cause) {
+  std::string error = fmt::format("{}: {}", place, cause);
+  // A list of option values repeats its descriptor's error.
+  if (!errors_.empty() && errors_.back() == error) return;
+  if (++failures_ <= kMostImportErrors) errors_.push_back(std::move(error));
+}
+
+std::vector<std::string> CaseCollector::messages() const {
+  std::vector<std::string> lines = errors_;
+  if (failures_ > std::ssize(errors_))
+    lines.push_back("and " + counted(failures_ - std::ssize(errors_), "more error"));
+  if (seen_.empty() && skipped_.empty()) {
+    if (lines.empty()) lines.emplace_back("there is no operator call to import");
+    return lines;
+  }
+  lines.insert(lines.end(), notes_.begin(), notes_.end());
+
+  std::vector<std::pair<int64_t, std::string>> reasons;
+  int64_t skipped = 0;
+  for (const auto& [why, count] : skipped_) {
+    reasons.emplace_back(-count, reports::printable(why.first + ": " + why.second));
+    skipped += count;
+  }
+  std::ranges::sort(reasons);
+  std::string summary =
+      fmt::format("imported {}; dropped {}; skipped {}", counted(std::ssize(seen_), "case"),
+                  counted(duplicates_, "duplicate"), counted(skipped, "call"));
+  for (const auto& [count, reason] : reasons)
+    summary += fmt::format("\n{:>6} {}", reports::grouped(-count), reason);
+  lines.push_back(summary);
+  return lines;
+}
+
+}  // namespace opjury::harness

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "harness/problem/limits.h"
+
+namespace opjury::harness {
+
+// Where an imported call stands in its file, and what the file calls its operator.
+struct Origin {
+  std::string place;
+  std::string op;
+  int64_t calls = 1;
+};
+
+// Collects an import: the distinct cases, and a count of all that gave none.
+class CaseCollector {
+ public:
+  // `publish` gets each new case as a line of JSON.
+  CaseCollector(const Limits& limits, std::function<void(const std::string&)> publish)
+      : limits_(limits), publish_(std::move(publish)) {}
+
+  // Takes the case that `make` gives. It throws Unsupported for a call that has no counterpart,
+  // and BadInput for one that is written wrongly.
+  void add(const Origin& origin, const std::function<Case()>& make);
+  void skip(const Origin& origin, const std::string& reason);
+  void fail(const std::string& place, std::string_view cause);
+  // Something that was assumed or left out. It is said once.
+  void note(const std::string& text) { notes_.insert(text); }
+
+  const Limits& limits() const { return limits_; }
+  // Whether there are cases, and nothing was wrong.
+  bool is_sound() const { return !seen_.empty() && failures_ == 0; }
+  // For standard error: errors, notes, and then the counts.
+  std::vector<std::string> messages() const;
+
+ private:
+  Limits limits_;
+  std::function<void(const std::string&)> publish_;
+  std::unordered_set<std::string> seen_;
+  int64_t duplicates_ = 0;
+  std::map<std::pair<std::string, std::string>, int64_t> skipped_;  // by operator and reason
+  std::set<std::string> notes_;
+  std::vector<std::string> errors_;
+  int64_t failures_ = 0;
+};
+
+}  // namespace opjury::harness

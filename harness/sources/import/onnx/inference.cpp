@@ -1,0 +1,134 @@
+// The library's inference, a node at a time, so that it sees the shapes that earlier nodes
+// computed. Distributions ship ONNX 1.12, which ends at opset 17, so later forms are first said in
+// its terms.
+
+#include <onnx/defs/schema.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "harness/sources/import/onnx/node.h"
+#include "ops/error.h"
+
+namespace opjury::onnx_import {
+namespace {
+
+constexpr int64_t kLastSharedOpset = 17;
+
+class NodeContext final : public onnx::InferenceContext {
+ public:
+  explicit NodeContext(const Node& node) : node_(node), outputs_(node.outputs) {
+    for (const std::optional<Value>& input : node.inputs) {
+      types_.push_back(input ? std::optional(type_proto(*input)) : std::nullopt);
+      data_.push_back(input ? tensor_proto(*input) : std::nullopt);
+    }
+  }
+
+  const onnx::AttributeProto* getAttribute(const std::string& name) const override {
+    return node_.attributes.contains(name) ? node_.attributes.at(name) : nullptr;
+  }
+  size_t getNumInputs() const override { return types_.size(); }
+  const onnx::TypeProto* getInputType(size_t index) const override {
+    return types_.at(index) ? &*types_[index] : nullptr;
+  }
+  const onnx::TensorProto* getInputData(size_t index) const override {
+    return index < data_.size() && data_[index] ? &*data_[index] : nullptr;
+  }
+  size_t getNumOutputs() const override { return outputs_.size(); }
+  onnx::TypeProto* getOutputType(size_t index) override { return &outputs_.at(index); }
+  onnx::GraphInferencer* getGraphAttributeInferencer(const std::string&) override {
+    return nullptr;
+  }
+  const onnx::SparseTensorProto* getInputSparseData(size_t) const override { return nullptr; }
+  const onnx::TensorShapeProto* getSymbolicInput(size_t) const override { return nullptr; }
+
+ private:
+  const Node& node_;
+  std::vector<std::optional<onnx::TypeProto>> types_;
+  std::vector<std::optional<onnx::TensorProto>> data_;
+  std::vector<onnx::TypeProto> outputs_;
+};
+
+bool keeps_first_input_shape(const Node& node) {
+  if (node.op == "Attention" && node.domain.empty())
+    return !node.sizes(1).empty() && node.sizes(1) == node.sizes(2);
+  return node.is({"Mish", "Gelu", "Swish", "BitwiseNot", "GroupNormalization", "RMSNormalization",
+                  "MeanVarianceNormalization", "RotaryEmbedding", "CumProd", "TensorScatter",
+                  // ONNX Runtime's own.
+                  "BiasGelu", "FastGelu", "QuickGelu", "Inverse", "SkipLayerNormalization",
+                  "SimplifiedLayerNormalization", "SkipSimplifiedLayerNormalization"});
+}
+
+void spell_out_split(Node& node) {
+  const int64_t size = node.sizes(0)[from_front(node.integer("axis", 0), node.sizes(0).size())];
+  const auto parts = static_cast<int64_t>(node.outputs);
+  Dims sizes(parts, size / parts + (size % parts != 0 ? 1 : 0));
+  sizes.back() = size - (parts - 1) * sizes[0];
+  node.inputs = {node.input(0), integer_list(sizes)};
+}
+
+// Gives `scales` or `sizes` an entry for every axis.
+void spell_out_resize(Node& node) {
+  const std::string policy = node.attribute("keep_aspect_ratio_policy").s();
+  if (!policy.empty() && policy != "stretch") throw Unsupported("it keeps an aspect ratio");
+  const Dims axes = node.integers("axes");
+  if (axes.empty()) return;
+  const size_t index = node.has_input(3) ? 3 : 2;
+  const Numbers given = node.input(index).numbers.value();
+  const Dims& sizes = node.sizes(0);
+  Numbers all = index == 3 ? Numbers(sizes.begin(), sizes.end()) : Numbers(sizes.size(), 1);
+  for (size_t i = 0; i < axes.size(); ++i) all[from_front(axes[i], sizes.size())] = given.at(i);
+  node.inputs[index] = {node.input(index).type, Dims{std::ssize(all)}, all};
+}
+
+void say_in_shared_opset(Node& node) {
+  if (node.opset <= kLastSharedOpset || !node.domain.empty()) return;
+  node.opset = kLastSharedOpset;
+  // ReduceSum was the first to take its axes as an input, and MaxPool to have dilations.
+  if (node.op.starts_with("Reduce")) node.op = "ReduceSum";
+  if (node.is({"AveragePool", "LpPool"})) node.op = "MaxPool";
+  if (node.is({"BitwiseAnd", "BitwiseOr", "BitwiseXor"})) node.op = "Add";
+  if (node.op == "DeformConv") {
+    node.op = "Conv";
+    node.inputs.resize(2);
+  }
+  if (node.op == "Split" && !node.has_input(1)) spell_out_split(node);
+  if (node.op == "Resize") spell_out_resize(node);
+  if (node.op == "Pad" && node.has_input(3))
+    node.inputs = {node.input(0), integer_list(node.full_pads())};
+}
+
+// The library trusts a model to have passed its checker, and crashes on some that would not.
+void check_form(const Node& node, const onnx::OpSchema& schema) {
+  for (size_t i = 0; i < std::max<size_t>(node.inputs.size(), schema.min_input()); ++i) {
+    const bool is_given = node.has_input(i) || std::cmp_less(i, schema.min_input());
+    if (is_given && node.input(i).type == onnx::TensorProto::UNDEFINED)
+      throw Unsupported("an input's type is unknown");
+  }
+  for (const auto& [name, attribute] : schema.attributes()) {
+    if (attribute.required && !node.attributes.contains(name))
+      throw Unsupported("'" + name + "' is missing");
+  }
+  if (std::ranges::count(node.integers("strides"), 0) > 0) throw Unsupported("a stride is 0");
+}
+
+}  // namespace
+
+std::vector<Value> infer_outputs(Node node) {
+  if (keeps_first_input_shape(node)) return {{node.input(0).type, node.input(0).shape}};
+  const bool takes_scale_type = node.op == "DequantizeLinear" && node.opset > kLastSharedOpset;
+  say_in_shared_opset(node);
+  const int opset = static_cast<int>(std::clamp<int64_t>(node.opset, 0, INT32_MAX));
+  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(node.op, opset, node.domain);
+  if (schema == nullptr) throw Unsupported("the ONNX library has no rule for it");
+  check_form(node, *schema);
+  NodeContext context(node);
+  schema->GetTypeAndShapeInferenceFunction()(context);
+  std::vector<Value> outputs;
+  outputs.reserve(node.outputs);
+  for (size_t i = 0; i < node.outputs; ++i) outputs.push_back(value_of(*context.getOutputType(i)));
+  if (takes_scale_type) outputs[0].type = node.input(1).type;
+  return outputs;
+}
+
+}  // namespace opjury::onnx_import

@@ -1,0 +1,59 @@
+#include "harness/sources/import/onnx/node.h"
+
+#include <algorithm>
+
+#include "ops/error.h"
+
+namespace opjury::onnx_import {
+
+bool Node::is(std::initializer_list<std::string_view> ops) const {
+  return std::ranges::count(ops, op) > 0;
+}
+
+const Value& Node::input(size_t index) const {
+  if (!has_input(index)) throw Unsupported("an input is missing");
+  return *inputs[index];
+}
+
+const Dims& Node::sizes(size_t index) const {
+  if (!input(index).has_sizes()) throw Unsupported("an input's shape is unknown");
+  return *input(index).shape;
+}
+
+Dims Node::integers(const std::string& name, size_t index) const {
+  if (!has_input(index)) return {attribute(name).ints().begin(), attribute(name).ints().end()};
+  if (const std::optional<Dims> known = input(index).integers()) return *known;
+  throw Unsupported("'" + name + "' is only known at run time");
+}
+
+const onnx::AttributeProto& Node::attribute(const std::string& name) const {
+  return attributes.contains(name) ? *attributes.at(name)
+                                   : onnx::AttributeProto::default_instance();
+}
+
+int64_t Node::integer(const std::string& name, int64_t fallback) const {
+  return attributes.contains(name) ? attribute(name).i() : fallback;
+}
+
+Dims Node::full_pads() const {
+  Dims given = integers("pads", 1);
+  const size_t rank = sizes(0).size();
+  const Dims axes = integers("axes", 3);
+  if (given.size() != 2 * (has_input(3) ? axes.size() : rank))
+    throw Unsupported("its pads do not suit its axes");
+  if (!has_input(3)) return given;
+  Dims pads(2 * rank);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    pads[from_front(axes[i], rank)] = given[i];
+    pads[from_front(axes[i], rank) + rank] = given[i + axes.size()];
+  }
+  return pads;
+}
+
+int64_t from_front(int64_t axis, size_t rank) {
+  if (axis < 0) axis += static_cast<int64_t>(rank);
+  if (axis < 0 || axis >= static_cast<int64_t>(rank)) throw Unsupported("an axis is out of range");
+  return axis;
+}
+
+}  // namespace opjury::onnx_import

@@ -1,0 +1,53 @@
+#pragma once
+
+// A node with what is known of its inputs, and the three questions that are asked of it.
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "harness/case/case.h"
+#include "harness/sources/import/onnx/value.h"
+
+namespace opjury::onnx_import {
+
+using AttributeTable = std::map<std::string, const onnx::AttributeProto*>;
+
+struct Node {
+  std::string op;
+  std::string domain;  // empty for ONNX's own
+  int64_t opset = 0;
+  AttributeTable attributes{};
+  // Nothing for an optional input that is left out.
+  std::vector<std::optional<Value>> inputs{};
+  size_t outputs = 1;
+
+  bool is(std::initializer_list<std::string_view> ops) const;
+  bool has_input(size_t index) const { return index < inputs.size() && inputs[index]; }
+  // These throw Unsupported for what is missing or unknown.
+  const Value& input(size_t index) const;
+  const Dims& sizes(size_t index) const;
+  // From an attribute, or from the input that later opsets have in its place. Empty for neither.
+  Dims integers(const std::string& name, size_t index = SIZE_MAX) const;
+
+  // One with no value where it is absent.
+  const onnx::AttributeProto& attribute(const std::string& name) const;
+  int64_t integer(const std::string& name, int64_t fallback) const;
+
+  // Of a Pad: two for every axis.
+  Dims full_pads() const;
+};
+
+// Throws Unsupported for an axis that is out of range.
+int64_t from_front(int64_t axis, size_t rank);
+
+// The outputs' types and shapes, by the ONNX library's rules. Throws Unsupported where it has none.
+std::vector<Value> infer_outputs(Node node);
+
+// Works out the elements of small outputs, where the node is one that shapes are computed with.
+void fold(const Node& node, std::vector<Value>& outputs);
+
+// Throws Unsupported for a node that has no counterpart.
+harness::Case translate(const Node& node, const Value& output);
+
+}  // namespace opjury::onnx_import

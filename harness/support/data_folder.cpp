@@ -1,0 +1,12 @@
+#include "harness/support/data_folder.h"
+
+#include "harness/support/version.h"
+
+namespace opjury::harness {
+
+std::filesystem::path data_folder() {
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
+  return (program.parent_path() / kDataFromProgram).lexically_normal();
+}
+
+}  // namespace opjury::harness

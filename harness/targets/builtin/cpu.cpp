@@ -1,0 +1,76 @@
+#include "harness/support/version.h"
+#include "harness/targets/builtin/table.h"
+#include "ops/cpu/kernels.h"
+#include "ops/run.h"
+
+namespace opjury::harness {
+namespace {
+
+// A variant's form is an instruction set.
+ops::Context context_for(const Invocation& invocation) {
+  const Execution& execution = invocation.execution;
+  const bool is_winograd = execution.variant.implementation == kWinograd;
+  if (is_winograd && !ops::cpu::takes_winograd(invocation.call))
+    throw Unsupported("Winograd's algorithm does not apply to this call");
+  return {.threads = static_cast<int>(execution.threads),
+          .instruction_set = execution.variant.form,
+          .split_finely = execution.split_finely,
+          .allocator = invocation.allocator,
+          .winograd = is_winograd};
+}
+
+std::vector<Variant> on_each_instruction_set(const char* implementation) {
+  std::vector<Variant> variants;
+  for (const std::string& name : ops::instruction_sets())
+    variants.emplace_back(implementation, name);
+  return variants;
+}
+
+class CpuTarget final : public Target {
+ public:
+  TargetInfo info() const override {
+    const std::vector<std::string_view> names = ops::operator_names();
+    return {.version = kVersion,
+            .variants = on_each_instruction_set(""),
+            .timed_variants = {ops::instruction_sets().front()},
+            .scope = {.ops = {names.begin(), names.end()}},
+            .variant_precisions = {{kWinograd, Precision::winograd}},
+            .has_winograd = true};
+  }
+
+  std::vector<TensorSpec> infer(const Call& call, std::span<const Dims> out) override {
+    std::vector<TensorSpec> outputs = ops::infer(call);
+    for (size_t i = 0; i < std::min(out.size(), outputs.size()); ++i) {
+      if (is_known(outputs[i])) ops::check_output_strides(*outputs[i].shape, out[i]);
+    }
+    return outputs;
+  }
+
+  void run(const Invocation& invocation, std::vector<Tensor>& outputs) override {
+    has_winograd_ = false;
+    ops::run(invocation.call.op, invocation.call.attrs, invocation.inputs, outputs,
+             context_for(invocation));
+    has_winograd_ = ops::cpu::takes_winograd(invocation.call);
+  }
+
+  std::vector<Variant> more_variants() override {
+    return has_winograd_ ? on_each_instruction_set(kWinograd) : std::vector<Variant>{};
+  }
+
+  std::function<void()> prepare(const Invocation& invocation,
+                                std::vector<Tensor>& outputs) override {
+    const ops::Plan plan(invocation.call.op, invocation.call.attrs, invocation.inputs, outputs,
+                         context_for(invocation));
+    return [plan, &invocation, &outputs] { plan.run(invocation.inputs, outputs); };
+  }
+
+ private:
+  // Whether the last run's call takes Winograd's algorithm.
+  bool has_winograd_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> make_cpu_target() { return std::make_unique<CpuTarget>(); }
+
+}  // namespace opjury::harness

@@ -1,0 +1,121 @@
+#include "harness/targets/plugin/resolved_call.h"
+
+#include <algorithm>
+
+namespace opjury::harness {
+namespace {
+
+Case case_of(const Call& call) {
+  Case test{call.op, call.attrs};
+  for (const TensorSpec& spec : call.inputs) test.inputs.push_back({spec});
+  return test;
+}
+
+// The attribute in one form, however the call wrote it.
+Attribute plain_value(const naive::Checker& check, const AttributeSpec& spec, int64_t spatial_rank,
+                      std::span<const TensorSpec> outputs) {
+  if (spec.type == AttributeSpec::flag) return check.flag(spec.name);
+  if (spec.type == AttributeSpec::real) return check.number(spec.name);
+  if (spec.type == AttributeSpec::choice) return check.choice(spec.name);
+  if (spec.type == AttributeSpec::axis && !outputs.empty())
+    return check.axis(check.integer(spec.name), outputs[0].shape->size());
+  return spec.per_axis > 0 ? check.list(spec.name, spec.per_axis * spatial_rank)
+                           : check.attribute(spec.name);
+}
+
+}  // namespace
+
+OpjuryDType dlpack_dtype(DType dtype) {
+  return {dtype_info(dtype).dlpack_code, static_cast<uint8_t>(8 * size_of(dtype)), 1};
+}
+
+void TensorList::add(const TensorSpec& spec, void* data, int32_t device, bool adds_batch) {
+  Dims shape = *spec.shape;
+  Dims strides = strides_of(spec);
+  if (adds_batch) {
+    strides.insert(strides.begin(), checked_span(shape, strides).value_or(0));
+    shape.insert(shape.begin(), 1);
+  }
+  const auto rank = static_cast<int32_t>(shape.size());
+  // One block, with an entry to spare so that a scalar's pointers are not null.
+  Dims& numbers = numbers_.emplace_back(std::move(shape));
+  numbers.insert(numbers.end(), strides.begin(), strides.end());
+  numbers.push_back(1);
+  tensors_.push_back(
+      {data, {device, 0}, rank, dlpack_dtype(spec.dtype), numbers.data(), &numbers[rank], 0});
+}
+
+ResolvedCall::ResolvedCall(const Call& call, bool plugin_validates) {
+  try {
+    try {
+      outputs = outputs_of(call);
+      is_valid = true;
+    } catch (const naive::MalformedCall&) {
+      throw;
+    } catch (const InvalidCall&) {
+      // The plugin gets the numbers as they are, and must find the fault itself.
+    }
+    resolve(call, plugin_validates);
+  } catch (const InvalidCall&) {
+    throw Unsupported("the call is too broken to resolve");
+  }
+  fields.op = call.op.c_str();
+  fields.num_inputs = static_cast<int32_t>(call.inputs.size());
+  fields.num_outputs = static_cast<int32_t>(outputs.size());
+  fields.message = message;
+}
+
+void ResolvedCall::resolve(const Call& call, bool plugin_validates) {
+  const Operator& op = operator_named(call.op);
+  const naive::Checker check = op.signature.read(call);
+  const Case test = case_of(call);
+  if (op.spatial) {
+    const SpatialAxes axes = op.spatial->axes(test);
+    check.require(axes.count >= 1 && axes.count <= 3, "there are 1 to 3 spatial dimensions");
+    is_unbatched = axes.lacks_batch();
+    fields.spatial_rank = static_cast<int32_t>(axes.count);
+    for (size_t i = 0; i < call.inputs.size(); ++i) {
+      if (op.signature.input(i).role == Operand::weights &&
+          std::ssize(test.shape(i)) == axes.count + 2)
+        std::copy_n(test.shape(i).begin() + 2, axes.count, fields.kernel);
+    }
+  }
+  ResolvedAttributes resolved{test, outputs, plugin_validates};
+  for (const AttributeSpec& spec : op.signature.attributes) {
+    if (spec.presence != AttributeSpec::optional || check.has(spec.name))
+      resolved.values[spec.name] = plain_value(check, spec, fields.spatial_rank, outputs);
+  }
+  op.resolve(resolved);
+  values_ = std::move(resolved.values);
+  fields.mode = "";
+  for (const auto& [name, value] : values_) store(*op.signature.find(name), value);
+  for (const Output& output : op.signature.outputs) {
+    if (!is_valid && (output.only_with.empty() || check.flag(output.only_with)))
+      outputs.push_back({test.dtype(), Dims(test.shape(0).size(), 0)});
+  }
+}
+
+void ResolvedCall::store(const AttributeSpec& spec, const Attribute& value) {
+  if (spec.fields.empty() && !spec.is_default(value))
+    throw Unsupported(fmt::format("a plugin's call has no field for '{}'", spec.name));
+  for (size_t part = 0; part < spec.fields.size(); ++part) {
+    const auto write = [&]<class T>(T OpjuryCall::*field) {
+      if constexpr (std::is_same_v<T, int32_t>) {
+        fields.*field = spec.position_of(value).value_or(value == Attribute(true) ? 1 : 0);
+      } else if constexpr (std::is_arithmetic_v<T>) {
+        fields.*field = std::get<T>(value);
+      } else if constexpr (std::is_same_v<T, const char*>) {
+        fields.*field = std::get<std::string>(value).c_str();
+      } else if constexpr (std::is_array_v<T>) {
+        std::copy_n(&std::get<Dims>(value)[part * fields.spatial_rank], fields.spatial_rank,
+                    fields.*field);
+      } else {
+        fields.*field = std::get<Dims>(value).data();
+        fields.list_length = static_cast<int32_t>(std::get<Dims>(value).size());
+      }
+    };
+    std::visit(write, spec.fields[part]);
+  }
+}
+
+}  // namespace opjury::harness

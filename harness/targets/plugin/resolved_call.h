@@ -1,0 +1,50 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harness/operators/calls.h"
+#include "ops/tensor.h"
+
+namespace opjury::harness {
+
+OpjuryDType dlpack_dtype(DType dtype);
+
+// DLPack tensors, and the sizes and strides that they point to.
+class TensorList {
+ public:
+  // With `adds_batch`, the tensor gets a leading axis of size 1.
+  void add(const TensorSpec& spec, void* data, int32_t device, bool adds_batch);
+  const OpjuryTensor* data() const { return tensors_.data(); }
+
+ private:
+  std::vector<Dims> numbers_;
+  std::vector<OpjuryTensor> tensors_;
+};
+
+// A call with its attributes as a plugin gets them. Its tensors are the caller's to set.
+class ResolvedCall {
+ public:
+  // Throws Unsupported for a call too broken to resolve.
+  ResolvedCall(const Call& call, bool plugin_validates);
+  ResolvedCall(const ResolvedCall&) = delete;
+  ResolvedCall& operator=(const ResolvedCall&) = delete;
+
+  OpjuryCall fields{};
+  bool is_valid = false;
+  // Empty stand-ins where the call is invalid.
+  std::vector<TensorSpec> outputs;
+  // X and the outputs lack the batch axis that the plugin is shown.
+  bool is_unbatched = false;
+  char message[OPJURY_MESSAGE_SIZE] = {};
+
+ private:
+  void resolve(const Call& call, bool plugin_validates);
+  void store(const AttributeSpec& spec, const Attribute& value);
+
+  // What `fields` points into.
+  Attributes values_;
+};
+
+}  // namespace opjury::harness

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <optional>
+#include <string>
+
+#include "harness/support/stopwatch.h"
+#include "harness/targets/worker/fork_server.h"
+#include "harness/targets/worker/messages.h"
+
+namespace opjury::harness {
+
+// Thrown out of a wait for a worker once the run has been told to stop.
+struct Interrupted {};
+
+struct WorkerOptions {
+  Seconds timeout{10};
+  int64_t memory_limit = int64_t{4} << 30;  // bytes that are resident, the arena aside
+  // Threads may spin between calls, and memory is not dirtied. Only for benchmarks.
+  bool is_timed = false;
+  // A target's output goes to standard error, instead of into the message of a crash.
+  bool shows_output = false;
+  const std::atomic<bool>* stop = nullptr;
+};
+
+// The life of one process that runs a target: its start, its answers, and how it ended.
+class Process {
+ public:
+  // The first two outlive it.
+  Process(const Launch& launch, const WorkerOptions& options, int arena);
+  ~Process() { stop(); }
+
+  bool is_running() const { return pid_ != 0; }
+  bool has_answered() const { return requests_ > 0; }
+
+  // Throws BadInput if the target cannot start.
+  TargetInfo start();
+  // Kills the process, and gives its wait status.
+  int stop();
+
+  // Sends an encoded request. After a crash or a hang, the process no longer runs.
+  Reply exchange(const std::string& request);
+
+ private:
+  bool has_exited() const;
+  // Nothing once a message has come; else what went wrong.
+  std::optional<Reply> wait_for_message(Seconds timeout);
+  Reply describe_death();
+  int64_t resident_bytes() const;
+  std::string take_output();
+
+  const Launch& launch_;
+  const WorkerOptions& options_;
+  int arena_;
+  FileDescriptor output_ = FileDescriptor::in_memory("opjury-output");
+  FileDescriptor socket_;
+  std::optional<ForkServer> fork_server_;  // of a Python target
+  pid_t pid_ = 0;
+  int64_t requests_ = 0;
+};
+
+}  // namespace opjury::harness

@@ -1,0 +1,115 @@
+// What holds for every generated case. RC_PARAMS="seed=7 max_success=100000" looks further.
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include "harness/findings/shrink/shrinker.h"
+#include "harness/findings/shrink/simplify.h"
+#include "harness/judge/compare.h"
+#include "harness/judge/judge.h"
+#include "harness/sources/files/case_json.h"
+#include "harness/sources/generate/generator.h"
+#include "harness/support/stable_hash.h"
+#include "harness/targets/builtin/table.h"
+#include "harness/targets/worker/local_connection.h"
+#include "ops/run.h"
+
+namespace opjury::harness {
+
+void showValue(const Case& test, std::ostream& stream) { stream << case_text(test); }
+
+namespace {
+
+rc::Seq<Case> simpler_cases(const Case& test) {
+  const Simplifier simplifier(test);
+  std::vector<Case> simpler;
+  for (Pass pass : simplifying_passes()) {
+    pass(test, [&](Case candidate) {
+      if (simplifier.admit(candidate)) simpler.push_back(std::move(candidate));
+      return false;
+    });
+  }
+  return rc::seq::fromContainer(std::move(simpler));
+}
+
+// A counterexample shrinks by the harness's own passes.
+rc::Gen<Case> cases_in(const Scope& scope) {
+  setenv("RC_PARAMS", "seed=1 max_success=1500", 0);
+  return [generator = Generator(scope)](rc::Random random, int) {
+    return rc::shrinkable::shrinkRecur(generator.at(random.next(), 0), simpler_cases);
+  };
+}
+
+// The dtypes and shapes, or nothing for a rejection.
+template <class Infer>
+std::optional<std::vector<TensorSpec>> answer_of(Infer infer, const Call& call) try {
+  std::vector<TensorSpec> outputs = infer(call);
+  for (TensorSpec& output : outputs) output.strides.clear();
+  return outputs;
+} catch (const InvalidCall&) {
+  return std::nullopt;
+}
+
+TEST(Laws, InferenceAgreesWithTheOracle) {
+  const rc::Gen<Case> cases = cases_in(make_cpu_target()->info().scope);
+  EXPECT_TRUE(rc::check([&] {
+    const Call call = (*cases).call();
+    RC_ASSERT(answer_of(ops::infer, call) == answer_of(outputs_of, call));
+  }));
+}
+
+TEST(Laws, ACaseSurvivesJson) {
+  const rc::Gen<Case> cases = cases_in({});
+  EXPECT_TRUE(rc::check([&] {
+    Case test = *cases;
+    const Problem before(test);
+    test.expect = before.expectation();
+    const Problem after(parse_case(case_text(test)));
+    RC_ASSERT(case_text(after.test) == case_text(test));
+    RC_ASSERT(after.call.attrs == test.attrs && after.call.inputs == before.call.inputs);
+    RC_ASSERT(after.test.execution == test.execution && after.test.out == test.out);
+    RC_ASSERT(!compare_runs(before.inputs, after.inputs));
+  }));
+}
+
+// The naive target reads and writes real memory, and its order of summation is always the same.
+TEST(Laws, LayoutsNeverChangeAResult) {
+  const rc::Gen<Case> cases =
+      cases_in({.invalid_calls = false, .shape_only_calls = false, .unknown_sizes = false});
+  const std::unique_ptr<Target> target = make_naive_target();
+  LocalConnection naive(*target);
+  EXPECT_TRUE(rc::check([&] {
+    const Problem strided(*cases);
+    Case dense{strided.test.op, strided.test.attrs};
+    for (const Values& values : strided.inputs)
+      dense.inputs.push_back({{values.dtype, values.shape}, values});
+    std::vector<Values> first;
+    std::vector<Values> second;
+    RC_ASSERT(judge(naive, strided, {.outputs = &first}).passed());
+    RC_ASSERT(judge(naive, Problem(dense), {.outputs = &second}).passed());
+    RC_ASSERT(first.size() == second.size() && !compare_runs(first, second));
+  }));
+}
+
+TEST(Laws, ShrinkingKeepsAFailureAndEnds) {
+  constexpr int kMostAttempts = 3000;  // half of what the shrinker allows itself
+  const rc::Gen<Case> cases = cases_in({});
+  EXPECT_TRUE(rc::check([&] {
+    Case original = *cases;
+    original.history.clear();
+    // Failing by a hash makes the shrinker wander through all its passes.
+    const uint32_t classes = *rc::gen::weightedElement<uint32_t>({{15, 1}, {1, 2}});
+    const auto class_of = [&](const Case& test) { return stable_hash(case_line(test)) % classes; };
+    Case shrunk = original;
+    int attempts = 0;
+    shrink(shrunk, [&](const Problem& problem) {
+      RC_ASSERT(++attempts < kMostAttempts);
+      return class_of(problem.test) == class_of(original);
+    });
+    RC_ASSERT(class_of(shrunk) == class_of(original));
+    RC_ASSERT(Problem(shrunk).broken_rule == Problem(original).broken_rule);
+  }));
+}
+
+}  // namespace
+}  // namespace opjury::harness

@@ -1,0 +1,56 @@
+#include "tools/suite/coverage.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "harness/operators/calls.h"
+#include "harness/problem/features.h"
+
+namespace opjury::harness {
+
+namespace {
+
+// A case whose output is empty or zero shows nothing of its sizes.
+std::vector<Extent> shown_extents(const Problem& problem) {
+  const Case& test = problem.test;
+  if (problem.is_weak() || !std::ranges::all_of(test.inputs, is_known, &Input::spec)) return {};
+  return extents_of(test);
+}
+
+}  // namespace
+
+std::set<std::string> features_and_sizes(const Problem& problem) {
+  Features features = matrix_features(problem);
+  std::erase_if(features, [&](const std::string& name) {
+    return problem.is_weak() && name != "empty input" && name != "out" && !parse_dtype(name);
+  });
+  for (const Extent& extent : shown_extents(problem)) {
+    const std::string role(extent.role.name);
+    if (extent.value > 1 && extent.role.cost > 0) features.insert(role + " > 1");
+    if (extent.value > 16 && extent.value % 8 != 0) features.insert(role + " with a tail");
+  }
+  return features;
+}
+
+std::set<std::string> coverage_of(const Problem& problem) {
+  const Case& test = problem.test;
+  if (problem.validity != Validity::valid)
+    return {fmt::format("{}: {}", test.op, problem.broken_rule)};
+  const Features features = features_and_sizes(problem);
+  std::set<std::string> covered;
+  for (const Extent& extent : shown_extents(problem)) {
+    for (int64_t bits : {6, 8, 11, 16, 31, 53}) {
+      if (extent.value <= int64_t{1} << bits) continue;
+      covered.insert(fmt::format("{}: {} > 2^{}, {}", test.op, extent.role.name, bits,
+                                 problem.runs ? name_of(test.dtype()) : "shapes only"));
+    }
+  }
+  for (auto first = features.begin(); first != features.end(); ++first) {
+    for (auto second = first; second != features.end(); ++second)
+      covered.insert(fmt::format("{}: {} with {}", test.op, *first, *second));
+  }
+  return covered;
+}
+
+}  // namespace opjury::harness
