@@ -62,11 +62,12 @@ TEST(Neighbours, ReachEachKindOfStepAndMostlyKeepTheLayersCharacter) {
 }
 
 TEST(Neighbours, OfAnyGeneratedCaseAreValidAndWithinLimits) {
-  const Generator generator(Scope{});
+  // Each part has its own draws, so that a new operator leaves the others' alone.
+  const Generator generators[] = {Generator({core_operators()}), Generator({})};
   std::set<std::string> ops;
-  for (int index = 0; index < 3000; ++index) {
-    const Case centre = generator.at(5, index);
-    if (centre.name.starts_with("invalid")) continue;
+  for (int index = 0; index < 6000; ++index) {
+    const Case centre = generators[index / 3000].at(5, index);
+    if (!centre.name.empty() || (index >= 3000 && core_operators().contains(centre.op))) continue;
     const Case test = Neighbours({centre}, {}).at(2, index);
     SCOPED_TRACE(case_text(centre) + " gave " + case_text(test));
     const std::vector<TensorSpec> outputs = outputs_of(test.call());
