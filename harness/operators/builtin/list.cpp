@@ -22,6 +22,7 @@ Operator var_mean_operator();
 Operator inverse_operator();
 Operator eigh_operator();
 Operator bernoulli_operator();
+Operator softmax_operator();
 
 // Seeds depend on this order, so a new operator goes last.
 std::deque<Operator> builtin_operators() {
@@ -46,6 +47,7 @@ std::deque<Operator> builtin_operators() {
       inverse_operator(),
       eigh_operator(),
       bernoulli_operator(),
+      softmax_operator(),
   };
 }
 
