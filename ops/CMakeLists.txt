@@ -9,7 +9,7 @@ target_link_libraries(opjury_infer PUBLIC opjury_types PRIVATE fmt::fmt)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
 
-opjury_library(opjury_ops operators.cpp ops.cpp run.cpp)
+opjury_library(opjury_ops ops.cpp run.cpp)
 target_link_libraries(opjury_ops PUBLIC opjury_types PRIVATE opjury_infer opjury_cpu opjury_cuda fmt::fmt)
 
 # What other projects link: one shared library, so that they need none of its build dependencies.

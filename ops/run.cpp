@@ -11,8 +11,8 @@ namespace opjury::ops {
 namespace {
 
 const Operator& find_operator(std::string_view name) {
-  const auto found = std::ranges::find(operators(), name, &Operator::name);
-  if (found == operators().end()) {
+  const auto* found = std::ranges::find(kOperators, name, &Operator::name);
+  if (found == std::end(kOperators)) {
     reject("the operator is known", "got '{}'; {}", name, suggest(name, operator_names()));
   }
   return *found;
@@ -121,7 +121,7 @@ void check_planned(std::span<const Tensor> tensors, const Specs& planned) {
 
 std::vector<std::string_view> operator_names() {
   std::vector<std::string_view> names;
-  for (const Operator& entry : operators()) names.push_back(entry.name);
+  for (const Operator& entry : kOperators) names.push_back(entry.name);
   return names;
 }
 

@@ -19,6 +19,10 @@ struct Values {
   }
   // How many entries of `reals` make one element.
   int64_t parts() const { return is_complex(dtype) ? 2 : 1; }
+  // An element as one number: a complex one's real part.
+  double number(int64_t index) const {
+    return is_integer(dtype) ? static_cast<double>(integers[index]) : reals[index * parts()];
+  }
   void copy_element(int64_t index, const Values& source, int64_t source_index) {
     if (is_integer(dtype)) {
       integers[index] = source.integers[source_index];

@@ -134,8 +134,7 @@ class FieldReader {
 
 template <class T>
 T read_document(const Field& root, T value = {}) {
-  if (const auto format = root.find("format"); format && format->integer(1) > kReportFormat)
-    format->fail(fmt::format("version {} needs a newer opjury", format->integer()));
+  check_format(root);
   FieldReader::read(root, value);
   return value;
 }
@@ -168,6 +167,11 @@ auto load_with(const std::filesystem::path& path, const auto& read_root) {
 }
 
 }  // namespace
+
+void check_format(const Field& root) {
+  if (const auto format = root.find("format"); format && format->integer(1) > kReportFormat)
+    format->fail(fmt::format("version {} needs a newer opjury", format->integer()));
+}
 
 Finding read_finding(const Field& field) { return read_document<Finding>(field); }
 

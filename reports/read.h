@@ -17,5 +17,7 @@ std::vector<Finding> load_findings(const std::filesystem::path& path);
 
 // Its errors name only the field.
 Finding read_finding(const Field& field);
+// Of a report or a finding: fails where its format is newer than this release's.
+void check_format(const Field& root);
 
 }  // namespace opjury::reports

@@ -53,4 +53,12 @@ class Choices {
   void write(Attributes& attrs, const char* name, Attribute value, bool is_default);
 };
 
+// From a function that does what `below` does.
+template <class Below>
+struct ChoicesBy final : Choices {
+  explicit ChoicesBy(Below function) : draw(function) {}
+  uint64_t below(uint64_t bound) override { return draw(bound); }
+  Below draw;
+};
+
 }  // namespace opjury::harness

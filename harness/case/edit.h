@@ -80,4 +80,13 @@ void add_extent(std::vector<Extent>& extents, const Case& test, ExtentRole role,
 [[nodiscard]] bool set_extent(Case& test, const Extent& extent, int64_t value,
                               Keep keep = Keep::head);
 
+// The same, but the case changes only if the result is acceptable.
+template <class Accept>
+bool try_extent(Case& test, const Extent& extent, int64_t value, Accept&& accept) {
+  Case changed = test;
+  const bool suits = set_extent(changed, extent, value) && accept(changed);
+  if (suits) test = std::move(changed);
+  return suits;
+}
+
 }  // namespace opjury::harness

@@ -51,9 +51,7 @@ Failure failure_at(Kind kind, std::string message, size_t output, int64_t elemen
                                    .expected = element_text(expected, element),
                                    .actual = element_text(actual, element),
                                    .elements = actual.size()};
-  const double number = is_integer(actual.dtype) ? static_cast<double>(actual.integers[element])
-                                                 : actual.reals[element * actual.parts()];
-  return {kind, std::move(message), mismatch, number};
+  return {kind, std::move(message), mismatch, actual.number(element)};
 }
 
 // Visits the first wrong entry of each wrong element. `bounds` says how far `actual` may be from

@@ -1,7 +1,5 @@
 #include "harness/judge/judge.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 

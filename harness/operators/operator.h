@@ -10,6 +10,9 @@
 
 namespace opjury::harness {
 
+template <class Result>
+using OfCase = std::function<Result(const Case& test)>;
+
 // Breaks one rule of a valid dense case by the smallest step. `rule` is the oracle's name for it.
 // `apply` gives false for a case in which the rule cannot be broken alone.
 struct Breaker {
@@ -38,18 +41,14 @@ struct Editing {
   using Step = std::function<bool(Choices& choices, Case& test)>;
 
   // These two also see broken calls.
-  std::function<std::vector<Extent>(const Case& test)> extents;
+  OfCase<std::vector<Extent>> extents;
   // Calls of a simpler structure: an axis fewer, or an attribute said in a plainer way.
-  std::function<std::vector<Case>(const Case& test)> simpler_forms = [](const Case&) {
-    return std::vector<Case>{};
-  };
+  OfCase<std::vector<Case>> simpler_forms = [](const Case&) { return std::vector<Case>{}; };
   // How many inputs, from the first, have a batch as axis 0: items of zeros may be put between its
   // items without changing what those give.
-  std::function<size_t(const Case& test)> batched_inputs = [](const Case&) { return 0; };
+  OfCase<size_t> batched_inputs = [](const Case&) { return 0; };
   // An input that suits the call as one more.
-  std::function<Input(const Case& test)> further_input = [](const Case& test) {
-    return test.inputs.back();
-  };
+  OfCase<Input> further_input = [](const Case& test) { return test.inputs.back(); };
   // Small steps to a neighbour, which give false where they do not suit. Saved seeds count on the
   // first to make a choice even then.
   Step step_attribute = [](Choices& choices, Case&) { return choices.below(1) > 0; };
@@ -80,9 +79,7 @@ struct CountedFeature {
 
 // Its features, beyond the attributes, layouts and sizes that every operator has.
 struct OwnFeatures {
-  std::function<std::vector<Feature>(const Case& test)> of_call = [](const Case&) {
-    return std::vector<Feature>{};
-  };
+  OfCase<std::vector<Feature>> of_call = [](const Case&) { return std::vector<Feature>{}; };
   std::vector<CountedFeature> counted{};
   // The counted features of all operators that its calls cannot have.
   std::vector<std::string> impossible{};
@@ -100,7 +97,7 @@ struct SpatialAxes {
 
 // It takes [N, C, spatial...] or [C, spatial...] tensors.
 struct Spatial {
-  std::function<SpatialAxes(const Case& test)> axes;
+  OfCase<SpatialAxes> axes;
 };
 
 // It slides a window over those.
@@ -115,7 +112,7 @@ struct SlidingWindow {
 // Each output element is a sum of products of its data and its weights.
 struct SumOfProducts {
   // The most terms in one, for a valid call.
-  std::function<int64_t(const Case& test)> length;
+  OfCase<int64_t> length;
 };
 
 // A call's attributes as a plugin gets them: with defaults filled in, and axes counted from 0.
@@ -143,6 +140,9 @@ struct Operator {
   std::function<void(ResolvedAttributes& resolved)> resolve = [](ResolvedAttributes&) {};
   // The operators that a benchmark's means take together with this one.
   std::string family = signature.name;
+  // One of the first twenty. Another is in a run only where --op or a target names it, so that
+  // adding an operator changes no seed's cases, and no conformance report.
+  bool is_core = false;
 
   const std::string& name() const { return signature.name; }
   bool takes(DType dtype) const { return signature.dtypes.front().contains(dtype); }

@@ -40,9 +40,11 @@ void add_operator(Operator added) {
 }
 
 std::set<std::string> core_operators() {
-  constexpr int kCoreOperators = 20;
-  const std::vector<std::string_view> names = operator_names();
-  return {names.begin(), names.begin() + kCoreOperators};
+  std::set<std::string> names;
+  for (const Operator& op : operators()) {
+    if (op.is_core) names.insert(op.name());
+  }
+  return names;
 }
 
 }  // namespace opjury::harness

@@ -17,8 +17,7 @@ const Operator& operator_named(std::string_view name);
 // No other thread may use the registry meanwhile. Throws BadInput for a name that is taken.
 void add_operator(Operator added);
 
-// The first twenty. Another is in a run only where --op or a target names it, so that adding an
-// operator changes no seed's cases, and no conformance report.
+// The names of those that are `is_core`.
 std::set<std::string> core_operators();
 
 // Where the registry starts from. These two are defined in builtin/list.cpp.

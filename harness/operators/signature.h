@@ -38,6 +38,9 @@ struct AttributeSpec {
   Presence presence = defaulted;
   // The default. For a list by spatial axis, even a required one, it is the entry for a new axis.
   Attribute usual = false;
+  // One, or one for the beginnings and one for the ends. Without any, a plugin gets only the calls
+  // in which the attribute has its default.
+  std::vector<PluginField> fields{};
   // Of a list by spatial axis: 1, or 2 for all the beginnings and then all the ends.
   int64_t per_axis = 0;
   // Simplest first, in their usual letter case.
@@ -47,9 +50,6 @@ struct AttributeSpec {
   // How keen the shrinker is to be rid of it. What says in a second way what another attribute can
   // is heavier, so that one fault has one form.
   double weight = 1;
-  // One, or one for the beginnings and one for the ends. Without any, a plugin gets only the calls
-  // in which the attribute has its default.
-  std::vector<PluginField> fields{};
 
   bool is_default(const Attribute& value) const;
   // Where a value stands among the choices, in any letter case.

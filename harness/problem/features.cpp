@@ -60,10 +60,8 @@ std::string layout_name(const TensorSpec& spec) {
   if (overlaps_itself(shape, spec.strides)) return "overlapping input";
   if (checked_span(shape, spec.strides) != checked_element_count(shape)) return "gapped input";
   if (same_layout(shape, spec.strides, row_major_strides(shape))) return "odd size-1 strides";
-  const int64_t rank = std::ssize(shape);
   const bool is_channels_last =
-      rank > 2 &&
-      same_layout(shape, spec.strides, strides_in_order(shape, channels_last_order(rank, 1)));
+      same_layout(shape, spec.strides, dense_strides(shape, Layout::channels_last));
   return is_channels_last ? "channels-last input" : "permuted input";
 }
 

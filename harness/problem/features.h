@@ -4,7 +4,6 @@
 
 #include <map>
 #include <set>
-#include <span>
 #include <string>
 
 #include "harness/operators/calls.h"

@@ -8,9 +8,10 @@
 
 namespace opjury::harness {
 
-Dims dense_strides(const Dims& shape, Layout layout) {
-  if (layout != Layout::channels_last || shape.size() < 3) return row_major_strides(shape);
-  return strides_in_order(shape, channels_last_order(std::ssize(shape), 1));
+Dims dense_strides(const Dims& shape, Layout layout, int64_t channel_axis) {
+  if (layout != Layout::channels_last || std::ssize(shape) < channel_axis + 2)
+    return row_major_strides(shape);
+  return strides_in_order(shape, channels_last_order(std::ssize(shape), channel_axis));
 }
 
 bool Scope::has_rank(const Case& test) const {

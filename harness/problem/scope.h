@@ -17,8 +17,8 @@ enum class Layout : uint8_t { row_major, channels_last, strided };
 inline constexpr std::array<std::string_view, 3> kLayoutNames = {"row_major", "channels_last",
                                                                  "strided"};
 
-// Channels-last puts axis 1 innermost, and is row-major below rank 3.
-Dims dense_strides(const Dims& shape, Layout layout);
+// Channels-last puts the channels innermost, and is row-major where no axis follows them.
+Dims dense_strides(const Dims& shape, Layout layout, int64_t channel_axis = 1);
 
 // The calls that a target covers, and so those that a campaign generates.
 struct Scope {

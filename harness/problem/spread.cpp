@@ -14,11 +14,7 @@ Call spread_call(const Case& test) {
   Call call = test.call();
   refuse_unless(!test.out && std::ranges::all_of(call.inputs, is_known),
                 "it takes known sizes, and no `out`");
-  try {
-    outputs_of(call);
-  } catch (const InvalidCall&) {
-    refuse_unless(false, "it takes only valid calls");
-  }
+  refuse_unless(outputs_if_valid(test).has_value(), "it takes only valid calls");
   const size_t count = operator_of(test).editing.batched_inputs(test);
   refuse_unless(count > 0, "the call has no batch axis");
   for (size_t i = 0; i < count; ++i) {

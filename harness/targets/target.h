@@ -5,8 +5,6 @@
 #include <chrono>
 #include <functional>
 #include <map>
-#include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>

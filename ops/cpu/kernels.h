@@ -27,25 +27,11 @@ using Kernel = std::function<void(std::span<const Tensor> inputs, std::span<cons
 bool takes_winograd(const Call& call);
 
 // The convolutions read their weights and bias when prepared, and only X when run.
-Kernel prepare_conv(const Request& request);
-Kernel prepare_conv_transpose(const Request& request);
-Kernel prepare_max_pool(const Request& request);
-Kernel prepare_avg_pool(const Request& request);
-Kernel prepare_adaptive_avg_pool(const Request& request);
-Kernel prepare_concat(const Request& request);
-Kernel prepare_stack(const Request& request);
-Kernel prepare_gemm(const Request& request);
-Kernel prepare_dot(const Request& request);
-Kernel prepare_activation(const Request& request);
-Kernel prepare_abs(const Request& request);
-Kernel prepare_reshape(const Request& request);
-Kernel prepare_index_select(const Request& request);
-Kernel prepare_reflection_pad(const Request& request);
-Kernel prepare_reduce_max(const Request& request);
-Kernel prepare_reduce_min(const Request& request);
-Kernel prepare_var_mean(const Request& request);
-Kernel prepare_inverse(const Request& request);
-Kernel prepare_eigh(const Request& request);
-Kernel prepare_bernoulli(const Request& request);
+using Prepare = Kernel(const Request& request);
+Prepare prepare_conv, prepare_conv_transpose, prepare_max_pool, prepare_avg_pool,
+    prepare_adaptive_avg_pool, prepare_concat, prepare_stack, prepare_gemm, prepare_dot,
+    prepare_activation, prepare_abs, prepare_reshape, prepare_index_select, prepare_reflection_pad,
+    prepare_reduce_max, prepare_reduce_min, prepare_var_mean, prepare_inverse, prepare_eigh,
+    prepare_bernoulli;
 
 }  // namespace opjury::ops::cpu

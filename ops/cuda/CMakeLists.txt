@@ -28,21 +28,9 @@ opjury_library(opjury_cuda_device runtime.cpp)
 target_sources(opjury_cuda_device PRIVATE ${kernels})
 target_link_libraries(opjury_cuda_device PRIVATE CUDA::cudart_static fmt::fmt)
 
-opjury_library(opjury_cuda
-  conv.cpp
-  copy.cpp
-  elementwise.cpp
-  gemm_steps.cpp
-  implicit_gemm.cpp
-  kernels.cpp
-  loops.cpp
-  matrices.cpp
-  movement.cpp
-  pool.cpp
-  queue.cpp
-  reduce.cpp
-  tensor.cpp
-  window.cpp)
+opjury_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+list(FILTER sources EXCLUDE REGEX "^(emulation/|absent|runtime)")
+opjury_library(opjury_cuda ${sources})
 target_link_libraries(opjury_cuda PUBLIC opjury_types PRIVATE opjury_cuda_device opjury_infer fmt::fmt)
 
 if(NOT OPJURY_BUILD_TESTS)

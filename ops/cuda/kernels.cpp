@@ -10,7 +10,7 @@ namespace {
 
 struct Entry {
   std::string_view name;
-  Kernel (*prepare)(const Request& request);
+  cpu::Prepare* prepare;
   // Whether an input's values can be wrong though the output is empty.
   bool runs_when_empty = false;
 };

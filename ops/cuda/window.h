@@ -2,8 +2,6 @@
 
 // The choice of a kernel for a convolution or a pool.
 
-#include <optional>
-
 #include "ops/cuda/device/stencil.h"
 #include "ops/cuda/kernels.h"
 #include "ops/infer/problems.h"

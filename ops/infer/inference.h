@@ -10,25 +10,11 @@ namespace opjury::ops {
 
 using Specs = std::vector<TensorSpec>;
 
-Specs infer_conv(const Call& call);
-Specs infer_conv_transpose(const Call& call);
-Specs infer_max_pool(const Call& call);
-Specs infer_avg_pool(const Call& call);
-Specs infer_adaptive_avg_pool(const Call& call);
-Specs infer_concat(const Call& call);
-Specs infer_stack(const Call& call);
-Specs infer_gemm(const Call& call);
-Specs infer_dot(const Call& call);
-Specs infer_activation(const Call& call);
-Specs infer_abs(const Call& call);
-Specs infer_reshape(const Call& call);
-Specs infer_index_select(const Call& call);
-Specs infer_reflection_pad(const Call& call);
-Specs infer_reduce_extreme(const Call& call);
-Specs infer_var_mean(const Call& call);
-Specs infer_inverse(const Call& call);
-Specs infer_eigh(const Call& call);
-Specs infer_bernoulli(const Call& call);
+using Infer = Specs(const Call& call);
+Infer infer_conv, infer_conv_transpose, infer_max_pool, infer_avg_pool, infer_adaptive_avg_pool,
+    infer_concat, infer_stack, infer_gemm, infer_dot, infer_activation, infer_abs, infer_reshape,
+    infer_index_select, infer_reflection_pad, infer_reduce_extreme, infer_var_mean, infer_inverse,
+    infer_eigh, infer_bernoulli;
 
 // The strides under which X's own memory is reshape's output, if there are any.
 std::optional<Dims> reshape_view_strides(const TensorSpec& x, const Dims& shape);

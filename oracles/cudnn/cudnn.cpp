@@ -1,6 +1,7 @@
 #include "oracles/cudnn/cudnn.h"
 
-#include <algorithm>
+#include <fmt/core.h>
+
 #include <map>
 
 #include "oracles/cudnn/translation.h"
@@ -8,8 +9,8 @@
 namespace opjury::cudnn {
 namespace {
 
-const std::map<std::string, Enqueue (*)(Translation&)>& translators() {
-  static const std::map<std::string, Enqueue (*)(Translation&)> table = {
+const std::map<std::string, Translate*>& translators() {
+  static const std::map<std::string, Translate*> table = {
       {"conv", translate_conv},
       {"conv_transpose", translate_conv_transpose},
       {"max_pool", translate_max_pool},

@@ -1,6 +1,6 @@
 // activation, reduce_max and reduce_min, on X as one row.
 
-#include "oracles/naive/elementwise.h"
+#include "oracles/naive/naive.h"
 
 #include "oracles/cudnn/translation.h"
 
@@ -29,7 +29,8 @@ Enqueue translate_reduction(Translation& translation, cudnnReduceTensorOp_t op) 
 }  // namespace
 
 Enqueue translate_activation(Translation& translation) {
-  const auto [mode, alpha] = naive::read_activation(translation.job.check);
+  const std::string mode = translation.job.check.choice("mode");
+  const double alpha = naive::activation_alpha(translation.job.check);
   if (mode == "leaky_relu") throw Unsupported("cudnnActivationForward has no leaky_relu");
   const cudnnActivationMode_t function = mode == "relu"      ? CUDNN_ACTIVATION_RELU
                                          : mode == "elu"     ? CUDNN_ACTIVATION_ELU

@@ -51,13 +51,8 @@ class Translation {
   std::vector<std::pair<Tensor, Tensor>> copies_;
 };
 
-Enqueue translate_conv(Translation& translation);
-Enqueue translate_conv_transpose(Translation& translation);
-Enqueue translate_max_pool(Translation& translation);
-Enqueue translate_avg_pool(Translation& translation);
-Enqueue translate_adaptive_avg_pool(Translation& translation);
-Enqueue translate_activation(Translation& translation);
-Enqueue translate_reduce_max(Translation& translation);
-Enqueue translate_reduce_min(Translation& translation);
+using Translate = Enqueue(Translation& translation);
+Translate translate_conv, translate_conv_transpose, translate_max_pool, translate_avg_pool,
+    translate_adaptive_avg_pool, translate_activation, translate_reduce_max, translate_reduce_min;
 
 }  // namespace opjury::cudnn

@@ -71,10 +71,7 @@ void transposed_taps(const Axis& axis, int64_t output_position, std::vector<Tap>
 
 template <Geometry (*geometry_of)(const Checker&)>
 Specs convolution_outputs(const Checker& check) {
-  if (check.call.inputs[1].shape) {
-    const Geometry geometry = geometry_of(check);
-    return {geometry.output_for(check.call.inputs[0])};
-  }
+  if (check.call.inputs[1].shape) return spatial_outputs<geometry_of>(check);
   // W's rank is unknown: a size is known where every rank that is valid gives the same one.
   Specs readings;
   Call guess = check.call;

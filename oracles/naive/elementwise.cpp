@@ -1,4 +1,4 @@
-#include "oracles/naive/elementwise.h"
+
 
 #include "oracles/naive/bounds.h"
 #include "oracles/naive/naive.h"
@@ -10,17 +10,16 @@ namespace {
 constexpr double kFunctionSteps = 2 * 4;
 
 Specs activation_outputs(const Checker& check) {
-  read_activation(check);
+  activation_alpha(check);
   return {{check.call.inputs[0].dtype, check.call.inputs[0].shape}};
 }
 
-Truth activate(const ActivationCall& activation, const Arithmetic& arithmetic, double x) {
+Truth activate(const std::string& mode, double alpha, const Arithmetic& arithmetic, double x) {
   // Each of these is a difference in some sound formula, such as exp(x) - 1, 1 - 2 / (e^2x + 1)
   // or 1/2 + tanh(x/2)/2, so its budget counts in ULPs of the terms and not of the result.
   const auto approximated = [&](double value, double terms) -> Truth {
     return {value, arithmetic.rounded(value, arithmetic.gamma(kFunctionSteps) * terms)};
   };
-  const auto& [mode, alpha] = activation;
   if (std::isnan(x)) return {x, {}};
   if (mode == "sigmoid") return approximated(1 / (1 + std::exp(-x)), 1);
   if (mode == "tanh") return approximated(std::tanh(x), 1);
@@ -36,11 +35,12 @@ Truth activate(const ActivationCall& activation, const Arithmetic& arithmetic, d
 }
 
 Reference activation(const Checker& check, Inputs inputs, const Specs& outputs) {
-  const ActivationCall attributes = read_activation(check);
+  const std::string mode = check.choice("mode");
+  const double alpha = activation_alpha(check);
   ReferenceOutput y = bounded_output(outputs[0]);
   const Arithmetic arithmetic(inputs, y.values.dtype);
   for (int64_t i = 0; i < y.values.size(); ++i) {
-    store(y, i, activate(attributes, arithmetic, inputs[0].reals[i]));
+    store(y, i, activate(mode, alpha, arithmetic, inputs[0].reals[i]));
   }
   return reference_of(std::move(y));
 }
@@ -80,11 +80,11 @@ Reference absolute_value(const Checker&, Inputs inputs, const Specs& outputs) {
 
 }  // namespace
 
-ActivationCall read_activation(const Checker& check) {
+double activation_alpha(const Checker& check) {
   const std::string mode = check.choice("mode");
   check.require(!check.has("alpha") || mode == "leaky_relu" || mode == "elu",
                 "only leaky_relu and elu take alpha");
-  return {mode, check.has("alpha") ? check.number("alpha") : mode == "elu" ? 1 : 0.01};
+  return check.has("alpha") ? check.number("alpha") : mode == "elu" ? 1 : 0.01;
 }
 
 const Oracle kActivation{activation_outputs, activation};

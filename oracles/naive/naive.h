@@ -3,6 +3,7 @@
 // The oracle of last resort: plain loops in double precision. It validates calls and derives shapes
 // by itself, and shares no arithmetic with ops/.
 
+#include <cmath>
 #include <functional>
 #include <span>
 #include <vector>
@@ -33,8 +34,21 @@ Reference reference_of(Outputs&&... outputs) {
   return reference;
 }
 
+// Whether element `a` is a better maximum (or, without `largest`, minimum) than element `b`.
+// A NaN beats every number.
+inline bool beats(const Values& x, int64_t a, int64_t b, bool largest = true) {
+  if (is_integer(x.dtype)) {
+    return largest ? x.integers[a] > x.integers[b] : x.integers[a] < x.integers[b];
+  }
+  if (std::isnan(x.reals[a])) return !std::isnan(x.reals[b]);
+  return largest ? x.reals[a] > x.reals[b] : x.reals[a] < x.reals[b];
+}
+
 // Throws InvalidCall where two elements of an output buffer would share a place.
 void check_output_strides(const Dims& shape, const Dims& strides);
+
+// Validates an activation, and gives the `alpha` that it has or that its mode implies.
+double activation_alpha(const Checker& check);
 
 extern const Oracle kConv, kConvTranspose, kMaxPool, kAvgPool, kAdaptiveAvgPool, kConcat, kStack,
     kGemm, kDot, kActivation, kAbs, kReshape, kIndexSelect, kReflectionPad, kReduceMax, kReduceMin,

@@ -3,7 +3,6 @@
 
 #include "oracles/naive/bounds.h"
 #include "oracles/naive/naive.h"
-#include "oracles/naive/order.h"
 #include "oracles/naive/windows.h"
 
 namespace opjury::naive {
@@ -98,11 +97,6 @@ Reference average_windows(const Geometry& geometry, AxisTaps axis_taps, const Va
   return reference_of(std::move(y));
 }
 
-Specs avg_pool_outputs(const Checker& check) {
-  const PoolGeometry geometry = avg_pool_geometry(check);
-  return {geometry.output_for(check.call.inputs[0])};
-}
-
 Reference avg_pool(const Checker& check, Inputs inputs, const Specs& outputs) {
   const PoolGeometry geometry = avg_pool_geometry(check);
   return average_windows(geometry, sliding_taps, inputs[0], outputs[0],
@@ -129,11 +123,6 @@ void adaptive_taps(const Axis& axis, int64_t cell, std::vector<Tap>& taps) {
        ++i) {
     taps.push_back({i, 0});
   }
-}
-
-Specs adaptive_outputs(const Checker& check) {
-  const Geometry geometry = adaptive_geometry(check);
-  return {geometry.output_for(check.call.inputs[0])};
 }
 
 Reference adaptive_avg_pool(const Checker& check, Inputs inputs, const Specs& outputs) {
@@ -178,7 +167,8 @@ PoolGeometry avg_pool_geometry(const Checker& check) {
 }
 
 const Oracle kMaxPool{max_pool_outputs, max_pool, pool_terms<max_pool_geometry>};
-const Oracle kAvgPool{avg_pool_outputs, avg_pool, pool_terms<avg_pool_geometry>};
-const Oracle kAdaptiveAvgPool{adaptive_outputs, adaptive_avg_pool, adaptive_terms};
+const Oracle kAvgPool{spatial_outputs<avg_pool_geometry>, avg_pool, pool_terms<avg_pool_geometry>};
+const Oracle kAdaptiveAvgPool{spatial_outputs<adaptive_geometry>, adaptive_avg_pool,
+                              adaptive_terms};
 
 }  // namespace opjury::naive

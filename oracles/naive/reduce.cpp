@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "oracles/naive/naive.h"
-#include "oracles/naive/order.h"
 
 namespace opjury::naive {
 namespace {

@@ -21,11 +21,6 @@ Geometry reflection_geometry(const Checker& check) {
   return geometry;
 }
 
-Specs reflection_outputs(const Checker& check) {
-  const Geometry geometry = reflection_geometry(check);
-  return {geometry.output_for(check.call.inputs[0])};
-}
-
 void mirrored_tap(const Axis& axis, int64_t output_position, std::vector<Tap>& taps) {
   const int64_t last = axis.input - 1;
   const int64_t place = std::abs(output_position - axis.begin);
@@ -49,6 +44,6 @@ Reference reflection_pad(const Checker& check, Inputs inputs, const Specs& outpu
 
 }  // namespace
 
-const Oracle kReflectionPad{reflection_outputs, reflection_pad};
+const Oracle kReflectionPad{spatial_outputs<reflection_geometry>, reflection_pad};
 
 }  // namespace opjury::naive

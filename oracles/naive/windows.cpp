@@ -1,7 +1,5 @@
 #include "oracles/naive/windows.h"
 
-#include <algorithm>
-
 namespace opjury::naive {
 namespace {
 

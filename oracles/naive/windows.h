@@ -71,6 +71,12 @@ Geometry adaptive_geometry(const Checker& check);
 Geometry conv_geometry(const Checker& check);
 Geometry conv_transpose_geometry(const Checker& check);
 
+// For an operator whose one output follows from its geometry.
+template <auto geometry_of>
+std::vector<TensorSpec> spatial_outputs(const Checker& check) {
+  return {geometry_of(check).output_for(check.call.inputs[0])};
+}
+
 struct PoolGeometry : Geometry {
   bool return_indices = false;
   bool count_include_pad = false;

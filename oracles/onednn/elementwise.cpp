@@ -1,4 +1,4 @@
-#include "oracles/naive/elementwise.h"
+#include "oracles/naive/naive.h"
 
 #include "oracles/onednn/translation.h"
 
@@ -29,7 +29,8 @@ void apply_eltwise(Translation& translation, Eltwise::Kind kind, double alpha, E
 }  // namespace
 
 void translate_activation(Translation& translation) {
-  const auto [mode, alpha] = naive::read_activation(translation.check);
+  const std::string mode = translation.check.choice("mode");
+  const double alpha = naive::activation_alpha(translation.check);
   if (mode == "relu") return apply_eltwise(translation, Eltwise::Kind::relu, 0, Effect::selects);
   const Eltwise::Kind kind = mode == "leaky_relu" ? Eltwise::Kind::relu
                              : mode == "elu"      ? Eltwise::Kind::elu

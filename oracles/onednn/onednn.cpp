@@ -10,7 +10,7 @@ namespace {
 
 struct Operator {
   std::string_view name;
-  void (*translate)(Translation&);
+  Translate* translate;
   // Beyond `strided` and `plain`, which every operator has.
   std::vector<Form> usual_forms{};
   std::vector<Form> rare_forms{};

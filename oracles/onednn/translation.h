@@ -89,18 +89,9 @@ Dims joined_pads(const Window& window);
 void translate(Translation& translation);
 
 // Each operator's translation.
-void translate_conv(Translation& translation);
-void translate_conv_transpose(Translation& translation);
-void translate_max_pool(Translation& translation);
-void translate_avg_pool(Translation& translation);
-void translate_adaptive_avg_pool(Translation& translation);
-void translate_concat(Translation& translation);
-void translate_stack(Translation& translation);
-void translate_gemm(Translation& translation);
-void translate_dot(Translation& translation);
-void translate_activation(Translation& translation);
-void translate_abs(Translation& translation);
-void translate_reduce_max(Translation& translation);
-void translate_reduce_min(Translation& translation);
+using Translate = void(Translation& translation);
+Translate translate_conv, translate_conv_transpose, translate_max_pool, translate_avg_pool,
+    translate_adaptive_avg_pool, translate_concat, translate_stack, translate_gemm, translate_dot,
+    translate_activation, translate_abs, translate_reduce_max, translate_reduce_min;
 
 }  // namespace opjury::onednn

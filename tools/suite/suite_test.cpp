@@ -28,7 +28,7 @@ TEST(Suite, CoversEveryRuleAndAllThatAnotherSeedReaches) {
   };
   draw(core_operators(), 20'000);
   for (const Operator& op : operators()) {
-    if (!core_operators().contains(op.name())) draw({op.name()}, 400 * op.drawing.weight);
+    if (!op.is_core) draw({op.name()}, 400 * op.drawing.weight);
   }
   std::vector<std::string> missing;
   std::ranges::set_difference(reached, covered, std::back_inserter(missing));

@@ -49,17 +49,13 @@ Case widened(const Case& shrunk, const Probe& probe) {
       continue;
     // A fault may depend on a remainder, which a multiple of 6 keeps for most strides.
     for (int64_t value : is_plain ? Dims{extent.value + 6, extent.value + 4} : Dims{3, 2}) {
-      Case wider = test;
-      try {
-        if (!set_extent(wider, extent, value)) continue;
-        if (oracle_work(wider.call(), outputs_of(wider.call())) > kMostWidenedWork) continue;
+      const auto still_fails = [&](Case& wider) {
+        const auto outputs = outputs_if_valid(wider);
+        if (!outputs || oracle_work(wider.call(), *outputs) > kMostWidenedWork) return false;
         refit_out(test, wider);
-      } catch (const InvalidCall&) {
-        continue;
-      }
-      if (!fails(wider, probe)) continue;
-      test = std::move(wider);
-      break;
+        return fails(wider, probe);
+      };
+      if (try_extent(test, extent, value, still_fails)) break;
     }
   }
   return test;

@@ -150,13 +150,8 @@ class Pattern {
   std::vector<std::set<int64_t>> hit_;
 };
 
-double number_at(const Values& values, int64_t element) {
-  return is_integer(values.dtype) ? static_cast<double>(values.integers[element])
-                                  : values.reals[element * values.parts()];
-}
-
 std::complex<double> complex_at(const Values& values, int64_t element) {
-  return {number_at(values, element), is_complex(values.dtype) ? values.reals[2 * element + 1] : 0};
+  return {values.number(element), is_complex(values.dtype) ? values.reals[2 * element + 1] : 0};
 }
 
 // Some faults follow the values, and lie wherever those do.
@@ -173,7 +168,7 @@ std::string wrong_values_text(const Values& expected, const std::vector<bool>& i
   for (const auto& [name, holds, least_evidence] : kClasses) {
     int64_t wrong_members = 0;
     for (int64_t element = 0; element < expected.size(); ++element)
-      wrong_members += is_wrong[element] && holds(number_at(expected, element)) ? 1 : 0;
+      wrong_members += is_wrong[element] && holds(expected.number(element)) ? 1 : 0;
     if (wrong_members == wrong && wrong >= least_evidence)
       return fmt::format("where the result should be {}", name);
   }

@@ -123,15 +123,12 @@ bool simplify_inputs(const Case& test, const Offer& offer) {
 bool simplify_out(const Case& test, const Offer& offer) {
   if (!test.out) return false;
   if (offer_edit(test, offer, [](Case& c) { c.out.reset(); })) return true;
-  try {
-    const std::vector<TensorSpec> outputs = outputs_of(test.actual_call());
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      for (const Dims& strides : simpler_strides(*outputs[i].shape, test.out->at(i))) {
-        if (offer_edit(test, offer, [&](Case& c) { c.out->at(i) = strides; })) return true;
-      }
+  // A broken call has no outputs to lay out.
+  const auto outputs = outputs_if_valid(test).value_or(std::vector<TensorSpec>{});
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    for (const Dims& strides : simpler_strides(*outputs[i].shape, test.out->at(i))) {
+      if (offer_edit(test, offer, [&](Case& c) { c.out->at(i) = strides; })) return true;
     }
-  } catch (const InvalidCall&) {
-    // A broken call has no outputs to lay out.
   }
   return false;
 }

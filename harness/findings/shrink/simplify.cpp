@@ -1,7 +1,6 @@
 #include "harness/findings/shrink/simplify.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "harness/operators/calls.h"
 #include "harness/problem/features.h"

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "harness/frontends/cli/generated.h"
 #include "harness/frontends/cli/saved.h"
 #include "harness/sources/files/case_files.h"

@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 #include <random>
 
+#include "harness/case/fill_bits.h"
 #include "harness/frontends/cli/command_line.h"
 #include "harness/operators/calls.h"
-#include "harness/problem/fill.h"
 #include "harness/sources/files/case_files.h"
 #include "harness/sources/files/case_json.h"
 #include "harness/sources/generate/neighbours.h"

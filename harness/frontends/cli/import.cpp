@@ -4,9 +4,9 @@
 
 #include <cstring>
 
+#include "harness/case/names.h"
 #include "harness/frontends/cli/command_line.h"
 #include "harness/frontends/cli/session.h"
-#include "harness/sources/files/case_json.h"
 #include "harness/sources/import/batch_settings.h"
 
 namespace opjury::harness {

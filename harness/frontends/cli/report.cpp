@@ -1,4 +1,3 @@
-#include <fmt/core.h>
 
 #include "harness/frontends/cli/closing.h"
 #include "harness/frontends/cli/command_line.h"

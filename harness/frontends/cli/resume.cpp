@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "harness/frontends/cli/messages.h"
 #include "harness/frontends/cli/replay_lines.h"
 #include "ops/text.h"

@@ -6,8 +6,6 @@
 #include <filesystem>
 #include <set>
 
-#include "harness/sources/files/libfuzzer_names.h"
-
 namespace opjury::harness {
 namespace {
 

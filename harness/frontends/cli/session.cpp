@@ -50,11 +50,10 @@ Session::Session(const Program& program, JudgingArguments arguments, bool is_tim
               .no_longer_failing = known_.no_longer_failing} {}
 
 bool Session::includes(const Scope& named, const std::string& op) {
-  static const std::set<std::string> kCore = core_operators();
   bool is_named = named.ops.contains(op);
   for (size_t i = 0; i < workers_.size(); ++i)
     is_named |= !workers_.at(i).is_oracle() && workers_.at(i).info().scope.ops.contains(op);
-  return named.has_op(op) && (is_named || kCore.contains(op));
+  return named.has_op(op) && (is_named || operator_named(op).is_core);
 }
 
 Campaign Session::campaign() const {

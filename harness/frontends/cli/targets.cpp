@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "harness/frontends/cli/commands.h"
-#include "harness/operators/calls.h"
+#include "harness/operators/registry.h"
 #include "harness/targets/worker/worker.h"
 #include "ops/text.h"
 #include "reports/terminal.h"

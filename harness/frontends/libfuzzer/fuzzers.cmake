@@ -28,7 +28,7 @@ function(harness_part name included excluded)
   list(TRANSFORM sources PREPEND ../../)
   opjury_library(${name} ${sources})
   target_include_directories(${name} PRIVATE ${PROJECT_BINARY_DIR}/generated)
-  target_link_libraries(${name} PUBLIC opjury_naive opjury_reports)
+  target_link_libraries(${name} PUBLIC opjury_naive opjury_reports opjury_plugin rapidcheck)
 endfunction()
 
 function(add_fuzzer name)
@@ -68,7 +68,7 @@ set(readers "^sources/files/(case_files|case_reader|records)\\.|^problem/limits\
 harness_part(opjury_readers ${readers} "onnx|import/import\\.")
 harness_part(opjury_judging
   "^(support|case|operators|problem|sources|judge)/|^targets/(target|worker/(arena|server)|builtin/cpu(_api)?)\\."
-  "${readers}|seeded|neighbour|pair_coverage|slowness|worker_set")
+  "${readers}|neighbour|pair_coverage|slowness|worker_set")
 target_link_libraries(opjury_readers PUBLIC opjury_judging)
 target_link_libraries(opjury_judging PUBLIC opjury_readers opjury_ops)
 

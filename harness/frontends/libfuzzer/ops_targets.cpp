@@ -1,5 +1,4 @@
 #include "harness/frontends/libfuzzer/kernel_entry.h"
-#include "harness/targets/builtin/cpu_api.h"
 #include "harness/targets/builtin/table.h"
 
 namespace opjury::harness {

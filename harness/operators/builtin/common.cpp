@@ -5,11 +5,11 @@
 namespace opjury::harness {
 
 AttributeSpec axis_attribute(std::optional<int64_t> usual) {
-  return {.name = "axis",
-          .type = AttributeSpec::axis,
-          .presence = usual ? AttributeSpec::defaulted : AttributeSpec::required,
-          .usual = usual.value_or(0),
-          .fields = {&OpjuryCall::axis}};
+  return {"axis",
+          AttributeSpec::axis,
+          usual ? AttributeSpec::defaulted : AttributeSpec::required,
+          usual.value_or(0),
+          {&OpjuryCall::axis}};
 }
 
 int64_t axis_from_front(const Case& test, int64_t rank) {
@@ -85,43 +85,53 @@ CountedFeature counted_negative_axis() {
 
 size_t first_input_if_any_axis(const Case& test) { return rank_of(test) > 0 ? 1 : 0; }
 
+Breaker always(std::string rule, std::function<void(Choices&, Case&)> edit) {
+  return {std::move(rule), [edit = std::move(edit)](Choices& choices, Case& test) {
+            edit(choices, test);
+            return true;
+          }};
+}
+
+Breaker not_positive(const std::string& attribute) {
+  return bad_value(attribute + " is positive", attribute, {int64_t{0}, int64_t{0}, int64_t{-1}});
+}
+
 Breaker missing(const char* attribute) {
   return {std::string(attribute) + " is given",
           [=](Choices&, Case& test) { return test.attrs.erase(attribute) > 0; }};
 }
 
-Breaker bad_flag(const std::string& attribute) {
-  return {"a flag is true, false, 1 or 0", [=](Choices& choices, Case& test) {
-            test.attrs[attribute] = choices.pick<int64_t>({2, -1});
-            return true;
-          }};
+Breaker bad_value(std::string rule, const std::string& attribute, std::vector<Attribute> values) {
+  return always(std::move(rule),
+                [attribute, values = std::move(values)](Choices& choices, Case& test) {
+                  test.attrs[attribute] = choices.pick(values);
+                });
 }
 
-Breaker bad_enum(const char* attribute, std::vector<std::string> near_misses) {
-  return {std::string(attribute) + " has a known value",
-          [attribute, names = std::move(near_misses)](Choices& choices, Case& test) {
-            test.attrs[attribute] = choices.pick(names);
-            return true;
-          }};
+Breaker bad_flag(const std::string& attribute) {
+  return bad_value("a flag is true, false, 1 or 0", attribute, {int64_t{2}, int64_t{-1}});
+}
+
+Breaker bad_enum(const std::string& attribute, std::vector<std::string> near_misses) {
+  return bad_value(attribute + " has a known value", attribute,
+                   {near_misses.begin(), near_misses.end()});
 }
 
 Breaker axis_out_of_range(int64_t extra_axes) {
-  return {"the axis is in range", [=](Choices& choices, Case& test) {
-            test.attrs["axis"] = choices.axis_past(rank_of(test) + extra_axes);
-            return true;
-          }};
+  return always("the axis is in range", [=](Choices& choices, Case& test) {
+    test.attrs["axis"] = choices.axis_past(rank_of(test) + extra_axes);
+  });
 }
 
 Breaker wrong_rank(const char* rule, size_t inputs) {
-  return {rule, [=](Choices& choices, Case& test) {
-            Dims& shape = test.shape(choices.below(inputs));
-            if (!shape.empty() && choices.chance(50)) {
-              shape.pop_back();
-            } else {
-              shape.insert(choices.chance(50) ? shape.begin() : shape.end(), 1);
-            }
-            return true;
-          }};
+  return always(rule, [=](Choices& choices, Case& test) {
+    Dims& shape = test.shape(choices.below(inputs));
+    if (!shape.empty() && choices.chance(50)) {
+      shape.pop_back();
+    } else {
+      shape.insert(choices.chance(50) ? shape.begin() : shape.end(), 1);
+    }
+  });
 }
 
 void nudge(Choices& choices, int64_t& size, int64_t least) {

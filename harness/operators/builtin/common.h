@@ -31,7 +31,7 @@ inline int64_t integer_or(const Case& test, std::string_view attribute, int64_t 
 }
 
 inline AttributeSpec flag_attribute(const char* name, int32_t OpjuryCall::*field) {
-  return {.name = name, .type = AttributeSpec::flag, .fields = {field}};
+  return {name, AttributeSpec::flag, AttributeSpec::defaulted, false, {field}};
 }
 
 // `axis`, which is required unless it has a default.
@@ -69,9 +69,13 @@ inline bool has_tail(int64_t size) { return size > 8 && size % 8 != 0; }
 // For Editing::batched_inputs: the first input, if it has an axis.
 size_t first_input_if_any_axis(const Case& test);
 
+// For a rule that any case can be made to break.
+Breaker always(std::string rule, std::function<void(Choices& choices, Case& test)> edit);
+Breaker not_positive(const std::string& attribute);
 Breaker missing(const char* attribute);
+Breaker bad_value(std::string rule, const std::string& attribute, std::vector<Attribute> values);
 Breaker bad_flag(const std::string& attribute);
-Breaker bad_enum(const char* attribute, std::vector<std::string> near_misses);
+Breaker bad_enum(const std::string& attribute, std::vector<std::string> near_misses);
 // The `axis`, in a tensor with `extra_axes` more than the first input.
 Breaker axis_out_of_range(int64_t extra_axes = 0);
 // One of the first `inputs` gets an axis more or fewer.

@@ -126,20 +126,18 @@ bool break_equal_ranks(Choices& choices, Case& test) {
   return true;
 }
 
-bool break_concat_rank(Choices&, Case& test) {
+void break_concat_rank(Choices&, Case& test) {
   for (Input& input : test.inputs) input.spec.shape->clear();
   test.attrs["axis"] = int64_t{0};
-  return true;
 }
 
 // Two, or five so that the sum wraps round to a plausible size.
-bool break_joined_size(Choices& choices, Case& test) {
+void break_joined_size(Choices& choices, Case& test) {
   Input input = test.inputs[0];
   std::ranges::fill(*input.spec.shape, 1);
   input.spec.shape->at(axis_from_front(test, rank_of(test))) = int64_t{1} << 62;
   test.inputs.assign(choices.pick({2, 5}), input);
   test.infer_only = true;
-  return true;
 }
 
 template <bool stacks>
@@ -171,8 +169,8 @@ Operator joining_operator() {
 
 Operator concat_operator() {
   Operator op = joining_operator<false>();
-  append(op.drawing.breakers, {{"the rank is at least 1", break_concat_rank},
-                               {"sizes are at most 2^63 - 1", break_joined_size}});
+  append(op.drawing.breakers, {always("the rank is at least 1", break_concat_rank),
+                               always("sizes are at most 2^63 - 1", break_joined_size)});
   return op;
 }
 

@@ -139,13 +139,12 @@ bool break_group_dividing_filters(Choices&, Case& test) {
   return integer_or(test, "group", 1) > 1;
 }
 
-bool break_output_padding(Choices& choices, Case& test) {
+void break_output_padding(Choices& choices, Case& test) {
   const int64_t count = spatial_axes(test).count;
   const int64_t index = choices.between(0, count - 1);
   const Axis axis = geometry_of(test.call()).axes[index];
   list_attribute(test, "output_padding")[index] =
       choices.chance(25) ? -1 : std::max(axis.stride, axis.dilation);
-  return true;
 }
 
 bool break_transposed_output_size(Choices& choices, Case& test) {
@@ -165,26 +164,19 @@ template <bool transposed>
 std::vector<Breaker> conv_breakers() {
   return {{"B is [M]", break_bias},
           {"group divides C", break_group_dividing_channels<transposed>},
-          {"group is positive",
-           [](Choices& choices, Case& test) {
-             test.attrs["group"] = choices.pick<int64_t>({0, 0, -1});
-             return true;
-           }},
-          {"kernel sizes are at least 1",
-           [](Choices& choices, Case& test) {
-             test.shape(1)[choices.between(2, rank_of(test, 1) - 1)] = 0;
-             return true;
-           }},
-          {"output channels are at least 1",
-           [](Choices&, Case& test) {
-             test.shape(1)[transposed ? 1 : 0] = 0;
-             if (test.inputs.size() == 3) test.shape(2)[0] = 0;
-             return true;
-           }},
-          {transposed ? "W[0] is C" : "W[1] is C/group", [](Choices& choices, Case& test) {
-             nudge(choices, test.shape(1)[transposed ? 0 : 1]);
-             return true;
-           }}};
+          not_positive("group"),
+          always("kernel sizes are at least 1",
+                 [](Choices& choices, Case& test) {
+                   test.shape(1)[choices.between(2, rank_of(test, 1) - 1)] = 0;
+                 }),
+          always("output channels are at least 1",
+                 [](Choices&, Case& test) {
+                   test.shape(1)[transposed ? 1 : 0] = 0;
+                   if (test.inputs.size() == 3) test.shape(2)[0] = 0;
+                 }),
+          always(transposed ? "W[0] is C" : "W[1] is C/group", [](Choices& choices, Case& test) {
+            nudge(choices, test.shape(1)[transposed ? 0 : 1]);
+          })};
 }
 
 // The same channels in other groups. W's second size is the only one that counts within a group.
@@ -216,8 +208,8 @@ Operator convolution_operator(const char* name, const naive::Oracle& oracle, Sli
   op.signature.attributes.push_back({.name = "group",
                                      .type = AttributeSpec::integer,
                                      .usual = int64_t{1},
-                                     .phrase = "group > 1",
-                                     .fields = {&OpjuryCall::group}});
+                                     .fields = {&OpjuryCall::group},
+                                     .phrase = "group > 1"});
   op.editing.extents = conv_extents<transposed>;
   op.editing.further_input = [](const Case& test) {
     return Input{{test.dtype(), Dims{geometry_of(test.call()).output_channels}}};
@@ -247,7 +239,7 @@ Operator conv_transpose_operator() {
           by_axis("output_shape", AttributeSpec::optional, 1)});
   op.signature.attributes.back().weight = kRestatesPads;
   append(op.drawing.breakers,
-         {{"0 <= output_padding < max(stride, dilation)", break_output_padding},
+         {always("0 <= output_padding < max(stride, dilation)", break_output_padding),
           {"output spatial sizes are at least 1", break_transposed_output_size},
           wrong_length("output_padding"),
           wrong_length("output_shape")});

@@ -1,4 +1,3 @@
-#include "oracles/naive/elementwise.h"
 #include "harness/operators/builtin/common.h"
 #include "ops/enums.h"
 #include "ops/text.h"
@@ -33,7 +32,7 @@ bool break_alpha(Choices&, Case& test) {
 }
 
 void resolve_alpha(ResolvedAttributes& resolved) {
-  resolved.values["alpha"] = naive::read_activation(checked(resolved.test.call())).alpha;
+  resolved.values["alpha"] = naive::activation_alpha(checked(resolved.test.call()));
 }
 
 }  // namespace
@@ -42,12 +41,10 @@ Operator activation_operator() {
   const AttributeSpec mode{.name = "mode",
                            .type = AttributeSpec::choice,
                            .presence = AttributeSpec::required,
-                           .choices = {ops::kActivationNames.begin(), ops::kActivationNames.end()},
-                           .fields = {&OpjuryCall::mode}};
-  const AttributeSpec alpha{.name = "alpha",
-                            .type = AttributeSpec::real,
-                            .presence = AttributeSpec::optional,
-                            .fields = {&OpjuryCall::alpha}};
+                           .fields = {&OpjuryCall::mode},
+                           .choices = {ops::kActivationNames.begin(), ops::kActivationNames.end()}};
+  const AttributeSpec alpha{
+      "alpha", AttributeSpec::real, AttributeSpec::optional, {}, {&OpjuryCall::alpha}};
   return {.signature = {.name = "activation", .dtypes = {kFloats}, .attributes = {mode, alpha}},
           .oracle = naive::kActivation,
           .drawing = {.small = draw_activation,

@@ -70,25 +70,20 @@ bool break_index_range(Choices& choices, Case& test) {
 }
 
 std::vector<Breaker> index_select_breakers() {
-  return {missing("axis"),
-          axis_out_of_range(),
-          {"an index is in [0, size)", break_index_range},
-          {"the index is i64 or i32",
-           [](Choices& choices, Case& test) {
-             test.inputs[1].spec.dtype = choices.pick({DType::f32, DType::u8, DType::i8});
-             return true;
-           }},
-          {"the index is 0-D or 1-D",
-           [](Choices&, Case& test) {
-             test.shape(1).resize(2, 1);
-             return true;
-           }},
-          {"a scalar X takes exactly one index", [](Choices& choices, Case& test) {
-             test.attrs["axis"] = int64_t{0};
-             test.shape(0).clear();
-             test.shape(1) = {choices.pick({2, 0})};
-             return true;
-           }}};
+  return {
+      missing("axis"),
+      axis_out_of_range(),
+      {"an index is in [0, size)", break_index_range},
+      always("the index is i64 or i32",
+             [](Choices& choices, Case& test) {
+               test.inputs[1].spec.dtype = choices.pick({DType::f32, DType::u8, DType::i8});
+             }),
+      always("the index is 0-D or 1-D", [](Choices&, Case& test) { test.shape(1).resize(2, 1); }),
+      always("a scalar X takes exactly one index", [](Choices& choices, Case& test) {
+        test.attrs["axis"] = int64_t{0};
+        test.shape(0).clear();
+        test.shape(1) = {choices.pick({2, 0})};
+      })};
 }
 
 bool has_i32_index(const CallFacts& facts) { return facts.test.inputs[1].spec.dtype == DType::i32; }

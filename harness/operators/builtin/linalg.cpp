@@ -74,15 +74,13 @@ bool break_nonzero_lines(Choices& choices, Case& test) {
 }
 
 Operator matrix_operator(Signature signature, const naive::Oracle& oracle, Drawing drawing) {
-  prepend(drawing.breakers, {{"the rank is at least 2",
-                              [](Choices& choices, Case& test) {
-                                test.shape(0).resize(choices.pick({1, 1, 0}));
-                                return true;
-                              }},
-                             {"the matrices are square", [](Choices& choices, Case& test) {
-                                nudge(choices, test.shape(0).back(), 0);
-                                return true;
-                              }}});
+  prepend(drawing.breakers, {always("the rank is at least 2",
+                                    [](Choices& choices, Case& test) {
+                                      test.shape(0).resize(choices.pick({1, 1, 0}));
+                                    }),
+                             always("the matrices are square", [](Choices& choices, Case& test) {
+                               nudge(choices, test.shape(0).back(), 0);
+                             })});
   return {std::move(signature), oracle, std::move(drawing), {matrix_extents, without_each_axis}};
 }
 
@@ -99,8 +97,8 @@ Operator eigh_operator() {
   const AttributeSpec uplo{.name = "uplo",
                            .type = AttributeSpec::choice,
                            .usual = std::string(ops::kTriangleNames[0]),
-                           .choices = {ops::kTriangleNames.begin(), ops::kTriangleNames.end()},
-                           .fields = {&OpjuryCall::upper}};
+                           .fields = {&OpjuryCall::upper},
+                           .choices = {ops::kTriangleNames.begin(), ops::kTriangleNames.end()}};
   Operator op = matrix_operator(
       {"eigh", {kWideFloats | kComplex}, {{"X"}}, {{"values"}, {"vectors"}}, {uplo}}, naive::kEigh,
       {.small = draw_eigh,

@@ -55,11 +55,6 @@ Operator pool_operator(Signature signature, const naive::Oracle& oracle, Drawing
   return op;
 }
 
-bool break_divisor(Choices& choices, Case& test) {
-  test.attrs["divisor_override"] = choices.pick<int64_t>({0, 0, -1});
-  return true;
-}
-
 }  // namespace
 
 Operator max_pool_operator() {
@@ -73,10 +68,11 @@ Operator max_pool_operator() {
 }
 
 Operator avg_pool_operator() {
-  const AttributeSpec divisor{.name = "divisor_override",
-                              .type = AttributeSpec::integer,
-                              .presence = AttributeSpec::optional,
-                              .fields = {&OpjuryCall::divisor_override}};
+  const AttributeSpec divisor{"divisor_override",
+                              AttributeSpec::integer,
+                              AttributeSpec::optional,
+                              {},
+                              {&OpjuryCall::divisor_override}};
   Operator op = pool_operator(
       {.name = "avg_pool",
        .dtypes = {kFloats},
@@ -84,7 +80,7 @@ Operator avg_pool_operator() {
                       divisor}},
       naive::kAvgPool, {draw_avg_pool<draw_window>, draw_avg_pool<draw_layer_window>},
       {naive::avg_pool_geometry});
-  op.drawing.breakers.push_back({"divisor_override is positive", break_divisor});
+  op.drawing.breakers.push_back(not_positive("divisor_override"));
   op.features.counted.push_back(counted_attribute("divisor_override"));
   op.resolve = [resolve_window = op.resolve](ResolvedAttributes& resolved) {
     // To a plugin 0 means none, so it could not see that this is wrong.

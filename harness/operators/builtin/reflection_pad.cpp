@@ -16,26 +16,25 @@ void draw_reflection_pad(Choices& choices, DType dtype, Case& test) {
   add_spatial_input(choices, dtype, draw_channels(choices), sizes, test);
 }
 
-bool break_pad_below_size(Choices& choices, Case& test) {
+void break_pad_below_size(Choices& choices, Case& test) {
   const SpatialAxes axes = spatial_axes(test);
   const int64_t index = choices.between(0, 2 * axes.count - 1);
   test.find<Dims>("pads")->at(index) = test.shape(0)[axes.first + index % axes.count];
-  return true;
 }
 
 }  // namespace
 
 Operator reflection_pad_operator() {
-  return spatial_operator({.name = "reflection_pad",
-                           .dtypes = {kEveryDType},
-                           .attributes = {pads_attribute(AttributeSpec::required)}},
-                          naive::kReflectionPad,
-                          {.small = draw_reflection_pad,
-                           .weight = 2,
-                           .breakers = {missing("pads"),
-                                        wrong_length("pads"),
-                                        bad_entry("pads are non-negative", "pads", {-1}),
-                                        {"each pad is less than the size", break_pad_below_size}}});
+  return spatial_operator(
+      {.name = "reflection_pad",
+       .dtypes = {kEveryDType},
+       .attributes = {pads_attribute(AttributeSpec::required)}},
+      naive::kReflectionPad,
+      {.small = draw_reflection_pad,
+       .weight = 2,
+       .breakers = {missing("pads"), wrong_length("pads"),
+                    bad_entry("pads are non-negative", "pads", {-1}),
+                    always("each pad is less than the size", break_pad_below_size)}});
 }
 
 }  // namespace opjury::harness

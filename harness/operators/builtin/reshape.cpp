@@ -146,10 +146,8 @@ void resolve_shape(ResolvedAttributes& resolved) {
 }  // namespace
 
 Operator reshape_operator() {
-  const AttributeSpec shape{.name = "shape",
-                            .type = AttributeSpec::list,
-                            .presence = AttributeSpec::required,
-                            .fields = {&OpjuryCall::list}};
+  const AttributeSpec shape{
+      "shape", AttributeSpec::list, AttributeSpec::required, {}, {&OpjuryCall::list}};
   return {.signature = {.name = "reshape",
                         .dtypes = {kEveryDType},
                         .attributes = {shape, flag_attribute("allowzero", &OpjuryCall::allowzero)}},

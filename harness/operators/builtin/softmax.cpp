@@ -59,10 +59,9 @@ std::vector<Extent> softmax_extents(const Case& test) {
   return extents;
 }
 
-bool make_scalar(Choices&, Case& test) {
+void make_scalar(Choices&, Case& test) {
   test.shape(0).clear();
   test.attrs.erase("axis");
-  return true;
 }
 
 std::vector<CountedFeature> softmax_counted_features() {
@@ -85,9 +84,8 @@ Operator softmax_operator() {
           .oracle = naive::kSoftmax,
           .drawing = {.small = draw_softmax,
                       .weight = 3,
-                      .breakers = {{"the rank is at least 1", make_scalar},
-                                   axis_out_of_range(),
-                                   bad_flag("log")},
+                      .breakers = {always("the rank is at least 1", make_scalar),
+                                   axis_out_of_range(), bad_flag("log")},
                       .adapt_fill = fill_logits},
           .editing = {softmax_extents, simpler_axis_forms,
                       [](const Case& test) { return row_axis(test) > 0 ? 1 : 0; }},

@@ -25,7 +25,7 @@ void add_spatial_axis(Case& test) {
   }
 }
 
-bool break_input_rank(Choices& choices, Case& test) {
+void break_input_rank(Choices& choices, Case& test) {
   Dims& shape = test.shape(0);
   const SpatialAxes axes = spatial_axes(test);
   if (choices.chance(50)) {
@@ -33,17 +33,15 @@ bool break_input_rank(Choices& choices, Case& test) {
   } else {
     shape.erase(shape.begin(), shape.begin() + axes.first);
   }
-  return true;
 }
 
-bool break_spatial_rank(Choices& choices, Case& test) {
+void break_spatial_rank(Choices& choices, Case& test) {
   const int64_t count = spatial_axes(test).count;
   if (count == 1 && choices.chance(50)) {
     drop_spatial_axis(test, 0);
   } else {
     for (int64_t rank = count; rank < 4; ++rank) add_spatial_axis(test);
   }
-  return true;
 }
 
 std::vector<CountedFeature> spatial_counted_features() {
@@ -78,18 +76,14 @@ std::vector<CountedFeature> spatial_counted_features() {
 }
 
 std::vector<Breaker> spatial_breakers() {
-  return {{"X is [N, C, spatial...] or [C, spatial...]", break_input_rank},
-          {"there are 1 to 3 spatial dimensions", break_spatial_rank},
-          {"input channels are at least 1",
-           [](Choices&, Case& test) {
-             test.shape(0)[spatial_axes(test).channel()] = 0;
-             return true;
-           }},
-          {"input spatial sizes are at least 1", [](Choices& choices, Case& test) {
-             const SpatialAxes axes = spatial_axes(test);
-             test.shape(0)[axes.first + choices.below(axes.count)] = 0;
-             return true;
-           }}};
+  return {always("X is [N, C, spatial...] or [C, spatial...]", break_input_rank),
+          always("there are 1 to 3 spatial dimensions", break_spatial_rank),
+          always("input channels are at least 1",
+                 [](Choices&, Case& test) { test.shape(0)[spatial_axes(test).channel()] = 0; }),
+          always("input spatial sizes are at least 1", [](Choices& choices, Case& test) {
+            const SpatialAxes axes = spatial_axes(test);
+            test.shape(0)[axes.first + choices.below(axes.count)] = 0;
+          })};
 }
 
 bool step_spatial_attribute(Choices& choices, Case& test) {
@@ -110,13 +104,8 @@ bool step_spatial_attribute(Choices& choices, Case& test) {
 
 AttributeSpec by_axis(const char* name, AttributeSpec::Presence presence, int64_t usual,
                       std::vector<PluginField> fields, const char* phrase) {
-  return {.name = name,
-          .type = AttributeSpec::list,
-          .presence = presence,
-          .usual = usual,
-          .per_axis = std::max<int64_t>(std::ssize(fields), 1),
-          .phrase = phrase,
-          .fields = std::move(fields)};
+  const int64_t per_axis = std::max<int64_t>(std::ssize(fields), 1);
+  return {name, AttributeSpec::list, presence, usual, std::move(fields), per_axis, {}, phrase};
 }
 
 AttributeSpec pads_attribute(AttributeSpec::Presence presence) {
@@ -208,21 +197,20 @@ std::vector<Feature> spatial_features(const Case& test) {
 }
 
 Breaker bad_entry(const char* rule, const char* attribute, Dims bad_values) {
-  return {rule, [=, values = std::move(bad_values)](Choices& choices, Case& test) {
-            Dims& list = list_attribute(test, attribute);
-            const uint64_t index = choices.below(list.size());
-            list[index] = choices.pick(values);
-            return true;
-          }};
+  return always(rule, [=, values = std::move(bad_values)](Choices& choices, Case& test) {
+    Dims& list = list_attribute(test, attribute);
+    const uint64_t index = choices.below(list.size());
+    list[index] = choices.pick(values);
+  });
 }
 
 Breaker wrong_length(const char* attribute) {
-  return {std::string(attribute) + " has the right length", [=](Choices& choices, Case& test) {
-            Dims& list = list_attribute(test, attribute);
-            list.resize(choices.chance(50) ? list.size() + 1 : list.size() - 1,
-                        std::get<int64_t>(attribute_spec(test, attribute)->usual));
-            return true;
-          }};
+  return always(std::string(attribute) + " has the right length",
+                [=](Choices& choices, Case& test) {
+                  Dims& list = list_attribute(test, attribute);
+                  list.resize(choices.chance(50) ? list.size() + 1 : list.size() - 1,
+                              std::get<int64_t>(attribute_spec(test, attribute)->usual));
+                });
 }
 
 }  // namespace opjury::harness

@@ -43,16 +43,14 @@ std::vector<Feature> var_mean_features(const Case& test) {
   return {};
 }
 
-bool break_distinct_axes(Choices& choices, Case& test) {
+void break_distinct_axes(Choices& choices, Case& test) {
   const int64_t rank = std::max<int64_t>(rank_of(test), 1);
   const int64_t axis = choices.between(0, rank - 1);
   test.attrs["axes"] = Dims{choices.either_end(axis, rank), choices.either_end(axis, rank)};
-  return true;
 }
 
-bool break_axes_range(Choices& choices, Case& test) {
+void break_axes_range(Choices& choices, Case& test) {
   test.attrs["axes"] = Dims{choices.axis_past(rank_of(test))};
-  return true;
 }
 
 // All those that are reduced, from 0 and ascending.
@@ -70,10 +68,11 @@ void resolve_axes(ResolvedAttributes& resolved) {
 Operator var_mean_operator() {
   const AttributeSpec axes{
       .name = "axes", .type = AttributeSpec::list, .usual = Dims{}, .fields = {&OpjuryCall::list}};
-  const AttributeSpec correction{.name = "correction",
-                                 .type = AttributeSpec::real,
-                                 .usual = int64_t{1},
-                                 .fields = {&OpjuryCall::correction}};
+  const AttributeSpec correction{"correction",
+                                 AttributeSpec::real,
+                                 AttributeSpec::defaulted,
+                                 int64_t{1},
+                                 {&OpjuryCall::correction}};
   return {.signature = {.name = "var_mean",
                         .dtypes = {kFloats | kComplex},
                         .outputs = {{"variance"}, {"mean"}},
@@ -83,8 +82,8 @@ Operator var_mean_operator() {
           .drawing = {.small = draw_var_mean,
                       .weight = 2,
                       .breakers = {bad_flag("keepdims"),
-                                   {"no axis is repeated", break_distinct_axes},
-                                   {"the axis is in range", break_axes_range}}},
+                                   always("no axis is repeated", break_distinct_axes),
+                                   always("the axis is in range", break_axes_range)}},
           .editing = {first_input_extents, simpler_var_mean_forms},
           .features = {var_mean_features,
                        {counted_attribute("axes"), counted_attribute("correction"),

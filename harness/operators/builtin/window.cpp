@@ -74,14 +74,13 @@ void make_attribute_huge(Choices& choices, Sliding sliding, bool may_pad, Axis& 
   }
 }
 
-bool break_auto_pad_with_pads(Choices& choices, Case& test) {
+void break_auto_pad_with_pads(Choices& choices, Case& test) {
   Dims& pads = list_attribute(test, "pads");
   if (std::ranges::max(pads) == 0) pads[choices.below(pads.size())] = 1;
   test.attrs["auto_pad"] = std::string(ops::kAutoPadNames.at(choices.between(1, 3)));
-  return true;
 }
 
-bool break_dilated_kernel_size(Choices& choices, Case& test) {
+void break_dilated_kernel_size(Choices& choices, Case& test) {
   const int64_t count = spatial_axes(test).count;
   const int64_t axis = choices.between(0, count - 1);
   const Site kernel =
@@ -89,7 +88,6 @@ bool break_dilated_kernel_size(Choices& choices, Case& test) {
   // With 5 taps the extent wraps round to exactly 1.
   set_value(test, kernel, choices.pick({3, 5}));
   list_attribute(test, "dilations")[axis] = int64_t{1} << 62;
-  return true;
 }
 
 // The padded input, or a transposed output before it is cropped.
@@ -171,8 +169,8 @@ std::vector<Breaker> window_breakers() {
           wrong_length("dilations"),
           wrong_length("pads"),
           bad_enum("auto_pad", {"SAME", "", "EXPLICIT"}),
-          {"pads are zero where auto_pad is set", break_auto_pad_with_pads},
-          {"sizes are at most 2^63 - 1", break_dilated_kernel_size},
+          always("pads are zero where auto_pad is set", break_auto_pad_with_pads),
+          always("sizes are at most 2^63 - 1", break_dilated_kernel_size),
           {"sizes are at most 2^63 - 1", break_padded_size}};
 }
 

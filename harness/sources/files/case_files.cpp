@@ -2,13 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "harness/operators/calls.h"
 #include "harness/sources/files/case_json.h"
-#include "harness/sources/files/libfuzzer_names.h"
 #include "harness/sources/files/records.h"
 #include "ops/text.h"
 #include "reports/read.h"
@@ -19,13 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kMostErrorsInAFile = 1000;
-
-void check_report_format(const Field& root) {
-  if (const auto format = root.find("format");
-      format && format->integer(1) > reports::kReportFormat) {
-    format->fail(fmt::format("version {} needs a newer opjury", format->integer()));
-  }
-}
 
 bool is_other_format(std::string_view text) {
   const size_t first = text.find_first_not_of(" \t\r\n");
@@ -117,7 +108,7 @@ class Loader {
     attempt(record, [&] {
       const std::optional<Field> findings = root.find("findings");
       if (!findings) return load_entry(record, root, record.entry);
-      check_report_format(root);
+      reports::check_format(root);
       int64_t number = 0;
       for (const Field& item : findings->items())
         attempt(record, [&] { load_entry(record, item, ++number); });
@@ -126,7 +117,7 @@ class Loader {
 
   void load_entry(const Record& record, const Field& entry, int64_t number) {
     const std::optional<Field> shrunk = entry.find("case");
-    if (shrunk) check_report_format(entry);
+    if (shrunk) reports::check_format(entry);
     const Field& field = shrunk ? *shrunk : entry;
     SavedCase saved{read_case(field), name_};
     try {

@@ -2,7 +2,8 @@
 
 // Cases from files: a case, a list of cases, one a line, a finding, a report, or a folder of them.
 
-#include <filesystem>
+#include <algorithm>
+#include <cctype>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,5 +29,18 @@ struct SavedCases {
 SavedCases load_cases(std::span<const std::string> paths, const Limits& limits = {});
 // Of the text of a file that has this name.
 SavedCases parse_cases(std::string_view text, const std::string& name, const Limits& limits = {});
+
+inline constexpr size_t kSha1Digits = 40;
+
+// libFuzzer names an input by its SHA-1, after a prefix such as "crash-" if it failed.
+inline bool is_libfuzzer_file(std::string_view name) {
+  return name.size() >= kSha1Digits &&
+         std::ranges::all_of(name.substr(name.size() - kSha1Digits),
+                             [](unsigned char digit) { return std::isxdigit(digit) != 0; });
+}
+
+inline bool is_libfuzzer_failure(std::string_view name) {
+  return is_libfuzzer_file(name) && name.size() > kSha1Digits;
+}
 
 }  // namespace opjury::harness

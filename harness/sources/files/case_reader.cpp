@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/case/aliasing.h"
-#include "harness/operators/calls.h"
+#include "harness/operators/registry.h"
 #include "harness/sources/files/case_json.h"
 #include "ops/text.h"
 #include "reports/json_file.h"

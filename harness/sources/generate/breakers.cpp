@@ -13,9 +13,9 @@ bool add_unknown_attribute(Choices& choices, Case& test) {
 }
 
 bool overlap_output(Choices& choices, Case& test) {
-  test.out.emplace();
-  for (const TensorSpec& output : outputs_of(test.call())) test.out->push_back(strides_of(output));
-  const Dims shape = *outputs_of(test.call()).front().shape;
+  const std::vector<TensorSpec> outputs = outputs_of(test.call());
+  std::ranges::transform(outputs, std::back_inserter(test.out.emplace()), strides_of);
+  const Dims& shape = *outputs.front().shape;
   if (element_count(shape) < 2) return false;
   const uint64_t axis = choices.below(shape.size());
   // One short of dense, which on the innermost axis is 0.

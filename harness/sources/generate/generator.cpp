@@ -1,5 +1,7 @@
 #include "harness/sources/generate/generator.h"
 
+#include <rapidcheck/Random.h>
+
 #include <algorithm>
 
 #include "harness/operators/calls.h"
@@ -179,6 +181,17 @@ Case Generator::draw_far(Choices& choices) const {
     if (scope_.layouts.contains(Layout::strided)) stretch_stride(choices, test);
     return test;
   }
+}
+
+Case Generator::at(uint64_t seed, uint64_t index) const {
+  // It stays as the generator's version rises, so that a saved seed mostly keeps its cases.
+  constexpr uint64_t kStream = 2;
+  // RapidCheck's source is Threefish, keyed by the seed and index: the same bits on every machine.
+  rc::Random random(rc::Random::Key{seed, index, kStream, 0});
+  ChoicesBy choices([&](uint64_t bound) {
+    return static_cast<uint64_t>(static_cast<__uint128_t>(random.next()) * bound >> 64);
+  });
+  return draw(choices);
 }
 
 }  // namespace opjury::harness

@@ -217,19 +217,10 @@ TEST(Generator, GoesJustPastEveryPowerOfTwoInEachRole) {
 
 // The longest lists are too rare to wait for, so this takes the choices that lead to them.
 TEST(Generator, JoinsJustPastEveryPowerOfTwoOfInputs) {
-  class Doublings : public Choices {
-   public:
-    explicit Doublings(int count) : count_(count) {}
-    uint64_t below(uint64_t bound) override {
-      return ++draws_ > 2 && draws_ <= 2 + count_ ? bound - 1 : 0;
-    }
-
-   private:
-    int count_;
-    int draws_ = 0;
-  };
   for (int power = 7; power <= 17; ++power) {
-    Doublings choices(power - 7);
+    int draws = 0;
+    ChoicesBy choices(
+        [&](uint64_t bound) { return ++draws > 2 && draws <= power - 5 ? bound - 1 : 0; });
     Case test{"stack"};
     operator_of(test).drawing.small(choices, DType::f32, test);
     EXPECT_EQ(test.inputs.size(), (1 << power) + 1);

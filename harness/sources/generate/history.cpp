@@ -56,15 +56,12 @@ void change_extent(Choices& choices, const Scope&, Case& test) {
   const Extent& extent = extents[choices.below(extents.size())];
   const int64_t value =
       choices.pick<int64_t>({0, extent.value - 1, extent.value + 1, 2 * extent.value + 1});
-  Case changed = test;
-  if (value >= 0 && extent.value > 0 && set_extent(changed, extent, value))
-    test = std::move(changed);
+  if (value >= 0 && extent.value > 0) try_extent(test, extent, value, outputs_if_valid);
 }
 
 void empty_first_extent(Choices&, const Scope&, Case& test) {
   const std::vector<Extent> extents = extents_of(test);
-  Case changed = test;
-  if (!extents.empty() && set_extent(changed, extents.front(), 0)) test = std::move(changed);
+  if (!extents.empty()) try_extent(test, extents.front(), 0, outputs_if_valid);
 }
 
 void change_layouts(Choices& choices, const Scope& scope, Case& test) {

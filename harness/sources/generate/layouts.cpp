@@ -5,11 +5,6 @@
 namespace opjury::harness {
 namespace {
 
-Dims channels_last_strides(const Dims& shape, int64_t channel_axis) {
-  if (std::ssize(shape) < channel_axis + 2) return row_major_strides(shape);
-  return strides_in_order(shape, channels_last_order(std::ssize(shape), channel_axis));
-}
-
 // A slice of a larger tensor: some axes have unused room, and the innermost may step.
 Dims gapped_strides(Choices& choices, const Dims& shape, const Dims& order) {
   Dims strides(shape.size());
@@ -61,7 +56,8 @@ void draw_layouts(Choices& choices, const Scope& scope, std::span<const TensorSp
   const auto strides_for = [&](const Dims& shape, bool is_input) {
     if (layout != Layout::strided) return dense_strides(shape, layout);
     if (!is_input && choices.chance(35)) return draw_strides(choices, shape, false);
-    if (scheme == Scheme::channels_last) return channels_last_strides(shape, channel_axis);
+    if (scheme == Scheme::channels_last)
+      return dense_strides(shape, Layout::channels_last, channel_axis);
     const bool is_dense = scheme == Scheme::dense || choices.chance(25);
     return is_dense ? row_major_strides(shape) : draw_strides(choices, shape, is_input);
   };

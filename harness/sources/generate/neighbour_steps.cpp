@@ -24,7 +24,7 @@ int64_t stride_along(const Case& test, int64_t axis) {
   return geometry_of(test.call()).axes.at(axis).stride;
 }
 
-bool try_extent(Case& test, const Extent& extent, int64_t value) {
+bool move_extent(Case& test, const Extent& extent, int64_t value) {
   Case changed = test;
   if (value < 1 || value == extent.value || !set_extent(changed, extent, value)) return false;
   // A stated output follows its input.
@@ -73,7 +73,7 @@ bool halve_one(Choices& choices, bool cuts_channels, Case& test) {
   if (extents.size() > 1 && choices.chance(35))
     std::swap(extents[0], extents[choices.below(extents.size())]);
   return std::ranges::any_of(extents, [&](const Extent& extent) {
-    return try_extent(test, extent, halved(test, extent));
+    return move_extent(test, extent, halved(test, extent));
   });
 }
 
@@ -84,10 +84,10 @@ bool step_extent(Choices& choices, Case& test) {
   const int64_t value = extent.value;
   if (value > kLargestStepped) return false;
   const int64_t next_vector = value / 16 * 16 + 16;
-  return try_extent(test, extent,
-                    choices.pick({value + 1, value + 1, value + 1, value - 1, value - 1, value - 1,
-                                  value + 2, value - 2, value + 3, value * 2, value / 2,
-                                  value < 8 ? value + 4 : next_vector}));
+  return move_extent(test, extent,
+                     choices.pick({value + 1, value + 1, value + 1, value - 1, value - 1, value - 1,
+                                   value + 2, value - 2, value + 3, value * 2, value / 2,
+                                   value < 8 ? value + 4 : next_vector}));
 }
 
 // Whether the call has its optional input, or else a flag.
@@ -118,17 +118,13 @@ bool step_dtype(Choices& choices, const Scope& scope, Case& test) {
 }  // namespace
 
 std::optional<double> judging_cost(const Case& test) {
-  try {
-    const Call call = test.call();
-    std::vector<TensorSpec> tensors = outputs_of(call);
-    double cost = oracle_work(call, tensors);
-    tensors.insert(tensors.end(), call.inputs.begin(), call.inputs.end());
-    for (const TensorSpec& spec : tensors)
-      cost += kElementCost * static_cast<double>(element_count(*spec.shape));
-    return cost;
-  } catch (const InvalidCall&) {
-    return std::nullopt;
-  }
+  std::optional<std::vector<TensorSpec>> tensors = outputs_if_valid(test);
+  if (!tensors) return std::nullopt;
+  double cost = oracle_work(test.call(), *tensors);
+  for (const Input& input : test.inputs) tensors->push_back(input.spec);
+  for (const TensorSpec& spec : *tensors)
+    cost += kElementCost * static_cast<double>(element_count(*spec.shape));
+  return cost;
 }
 
 void cut_cost(Choices& choices, double budget, bool may_cut_channels, Case& test) {

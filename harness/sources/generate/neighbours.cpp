@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/case/fill_bits.h"
 #include "harness/operators/calls.h"
-#include "harness/problem/fill.h"
 #include "harness/problem/limits.h"
 #include "harness/sources/generate/layouts.h"
 #include "harness/sources/generate/neighbour_steps.h"
@@ -18,18 +18,6 @@ constexpr double kHighestCost = 2e10;
 // Full-size cases are drawn so rarely that they add this much to the mean cost.
 constexpr double kFullSizeAllowance = 4e6;
 constexpr double kLargestFullSizeShare = 0.15;
-
-class HashedChoices final : public Choices {
- public:
-  HashedChoices(uint64_t seed, uint64_t index) : seed_(seed), index_(index) {}
-
-  uint64_t below(uint64_t bound) override { return fill_bits(seed_, index_, drawn_++) % bound; }
-
- private:
-  uint64_t seed_;
-  uint64_t index_;
-  uint64_t drawn_ = 0;
-};
 
 // The call alone, without its values or what was expected of it.
 Case bare_call(const Case& test) {
@@ -150,7 +138,8 @@ Case Neighbours::draw(Choices& choices) const {
 }
 
 Case Neighbours::at(uint64_t seed, uint64_t index) const {
-  HashedChoices choices(seed, index);
+  uint64_t drawn = 0;
+  ChoicesBy choices([&](uint64_t bound) { return fill_bits(seed, index, drawn++) % bound; });
   return draw(choices);
 }
 

@@ -67,7 +67,7 @@ TEST(Neighbours, OfAnyGeneratedCaseAreValidAndWithinLimits) {
   std::set<std::string> ops;
   for (int index = 0; index < 6000; ++index) {
     const Case centre = generators[index / 3000].at(5, index);
-    if (!centre.name.empty() || (index >= 3000 && core_operators().contains(centre.op))) continue;
+    if (!centre.name.empty() || (index >= 3000 && operator_of(centre).is_core)) continue;
     const Case test = Neighbours({centre}, {}).at(2, index);
     SCOPED_TRACE(case_text(centre) + " gave " + case_text(test));
     const std::vector<TensorSpec> outputs = outputs_of(test.call());

@@ -18,6 +18,10 @@ constexpr size_t kMostBulkyExtents = 12;
 constexpr double kPaddedTapsPerWork = 4;
 constexpr int64_t kFarOffset = int64_t{1} << 31;
 
+auto within(double budget) {
+  return [=](const Case& test) { return is_affordable(test, budget); };
+}
+
 // Gives one extent this size. A kernel needs an input to match, and other extents make room.
 bool stretch_extent(size_t chosen, int64_t size, double budget, Case& test) {
   const std::vector<Extent> extents = extents_of(test);
@@ -26,20 +30,14 @@ bool stretch_extent(size_t chosen, int64_t size, double budget, Case& test) {
   if (extents[chosen].value == 0 || !set_extent(stretched, extents[chosen], size)) return false;
 
   for (size_t i = 0; i < extents.size() && !outputs_if_valid(stretched); ++i) {
-    Case widened = stretched;
     const Extent other = extents_of(stretched).at(std::min(i, extents_of(stretched).size() - 1));
-    if (other.role.cost == 0 && other.value > 0 && other.value <= INT64_MAX - size &&
-        set_extent(widened, other, other.value + size) && outputs_if_valid(widened)) {
-      stretched = widened;
-    }
+    if (other.role.cost == 0 && other.value > 0 && other.value <= INT64_MAX - size)
+      try_extent(stretched, other, other.value + size, outputs_if_valid);
   }
   for (size_t i = 0; i < extents.size() && !is_affordable(stretched, budget); ++i) {
-    Case narrowed = stretched;
     const std::vector<Extent> others = extents_of(stretched);
-    if (i != chosen && i < others.size() && others[i].value > 1 &&
-        set_extent(narrowed, others[i], 1) && outputs_if_valid(narrowed)) {
-      stretched = narrowed;
-    }
+    if (i != chosen && i < others.size() && others[i].value > 1)
+      try_extent(stretched, others[i], 1, outputs_if_valid);
   }
   if (!is_affordable(stretched, budget)) return false;
   test = stretched;
@@ -53,12 +51,9 @@ void add_second_long_extent(Choices& choices, int64_t size, Case& test) {
   if (std::ranges::count(extents, 0, &Extent::value) > 0) return;
   for (int64_t index : choices.permutation(std::min<int64_t>(std::ssize(extents), 8))) {
     const Extent& extent = extents[index];
-    Case both = test;
-    if (extent.value >= size || extent.role.kind == ExtentRole::window ||
-        !set_extent(both, extent, size) || !is_affordable(both, kFrontierWork))
-      continue;
-    test = std::move(both);
-    return;
+    if (extent.value < size && extent.role.kind != ExtentRole::window &&
+        try_extent(test, extent, size, within(kFrontierWork)))
+      return;
   }
 }
 
@@ -110,9 +105,7 @@ void make_bulky(Choices& choices, Case& test) {
     if (is_kept || !choices.chance(percent)) continue;
     const int64_t size =
         width + (choices.chance(35) ? 0 : choices.between(1, choices.chance(50) ? 3 : width));
-    Case bulkier = test;
-    if (set_extent(bulkier, extent, size) && is_affordable(bulkier, budget))
-      test = std::move(bulkier);
+    try_extent(test, extent, size, within(budget));
   }
 }
 

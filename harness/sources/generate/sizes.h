@@ -2,9 +2,6 @@
 
 // Making a small valid case large in one way.
 
-#include <optional>
-#include <vector>
-
 #include "harness/case/case.h"
 #include "harness/case/choices.h"
 

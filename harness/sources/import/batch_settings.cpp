@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <regex.h>
 
-#include <algorithm>
-
 #include "ops/text.h"
 
 namespace opjury::harness {

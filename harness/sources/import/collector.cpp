@@ -12,6 +12,8 @@
 namespace opjury::harness {
 namespace {
 
+using reports::counted;
+
 constexpr size_t kMostImportErrors = 100;
 
 // Two ways to write one call must give one text.
@@ -30,10 +32,6 @@ void check_call(const Case& test) {
     throw Unsupported(fmt::format("{} takes no {}", test.op, name_of(test.dtype())));
   const std::vector<TensorSpec> outputs = outputs_of(test.call());
   if (test.out) naive::check_output_strides(*outputs[0].shape, test.out->at(0));
-}
-
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", reports::grouped(count), noun, count == 1 ? "" : "s");
 }
 
 }  // namespace

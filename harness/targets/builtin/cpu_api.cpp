@@ -1,30 +1,36 @@
-#include "harness/targets/builtin/cpu_api.h"
 
 #include <map>
 
+#include "harness/operators/calls.h"
 #include "harness/support/version.h"
-#include "ops/infer/rules.h"
+#include "harness/targets/builtin/table.h"
 #include "ops/ops.h"
 
 namespace opjury::harness {
 namespace {
 
 // A valid call, in the terms that the typed API takes.
-struct TypedArguments : ops::AttributeReader {
+struct TypedArguments : naive::Checker {
   explicit TypedArguments(const Invocation& invocation)
-      : AttributeReader(invocation.call),
+      : Checker(checked(invocation.call)),
         inputs(invocation.inputs.begin(), invocation.inputs.end()) {}
 
   Dims list_or_empty(std::string_view name) const { return has(name) ? list(name) : Dims{}; }
+
+  template <class Enum>
+  Enum enumerator(std::string_view name) const {
+    return static_cast<Enum>(
+        *operator_named(call.op).signature.find(name)->position_of(attribute(name)));
+  }
 
   template <class Options>
   Options with_window(Options options) const {
     options.strides = list_or_empty("strides");
     options.dilations = list_or_empty("dilations");
     options.pads = list_or_empty("pads");
-    options.auto_pad = choice<ops::AutoPad>("auto_pad", ops::kAutoPadNames, ops::AutoPad::notset);
+    options.auto_pad = enumerator<ops::AutoPad>("auto_pad");
     if constexpr (requires { options.group; }) {
-      options.group = integer("group", 1);
+      options.group = integer("group");
       if (inputs.size() > 2) options.bias = inputs[2];
     } else {
       options.kernel_shape = list("kernel_shape");
@@ -36,15 +42,16 @@ struct TypedArguments : ops::AttributeReader {
   std::vector<Tensor> inputs;
 };
 
-using Describe = ops::Operation (*)(const TypedArguments&);
+using Arguments = const TypedArguments&;
+using Describe = ops::Operation (*)(Arguments call);
 
 template <ops::Operation (*function)(const Tensor&)>
-ops::Operation of_one_input(const TypedArguments& call) {
+ops::Operation of_one_input(Arguments call) {
   return function(call.inputs[0]);
 }
 
 template <ops::Operation (*function)(const Tensor&, const Tensor&)>
-ops::Operation of_two_inputs(const TypedArguments& call) {
+ops::Operation of_two_inputs(Arguments call) {
   return function(call.inputs[0], call.inputs[1]);
 }
 
@@ -52,34 +59,31 @@ const std::map<std::string, Describe>& typed_functions() {
   static const std::map<std::string, Describe> functions = {
       {"abs", of_one_input<ops::abs>},
       {"activation",
-       [](const TypedArguments& call) {
+       [](Arguments call) {
          return ops::activation(
-             call.inputs[0], call.choice<ops::Activation>("mode", ops::kActivationNames),
-             call.has("alpha") ? std::optional(call.real("alpha", 0)) : std::nullopt);
+             call.inputs[0], call.enumerator<ops::Activation>("mode"),
+             call.has("alpha") ? std::optional(call.number("alpha")) : std::nullopt);
        }},
       {"adaptive_avg_pool",
-       [](const TypedArguments& call) {
+       [](Arguments call) {
          return ops::adaptive_avg_pool(call.inputs[0], call.list("output_size"));
        }},
       {"avg_pool",
-       [](const TypedArguments& call) {
+       [](Arguments call) {
          ops::AvgPoolOptions options{.count_include_pad = call.flag("count_include_pad")};
          if (call.has("divisor_override"))
            options.divisor_override = call.integer("divisor_override");
          return ops::avg_pool(call.inputs[0], call.with_window(options));
        }},
       {"bernoulli",
-       [](const TypedArguments& call) {
-         return ops::bernoulli(call.inputs[0], call.integer("seed", 0));
-       }},
-      {"concat",
-       [](const TypedArguments& call) { return ops::concat(call.inputs, call.integer("axis")); }},
+       [](Arguments call) { return ops::bernoulli(call.inputs[0], call.integer("seed")); }},
+      {"concat", [](Arguments call) { return ops::concat(call.inputs, call.integer("axis")); }},
       {"conv",
-       [](const TypedArguments& call) {
+       [](Arguments call) {
          return ops::conv(call.inputs[0], call.inputs[1], call.with_window(ops::ConvOptions{}));
        }},
       {"conv_transpose",
-       [](const TypedArguments& call) {
+       [](Arguments call) {
          const ops::ConvTransposeOptions options{
              .output_padding = call.list_or_empty("output_padding"),
              .output_shape = call.list_or_empty("output_shape")};
@@ -87,36 +91,32 @@ const std::map<std::string, Describe>& typed_functions() {
        }},
       {"dot", of_two_inputs<ops::dot>},
       {"eigh",
-       [](const TypedArguments& call) {
-         return ops::eigh(call.inputs[0], call.choice<ops::Triangle>("uplo", ops::kTriangleNames,
-                                                                     ops::Triangle::lower));
+       [](Arguments call) {
+         return ops::eigh(call.inputs[0], call.enumerator<ops::Triangle>("uplo"));
        }},
       {"gemm", of_two_inputs<ops::gemm>},
       {"index_select",
-       [](const TypedArguments& call) {
+       [](Arguments call) {
          return ops::index_select(call.inputs[0], call.inputs[1], call.integer("axis"));
        }},
       {"inverse", of_one_input<ops::inverse>},
       {"max_pool",
-       [](const TypedArguments& call) {
+       [](Arguments call) {
          const ops::MaxPoolOptions options{.return_indices = call.flag("return_indices")};
          return ops::max_pool(call.inputs[0], call.with_window(options));
        }},
       {"reduce_max", of_one_input<ops::reduce_max>},
       {"reduce_min", of_one_input<ops::reduce_min>},
       {"reflection_pad",
-       [](const TypedArguments& call) {
-         return ops::reflection_pad(call.inputs[0], call.list("pads"));
-       }},
+       [](Arguments call) { return ops::reflection_pad(call.inputs[0], call.list("pads")); }},
       {"reshape",
-       [](const TypedArguments& call) {
+       [](Arguments call) {
          return ops::reshape(call.inputs[0], call.list("shape"), call.flag("allowzero"));
        }},
-      {"stack",
-       [](const TypedArguments& call) { return ops::stack(call.inputs, call.integer("axis")); }},
-      {"var_mean", [](const TypedArguments& call) {
+      {"stack", [](Arguments call) { return ops::stack(call.inputs, call.integer("axis")); }},
+      {"var_mean", [](Arguments call) {
          return ops::var_mean(call.inputs[0], {call.list_or_empty("axes"),
-                                               call.real("correction", 1), call.flag("keepdims")});
+                                               call.number("correction"), call.flag("keepdims")});
        }}};
   return functions;
 }

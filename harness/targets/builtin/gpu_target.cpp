@@ -30,10 +30,7 @@ bool succeeds_in_child(const std::function<void()>& attempt) {
     }
     _exit(0);
   }
-  int status = 1;
-  while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status == 0;
+  return child > 0 && wait_for(child) == 0;
 }
 
 // Benchmarks that run side by side take turns on the device, by a lock on the program's file.

@@ -6,7 +6,6 @@
 #include <filesystem>
 
 #include "harness/support/data_folder.h"
-#include "harness/targets/builtin/cpu_api.h"
 #include "harness/targets/builtin/gpu_target.h"
 #include "harness/targets/plugin/plugin_target.h"
 #include "ops/text.h"

@@ -28,6 +28,10 @@ using TargetTable = std::vector<TargetEntry>;
 TargetTable builtin_targets();
 
 std::unique_ptr<Target> make_cpu_target();
+// The CPU kernels as a C++ program calls them: through ops/ops.h, at once and by a plan. After a
+// plan's run it also misuses the call's tensors, and counts it as a crash if that is not refused.
+std::unique_ptr<Target> make_cpu_api_target();
+inline constexpr const char* kCpuApiName = "cpu-api";
 std::unique_ptr<Target> make_naive_target();
 std::unique_ptr<Target> make_onednn_target();
 std::unique_ptr<Target> make_onednn_oracle();

@@ -10,40 +10,21 @@ namespace opjury::harness {
 namespace {
 
 // Each message's fields, listed once for both directions.
-template <class Codec>
-void code_fields(Codec& code, TensorSpec& v) {
-  code(v.dtype, v.shape, v.strides);
-}
-template <class Codec>
-void code_fields(Codec& code, Call& v) {
-  code(v.op, v.attrs, v.inputs);
-}
-template <class Codec>
-void code_fields(Codec& code, Variant& v) {
-  code(v.implementation, v.form);
-}
-template <class Codec>
-void code_fields(Codec& code, Execution& v) {
+void code_fields(auto& code, TensorSpec& v) { code(v.dtype, v.shape, v.strides); }
+void code_fields(auto& code, Call& v) { code(v.op, v.attrs, v.inputs); }
+void code_fields(auto& code, Variant& v) { code(v.implementation, v.form); }
+void code_fields(auto& code, Execution& v) {
   code(v.variant, v.threads, v.split_finely, v.guard, v.offset, v.setup, v.exhaustive);
 }
-template <class Codec>
-void code_fields(Codec& code, Request& v) {
+void code_fields(auto& code, Request& v) {
   code(v.action, v.call, v.out, v.execution, v.slot_bytes, v.returns, v.infers_first, v.sweep);
 }
-template <class Codec>
-void code_fields(Codec& code, ReturnedOutput& v) {
-  code(v.spec, v.slot, v.is_copy, v.is_left_out);
-}
-template <class Codec>
-void code_fields(Codec& code, Reply& v) {
+void code_fields(auto& code, ReturnedOutput& v) { code(v.spec, v.slot, v.is_copy, v.is_left_out); }
+void code_fields(auto& code, Reply& v) {
   code(v.status, v.message, v.outputs, v.seconds, v.more_variants, v.inference, v.did_all_agree);
 }
-template <class Codec>
-void code_fields(Codec& code, Sweep& v) {
-  code(v.variants, v.approved, v.footprint);
-}
-template <class Codec>
-void code_fields(Codec& code, Greeting& v) {
+void code_fields(auto& code, Sweep& v) { code(v.variants, v.approved, v.footprint); }
+void code_fields(auto& code, Greeting& v) {
   TargetInfo& info = v.info;
   Scope& scope = info.scope;
   code(v.error, info.version, info.variants, info.timed_variants, info.setups, info.precision,
@@ -109,7 +90,8 @@ class Codec {
     if constexpr (reads) items = {list.begin(), list.end()};
   }
 
-  void code(std::map<std::string, Precision>& entries) {
+  template <class T, class Order>
+  void code(std::map<std::string, T, Order>& entries) {
     auto next = entries.begin();
     for (size_t left = code_count(entries.size()); left > 0; --left) {
       std::string name = reads ? "" : next->first;
@@ -122,16 +104,11 @@ class Codec {
     if (code_count(shape ? 1 : 0) == 1) code(reads ? shape.emplace() : *shape);
   }
 
-  void code(Attributes& attrs) {
+  void code(Attribute& value) {
     const Attribute blanks[] = {false, int64_t{0}, 0.0, std::string(), Dims()};
-    auto next = attrs.begin();
-    for (size_t left = code_count(attrs.size()); left > 0; --left) {
-      std::string name = reads ? "" : next->first;
-      code(name);
-      const size_t type = code_count(reads ? 0 : next->second.index()) % std::size(blanks);
-      Attribute& value = reads ? attrs[name] = blanks[type] : (next++)->second;
-      std::visit([this](auto& held) { this->code(held); }, value);
-    }
+    const size_t type = code_count(value.index()) % std::size(blanks);
+    if constexpr (reads) value = blanks[type];
+    std::visit([this](auto& held) { this->code(held); }, value);
   }
 
   std::string& bytes_;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "harness/targets/target.h"
 
 namespace opjury::harness {

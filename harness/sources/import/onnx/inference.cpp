@@ -5,7 +5,6 @@
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "harness/sources/import/onnx/node.h"
 #include "ops/error.h"

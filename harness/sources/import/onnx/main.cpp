@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cstring>
 #include <fstream>
-#include <set>
 
 #include "harness/operators/calls.h"
 #include "harness/sources/files/case_json.h"

@@ -1,7 +1,6 @@
 #include "harness/sources/import/onnx/value.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <fstream>
 #include <map>
