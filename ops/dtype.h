@@ -141,6 +141,7 @@ inline constexpr DTypeSet kWideFloats = {DType::f64, DType::f32};
 inline constexpr DTypeSet kFloats = kWideFloats | DTypeSet{DType::f16, DType::bf16};
 inline constexpr DTypeSet kIntegers = {DType::i64, DType::i32, DType::i8, DType::u8};
 inline constexpr DTypeSet kComplex = {DType::c64, DType::c128};
+// Those of the kernels, and of saved seeds. A dtype that is added to the table stays out of it.
 inline constexpr DTypeSet kEveryDType = kFloats | kIntegers | kComplex;
 
 }  // namespace opjury

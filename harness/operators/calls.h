@@ -21,6 +21,7 @@ bool has_default_value(const Case& test, const std::string& attribute);
 inline naive::Checker checked(const Call& call) {
   return operator_named(call.op).signature.check(call);
 }
+naive::Checker checked(Call&&) = delete;  // the result refers to the call
 // The oracle's dtypes and shapes, without strides.
 std::vector<TensorSpec> outputs_of(const Call& call);
 // It throws InvalidValues where only the values are wrong.

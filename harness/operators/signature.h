@@ -8,10 +8,11 @@
 namespace opjury::harness {
 
 struct Operand {
+  // Data and weights are what a sum of products multiplies. A window takes its size from weights.
   enum Role : uint8_t { data, weights, bias, index };
   enum Count : uint8_t { one, optional, one_or_more };
 
-  std::string name;
+  std::string name;  // a finding that needs an optional input says so by this
   Role role = data;
   Count count = one;
   // Into Signature::dtypes. The inputs of one type all have the same dtype.

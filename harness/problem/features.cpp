@@ -67,7 +67,13 @@ std::string layout_name(const TensorSpec& spec) {
 
 std::vector<Feature> own_features(const Case& test) {
   if (!std::ranges::all_of(test.inputs, is_known, &Input::spec)) return {};
-  return operator_of(test).features.of_call(test);
+  const Operator& op = operator_of(test);
+  std::vector<Feature> features = op.features.of_call(test);
+  for (size_t i = 0; i < std::min(test.inputs.size(), op.signature.inputs.size()); ++i) {
+    const Operand& operand = op.signature.inputs[i];
+    if (operand.count == Operand::optional) features.push_back({operand.name, "a " + operand.name});
+  }
+  return features;
 }
 
 Features call_features(const Case& test, bool is_valid) {

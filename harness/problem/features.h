@@ -17,7 +17,7 @@ using Features = std::set<std::string>;
 // that one fault has one set of them.
 Features call_features(const Case& test, bool is_valid);
 
-// Those that the operator itself sees in a valid call. There are none while a size is unknown.
+// A valid call's optional inputs, and what its operator sees in it. None while a size is unknown.
 std::vector<Feature> own_features(const Case& test);
 
 // Rank 0 is a special case with faults of its own, and no simpler than a single element.

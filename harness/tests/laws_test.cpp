@@ -36,7 +36,7 @@ rc::Seq<Case> simpler_cases(const Case& test) {
 rc::Gen<Case> cases_in(const Scope& scope) {
   setenv("RC_PARAMS", "seed=1 max_success=1500", 0);
   return [generator = Generator(scope)](rc::Random random, int) {
-    return rc::shrinkable::shrinkRecur(generator.at(random.next(), 0), simpler_cases);
+    return rc::shrinkable::shrinkRecur(generator.at(random.next(), 0), &simpler_cases);
   };
 }
 

@@ -29,6 +29,7 @@ def test_onednns_cases_reach_it_and_have_reproducers(opjury, uncapped):
     opjury("replay", *paths, "--target", "onednn", "--out", "out", status=None)
     report = opjury.report("out")
     assert report["complete"] and report["summary"]["cases"] == len(cases_in(*paths))
+    assert report["summary"]["passed"] + report["summary"]["failed"] > 0
     assert all("could not" in reason for reason in report["targets"][0]["unsupported_reasons"])
     for case in cases_in(*paths):
         source = opjury("export", opjury.write("case.json", case), "--target", "onednn").stdout

@@ -180,3 +180,9 @@ def test_the_reproducer_of_a_right_answer_passes(opjury, build, op, attrs, input
     case = {"op": op, "attrs": attrs, "inputs": inputs, "fill": {"kind": "real"}}
     result = run_reproducer(opjury, build, case)
     assert result.returncode == 0 and "0 of " in result.stdout and "0 of 0" not in result.stdout
+
+
+def test_the_oracle_judges_most_calls_on_the_cpus_best_instructions(opjury, uncapped):
+    opjury("fuzz", "--op", "conv,max_pool", "--dtype", "f32,bf16", "--seed", 1, "--cases", 500)
+    oracle = opjury.report()["targets"][1]
+    assert oracle["passed"] > oracle["unsupported"] + oracle["failed"]

@@ -11,7 +11,8 @@ LOG2E = np.float32(np.log2(np.e))
 
 def run(op, attrs, inputs):
     x = np.moveaxis(inputs[0], attrs.get("axis", -1), -1).astype(np.float32)
-    most = np.full((*x.shape[:-1], 1), 0 if FORM == "from zero" else -np.inf, np.float32)
+    most = {"from 0": 0, "from -1e20": -1e20}.get(FORM,  -np.inf)
+    most = np.full((*x.shape[:-1], 1), most, np.float32)
     total = np.zeros_like(most)
     exp = lambda a, b: np.exp2(a * LOG2E - b * LOG2E) if FORM == "exp2" else np.exp(a - b)
     for start in range(0, min(x.shape[-1], 1024 if FORM == "one block" else 2**30), 64):
@@ -30,9 +31,9 @@ def test_sound_forms_pass(opjury, form):
     assert report["summary"]["passed"] == 3000 > 8 * report["summary"]["weak"]
 
 
-@pytest.mark.parametrize("form, length", [("from zero", 1), ("no guard", 65), ("one block", 1025)])
+@pytest.mark.parametrize("form, length", [("from 0", 1), ("from -1e20", 1), ("no guard", 65), ("one block", 1025)])
 def test_slips_are_found_and_shrunk(opjury, form, length):
-    finding = opjury.finding(opjury.write("kernel.py", KERNEL), "--fail-fast", FORM=form)
+    finding = opjury.finding(opjury.write("kernel.py", KERNEL), "--fail-fast", cases=5000, FORM=form)
     assert finding["call"] == f"softmax f32[{length}]"
 
 

@@ -23,7 +23,7 @@ std::vector<std::string> variant_names();
 inline constexpr const char* kPlainVariant = "implicit_gemm";
 
 struct Job {
-  const naive::Checker& check;
+  naive::Checker check;
   std::span<const Tensor> inputs;  // on the host, as is the output
   Tensor output;
   std::string variant;

@@ -26,18 +26,20 @@ std::vector<Truth> softmax_of_row(const Arithmetic& arithmetic, std::span<const 
     const double per_unit = arithmetic.gamma(kArgumentSteps);
     return arithmetic.gamma(kExpSteps) + per_unit * std::abs(x) + per_unit * std::abs(most);
   };
-  // The rounding of a huge maximum alone can take such a kernel's exp out of range.
+  // Subtracting or scaling a value near the end of the range may overflow.
   const bool is_judged =
-      exp_error(most) < 1 && std::ranges::none_of(row, [](double x) { return std::isnan(x); });
+      std::isfinite(most) && std::ranges::all_of(row, [&](double x) {
+        return std::isinf(x) || std::abs(x) < arithmetic.accumulator().largest / 2;
+      });
 
   long double sum = 0;
   long double highest_sum = 0;
   for (double x : row) {
     sum += std::exp(x - most);
-    if (!std::isinf(x)) highest_sum += std::exp(x - most + exp_error(x));
+    if (!std::isinf(x)) highest_sum += std::exp(x - most + (exp_error(x) - exp_error(most)));
   }
   // The online form rescales its sum as well as adding to it.
-  const double sum_error = static_cast<double>(std::log(highest_sum / sum)) +
+  const double sum_error = exp_error(most) + static_cast<double>(std::log(highest_sum / sum)) +
                            arithmetic.gamma(2 * static_cast<double>(row.size()) + kExpSteps);
   const auto log_sum = static_cast<double>(std::log(sum));
 
@@ -49,13 +51,9 @@ std::vector<Truth> softmax_of_row(const Arithmetic& arithmetic, std::span<const 
     const double error = std::isinf(x) ? 0 : exp_error(x) + sum_error;
     const double excess = error < 1 ? weight * std::expm1(error) : std::exp(log_weight + error);
     // Vector code clamps the argument of exp near the smallest normal result.
-    Bound bound = arithmetic.rounded(weight, excess + 2 * arithmetic.accumulator().smallest_normal);
-    if (takes_log && std::isinf(x)) {
-      bound = {};
-    } else if (takes_log) {
-      bound = -x < arithmetic.accumulator().largest / 2 ? arithmetic.rounded(log_weight, error)
-                                                        : kNotJudged;
-    }
+    Bound bound = arithmetic.rounded(
+        weight, std::min(excess, 1.0) + 2 * arithmetic.accumulator().smallest_normal);
+    if (takes_log) bound = std::isinf(x) ? Bound{} : arithmetic.rounded(log_weight, error);
     truths.push_back({takes_log ? log_weight : weight, is_judged ? bound : kNotJudged});
   }
   return truths;

@@ -37,7 +37,7 @@ const std::vector<Operator>& operators() {
 
 const Operator& operator_of(const Call& call) {
   const auto found = std::ranges::find(operators(), call.op, &Operator::name);
-  if (found == operators().end()) throw Unsupported("oneDNN has no primitive for " + call.op);
+  if (found == operators().end()) throw Unsupported("opjury has no oneDNN form of " + call.op);
   return *found;
 }
 

@@ -40,7 +40,7 @@ enum class Form : uint8_t {
 
 // A call and its memory, which must outlive whatever is made from it.
 struct BoundCall {
-  const naive::Checker& check;
+  naive::Checker check;
   std::span<const Tensor> inputs;
   std::span<Tensor> outputs;
   // For copies and the scratchpad.

@@ -50,7 +50,7 @@ class Translation {
   // change its result.
   std::optional<Attributes> primitive_attrs;
 
-  const naive::Checker& check;
+  const naive::Checker check;
   const std::span<const Tensor> inputs;
   const std::span<Tensor> outputs;
   const Form form;

@@ -33,7 +33,7 @@ TEST(Suite, CoversEveryRuleAndAllThatAnotherSeedReaches) {
   std::vector<std::string> missing;
   std::ranges::set_difference(reached, covered, std::back_inserter(missing));
   EXPECT_GT(reached.size(), 5000);
-  EXPECT_THAT(missing, testing::IsEmpty());
+  EXPECT_THAT(missing, testing::IsEmpty()) << "select_suite adds the cases that are missing";
 }
 
 }  // namespace

@@ -60,7 +60,8 @@ class Examination {
       return "a result that is cut, not rounded";
     if (own_bits < 24)
       return accumulates_in(own_bits)
-                 ? (dtype == DType::f16 ? "an f16 accumulator" : "a bf16 accumulator")
+                 ? fmt::format("{} {} accumulator", name_of(dtype)[0] == 'f' ? "an" : "a",
+                               name_of(dtype))
                  : "";
     for (const auto& [name, bits] : {Narrowing{"a bf16", 8}, {"an f16", 11}, {"an f32", 24}}) {
       if (bits >= own_bits || !results_have(bits) || !accumulates_in(bits)) continue;

@@ -15,6 +15,7 @@ namespace opjury::harness {
 inline constexpr std::array kDTypesBySimplicity = {DType::f32, DType::f64, DType::f16, DType::bf16,
                                                    DType::i32, DType::i64, DType::i8,  DType::u8,
                                                    DType::c64, DType::c128};
+static_assert(kDTypesBySimplicity.size() == kAllDTypes.size());
 
 // Takes a candidate. True ends the pass, which must then not touch its case again.
 using Offer = std::function<bool(Case candidate)>;

@@ -107,7 +107,7 @@ bool Triage::add(const FailedCase& failed) {
   if (++fruitless > kPatience && fruitless % kPatience != 0 && nearest != nullptr)
     return join_finding(failed, nearest->finding);
   const bool is_new = investigate(failed, reducer);
-  // An reducer that kept restarting its worker uses up more of the patience.
+  // A reducer that kept restarting its worker uses up more of the patience.
   fruitless = is_new ? 0 : fruitless + std::llround(reducer.cost);
   return is_new;
 }

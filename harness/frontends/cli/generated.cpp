@@ -87,8 +87,14 @@ std::vector<CLI::Option*> add_generator_options(CLI::App& command, GeneratorArgu
 reports::GeneratorRun plan_generation(const GeneratorArguments& arguments, Session& session) {
   const Scope named = scope_named({arguments.ops, arguments.dtypes});
   const Scope scope = session.workers().scope();
+  std::set<std::string> around_ops;
+  if (!arguments.around.empty()) {
+    for (const Case& centre : cases_around(arguments.around)) around_ops.insert(centre.op);
+  }
   auto [ops, dtypes, ranks, layouts] = names_in(scope);
-  std::erase_if(ops, [&](const std::string& op) { return !session.includes(named, op); });
+  std::erase_if(ops, [&](const std::string& op) {
+    return !(around_ops.contains(op) ? named.has_op(op) : session.includes(named, op));
+  });
   std::erase_if(
       dtypes, [&](const std::string& dtype) { return !named.dtypes.contains(dtype_named(dtype)); });
   if (ops.empty()) throw BadInput("no target has any of these operators");

@@ -16,7 +16,9 @@ void print_declarations(const TargetInfo& info) {
   const ScopeNames names = names_in(info.scope);
   print_line("version:", info.version);
   print_line("variants:", join(names_of(info.variants), ", "));
-  print_line("operators:", names.ops.size() == operators().size() ? "all" : join(names.ops, ", "));
+  print_line("operators:", names.ops.size() == operators().size() ? "all"
+                           : info.scope.ops == core_operators()   ? "the twenty core ones"
+                                                                  : join(names.ops, ", "));
   print_line("dtypes:",
              names.dtypes.size() == kAllDTypes.size() ? "all" : join(names.dtypes, ", "));
   if (!names.ranks.empty()) print_line("ranks:", list_text(names.ranks));

@@ -58,13 +58,13 @@ Json call_schema(const Signature& signature) {
 
 void complete(Json& schema) {
   for (DType dtype : kAllDTypes) schema["$defs"]["dtype"]["enum"].push_back(name_of(dtype));
+  schema["properties"]["op"]["enum"] = operator_names();
   // A case that expects an error may break its signature, and so may an earlier call.
   Json earlier = schema;
   for (const char* key : {"$schema", "$defs"}) earlier.erase(key);
   earlier["properties"]["execution"]["properties"].erase("history");
   schema["properties"]["execution"]["properties"]["history"]["items"] = earlier;
   for (const Operator& op : operators()) {
-    schema["properties"]["op"]["enum"].push_back(op.name());
     const Json is_of_op{
         {"properties", {{"op", {{"const", op.name()}}}, {"expect", {{"required", {"outputs"}}}}}}};
     schema["allOf"].push_back({{"if", is_of_op}, {"then", call_schema(op.signature)}});

@@ -74,7 +74,7 @@ typedef struct {
   int32_t count_include_pad;
   int32_t return_indices;
 
-  int64_t axis;  // concat, stack and index_select; from 0 in a valid call
+  int64_t axis;  // concat, stack, index_select and softmax; from 0 in a valid call
   // reshape's `shape`, and var_mean's `axes`. In a valid call the shape is the output's, and the
   // axes are all those that are reduced, from 0 and ascending.
   const int64_t* list;

@@ -89,12 +89,6 @@ std::vector<Extent> conv_extents(const Case& test) {
   return extents;
 }
 
-std::vector<Feature> conv_features(const Case& test) {
-  std::vector<Feature> features = spatial_features(test);
-  if (test.inputs.size() == 3) features.push_back({"bias", "a bias"});
-  return features;
-}
-
 std::vector<CountedFeature> conv_counted_features() {
   const auto filters = [](const CallFacts& facts) {
     return facts.geometry.output_channels / facts.geometry.group;
@@ -197,7 +191,7 @@ Operator convolution_operator(const char* name, const naive::Oracle& oracle, Sli
   Operator op = window_operator(
       {.name = name,
        .dtypes = {kFloats},
-       .inputs = {{"X"}, {"W", Operand::weights}, {"B", Operand::bias, Operand::optional}},
+       .inputs = {{"X"}, {"W", Operand::weights}, {"bias", Operand::bias, Operand::optional}},
        .attributes = window_attributes()},
       oracle,
       {.small = transposed ? draw_conv_transpose : draw_conv,
@@ -215,7 +209,6 @@ Operator convolution_operator(const char* name, const naive::Oracle& oracle, Sli
     return Input{{test.dtype(), Dims{geometry_of(test.call()).output_channels}}};
   };
   op.editing.regroup = regroup_channels;
-  op.features.of_call = conv_features;
   append(op.features.counted, conv_counted_features());
   op.products = SumOfProducts{conv_sum_length};
   op.family = "convolutions";

@@ -32,7 +32,8 @@ bool break_alpha(Choices&, Case& test) {
 }
 
 void resolve_alpha(ResolvedAttributes& resolved) {
-  resolved.values["alpha"] = naive::activation_alpha(checked(resolved.test.call()));
+  const Call call = resolved.test.call();
+  resolved.values["alpha"] = naive::activation_alpha(checked(call));
 }
 
 }  // namespace

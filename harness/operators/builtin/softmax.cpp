@@ -41,14 +41,17 @@ void fill_logits(const Case& test, size_t input, Values& values) {
   const bool is_special = test.fill.kind == FillKind::special;
   const double scale = is_special ? 1 : std::array{1.0, 0.125, 0.125, 0.015625}[roll(0, 4)];
   const double shift = std::array{0, 0, 0, 0, 0, 0, 128, -128, 1024, -1024}[roll(1, 10)];
-  const int64_t masked = roll(2, 2) == 0 ? length - 1 : roll(3, length);
+  // Models also mask with a large finite value, which may fill a whole row.
+  const double mask = roll(6, 3) == 0 ? std::array{-1e4, -1e9, -1e30}[roll(7, 3)] : -INFINITY;
+  const int64_t masked = roll(2, 2) == 0 ? length - (std::isinf(mask) ? 1 : 0) : roll(3, length);
   const bool masks = is_special && roll(4, 3) == 0;
   for (int64_t i = 0; i < values.size(); ++i) {
     double& value = values.reals[i];
     value = value * scale + (is_special ? 0 : shift);
     // A row with a NaN or +inf is not judged, so it is kept for only a few fills.
     const bool spoils_row = !(value < INFINITY) && roll(5, 4) > 0;
-    if (spoils_row || (masks && i / step % length < masked)) value = -INFINITY;
+    if (spoils_row) value = -INFINITY;
+    if (masks && i / step % length < masked) value = mask;
   }
 }
 

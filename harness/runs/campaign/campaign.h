@@ -25,7 +25,7 @@ struct Campaign {
   std::function<bool(const reports::Finding&)> is_accepted{};
 };
 
-// Judges cases on `jobs` threads, each with a workers of its own, and records their outcomes in
+// Judges cases on `jobs` threads, each with workers of its own, and records their outcomes in
 // order, so that the report does not depend on the number of jobs. `lead` shrinks what fails. The
 // counts and times that `report` already has are added to.
 void run_campaign(const Campaign& campaign, WorkerSet& lead, reports::Report& report,

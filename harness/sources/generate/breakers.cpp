@@ -66,7 +66,7 @@ std::vector<Breaker> all_breakers(const Operator& op, const Scope& scope) {
 
   std::vector<DType> unlisted;
   std::ranges::copy_if(kAllDTypes, std::back_inserter(unlisted), [&](DType dtype) {
-    return scope.dtypes.contains(dtype) && !op.takes(dtype);
+    return kEveryDType.contains(dtype) && scope.dtypes.contains(dtype) && !op.takes(dtype);
   });
   if (unlisted.empty()) return breakers;
   breakers.push_back({"the operator takes the dtype", [unlisted](Choices& choices, Case& test) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/case/fill_bits.h"
 #include "harness/operators/calls.h"
 #include "harness/problem/features.h"
 #include "harness/problem/limits.h"
@@ -260,6 +261,19 @@ TEST(Generator, AnEarlierCallIsValidAndNearlyTheSame) {
   EXPECT_THAT((Dims{same_shapes, other_attributes, empty}), testing::Each(testing::Ge(8)));
 }
 
+std::string hash_of_fills(const Operator& op) {
+  uint64_t hash = 0;
+  for (const Case& test : sample({{op.name()}}, 100)) {
+    const Problem problem(test);
+    for (const Values& values : problem.inputs) {
+      for (double value : values.reals)
+        hash = fill_bits(hash, std::isnan(value) ? 1 : std::bit_cast<uint64_t>(value), 0);
+      for (int64_t value : values.integers) hash = fill_bits(hash, value, 0);
+    }
+  }
+  return std::to_string(hash);
+}
+
 // Saved seeds depend on these cases. A change needs a new kGeneratorVersion.
 TEST(Generator, IsPinned) {
   const auto hash_of = [](const Scope& scope, int64_t count) {
@@ -269,12 +283,14 @@ TEST(Generator, IsPinned) {
     }
     return std::to_string(hash);
   };
-  const std::string pins =
-      read_text_file(data_folder() / fmt::format("corpus/generator-{}.txt", kGeneratorVersion), {});
-  EXPECT_THAT(pins, testing::HasSubstr("\ncore " + hash_of({core_operators()}, 3000) + "\n"));
+  const std::string path = fmt::format("corpus/generator-{}.txt", kGeneratorVersion);
+  const std::string pins = read_text_file(data_folder() / path, {});
+  const auto expect_line = [&](const std::string& line) {
+    EXPECT_NE(pins.find("\n" + line + "\n"), pins.npos) << path << " lacks the line: " << line;
+  };
+  expect_line("core " + hash_of({core_operators()}, 3000));
   for (const Operator& op : operators())
-    EXPECT_THAT(pins,
-                testing::HasSubstr("\n" + op.name() + " " + hash_of({{op.name()}}, 300) + "\n"));
+    expect_line(op.name() + " " + hash_of({{op.name()}}, 300) + " " + hash_of_fills(op));
 }
 
 }  // namespace

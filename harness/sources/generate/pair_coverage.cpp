@@ -15,6 +15,7 @@ bool is_empty(const CallFacts& facts) { return element_count(facts.test.shape(0)
 
 std::vector<CountedFeature> make_common_features() {
   std::vector<CountedFeature> features;
+  features.reserve(FeatureBits().size());
   for (DType dtype : kAllDTypes) {
     features.push_back({std::string(name_of(dtype)),
                         [=](const CallFacts& facts) { return facts.test.dtype() == dtype; },

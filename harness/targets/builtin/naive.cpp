@@ -8,7 +8,11 @@ namespace {
 
 class NaiveTarget final : public Target {
  public:
-  TargetInfo info() const override { return {.version = kVersion}; }
+  TargetInfo info() const override {
+    TargetInfo info{.version = kVersion};
+    for (DType dtype : kAllDTypes) info.scope.dtypes.insert(dtype);
+    return info;
+  }
 
   std::vector<TensorSpec> infer(const Call& call, std::span<const Dims> out) override {
     std::vector<TensorSpec> outputs = outputs_of(call);

@@ -18,9 +18,9 @@ struct TargetEntry {
   // How this target is run as a second oracle, if it can be one.
   std::function<std::unique_ptr<Target>()> create_oracle{};
   // For a target that needs hardware: whether it would start here. Asking may take a second, so
-  // it is asked only before the target is participant unasked.
+  // it is asked only before the target is started unasked.
   std::function<bool()> is_present = [] { return true; };
-  // A further oracle, which is participant wherever this target is judged, if it is present.
+  // A further oracle, which is started wherever this target is judged, if it is present.
   std::string own_oracle{};
 };
 using TargetTable = std::vector<TargetEntry>;
