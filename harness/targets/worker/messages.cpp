@@ -21,7 +21,8 @@ void code_fields(auto& code, Request& v) {
 }
 void code_fields(auto& code, ReturnedOutput& v) { code(v.spec, v.slot, v.is_copy, v.is_left_out); }
 void code_fields(auto& code, Reply& v) {
-  code(v.status, v.message, v.outputs, v.seconds, v.more_variants, v.inference, v.did_all_agree);
+  code(v.status, v.message, v.outputs, v.seconds, v.more_variants, v.inference, v.did_all_agree,
+       v.exception, v.is_slip, v.rewriting);
 }
 void code_fields(auto& code, Sweep& v) { code(v.variants, v.approved, v.footprint); }
 void code_fields(auto& code, Greeting& v) {

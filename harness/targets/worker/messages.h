@@ -57,6 +57,12 @@ struct Reply {
   std::vector<Reply> inference{};
   // Of a sweep, which may also have ended early: none that it ran differed.
   bool did_all_agree = false;
+  // Of a rejection: the exception's type, and whether that is one which only a slip in the target's
+  // own code raises.
+  std::string exception{};
+  bool is_slip = false;
+  // How an adapter changed the call before its library saw it. Empty if it did not.
+  std::string rewriting{};
 
   bool operator==(const Reply&) const = default;
 };
