@@ -22,6 +22,8 @@ struct Variant {
   std::string name() const {
     return implementation.empty() ? form : implementation + std::string(kSeparator) + form;
   }
+  // What its faults belong to: its implementation, or the variant alone if it has none.
+  const std::string& family() const { return implementation.empty() ? form : implementation; }
   bool is_named() const { return !implementation.empty() || !form.empty(); }
   bool operator==(const Variant&) const = default;
 

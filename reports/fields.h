@@ -49,6 +49,20 @@ void list_fields(auto& form, Diagnosis& diagnosis) {
   form.if_set("excerpt", diagnosis.excerpt);
 }
 
+void list_fields(auto& form, SizeRange& range) {
+  form.required("name", range.name);
+  form.required("from", range.from);
+  form.if_set("to", range.to);
+  form.if_set("passes", range.passes);
+}
+
+void list_fields(auto& form, FaultExtent& extent) {
+  form.if_set("sizes", extent.sizes);
+  form.if_set("symptoms", extent.symptoms);
+  form.if_set("variants", extent.variants);
+  form.if_set("rate", extent.rate);
+}
+
 void list_fields(auto& form, Finding& finding) {
   form.derived("format", kReportFormat);
   form.required("id", finding.id);
@@ -68,6 +82,7 @@ void list_fields(auto& form, Finding& finding) {
   form.if_set("setup", finding.setup);
   form.if_set("mismatch", finding.mismatch);
   form.if_set("diagnosis", finding.diagnosis);
+  form.if_set("extent", finding.extent);
   form.always("oracles", finding.oracles);
   form.if_set("stands_alone", finding.stands_alone);
   form.always("replay", finding.replay);
@@ -89,6 +104,7 @@ void list_fields(auto& form, KnownFinding& known) {
   form.if_set("needs", known.needs);
   form.if_set("in_inference", known.in_inference);
   form.if_set("stands_alone", known.stands_alone);
+  form.if_set("extent", known.extent);
   form.embedded("case", known.case_json);
 }
 
@@ -110,6 +126,26 @@ void list_fields(auto& form, Summary& summary) {
   form.always("seconds", summary.seconds);
 }
 
+void list_fields(auto& form, AnswerCounts& counts) {
+  form.if_set("passed", counts.passed);
+  form.if_set("failed", counts.failed);
+  form.if_set("empty", counts.empty);
+  form.if_set("rejected", counts.rejected);
+  form.if_set("failed_invalid", counts.failed_invalid);
+  form.if_set("skipped", counts.skipped);
+  form.if_set("reason", counts.reason);
+  form.if_set("rewritten", counts.rewritten);
+  form.if_set("judged_elements", counts.judged_elements);
+  form.if_set("unjudged_elements", counts.unjudged_elements);
+}
+
+void list_fields(auto& form, OperatorCounts& counts) {
+  form.always("judged", counts.judged);
+  form.if_set("skipped", counts.skipped);
+  form.if_set("inference", counts.inference);
+  form.if_set("runs", counts.runs);
+}
+
 void list_fields(auto& form, Participant& participant) {
   form.required("name", participant.name);
   form.always("version", participant.version);
@@ -119,6 +155,11 @@ void list_fields(auto& form, Participant& participant) {
   list_fields(form, participant.tally);
   form.rounded("seconds", participant.seconds);
   form.always("unsupported_reasons", participant.unsupported_reasons);
+  form.if_set("exceptions", participant.exceptions);
+  form.if_set("rewritings", participant.rewritings);
+  form.if_set("idle_variants", participant.idle_variants);
+  form.if_set("optional", participant.is_optional);
+  form.if_set("operators", participant.operators);
   form.if_set("matrix", participant.matrix);
 }
 
@@ -201,6 +242,7 @@ void list_fields(auto& form, Report& report) {
   form.if_set("generator", report.generator);
   form.if_set("suite_version", report.suite_version);
   form.if_set("benchmark_threads", report.benchmark_threads);
+  form.if_set("min_judged", report.min_judged);
   form.always("errors", report.errors);
   form.if_set("warnings", report.warnings);
   form.required("findings", report.findings);

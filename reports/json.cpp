@@ -8,6 +8,7 @@
 #include <span>
 
 #include "reports/fields.h"
+#include "reports/unjudged.h"
 
 namespace opjury::reports {
 namespace {
@@ -130,6 +131,13 @@ std::string report_text(const Report& report) {
   Report rounded = report;
   rounded.summary.seconds = few_digits(report.summary.seconds);
   Json json = FieldWriter::write(rounded);
+  std::vector<std::string> gaps = unjudged_errors(report);
+  for (std::string& notice : unjudged_notices(report)) gaps.push_back(std::move(notice));
+  if (!gaps.empty() && report.summary.cases() > 0) {
+    Json first{{"format", kReportFormat}, {"not_judged", gaps}};
+    first.update(json);
+    json = std::move(first);
+  }
   if (report.benchmark_threads && report.benchmarks.empty()) json["benchmarks"] = Json::array();
   if (report.comparison) {
     Json& comparison = json["comparison"];

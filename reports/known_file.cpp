@@ -11,11 +11,12 @@
 namespace opjury::reports {
 namespace {
 
-// The reader has found it there, in some letter case.
+// In whichever letter case the file has it, or else a new one.
 Json& member_named(Json& object, std::string_view name) {
-  auto member = object.begin();
-  while (lowercase(member.key()) != name) ++member;
-  return *member;
+  for (auto member = object.begin(); member != object.end(); ++member) {
+    if (lowercase(member.key()) == name) return *member;
+  }
+  return object[std::string(name)];
 }
 
 }  // namespace
@@ -28,7 +29,10 @@ bool add_known_finding(const std::filesystem::path& path, const KnownFinding& en
   const auto same = std::ranges::find(entries, entry.id, &Finding::id);
   Json& list = member_named(file, "findings");
   if (same != entries.end()) {
-    member_named(list[same - entries.begin()], "reason") = entry.known_reason;
+    // The fault may have changed since it was last accepted. The user's own fields stay.
+    Json& kept = list[same - entries.begin()];
+    for (const auto& field : alone["findings"][0].items())
+      member_named(kept, field.key()) = field.value();
   } else if (!entries.empty()) {
     list.push_back(alone["findings"][0]);
   }

@@ -25,8 +25,37 @@ void check_read(const Field& field, const std::derived_from<Tally> auto& tally) 
     field.fail("a count is negative or too large");
 }
 
+void check_counts(const Field& field, std::initializer_list<int64_t> numbers, const Counts& named) {
+  const auto is_named_count = [](const auto& entry) { return is_count(entry.second); };
+  if (!std::ranges::all_of(numbers, is_count) || !std::ranges::all_of(named, is_named_count))
+    field.fail("a count is negative or too large");
+}
+
+void check_read(const Field& field, const AnswerCounts& counts) {
+  check_counts(field,
+               {counts.passed, counts.failed, counts.empty, counts.rejected, counts.failed_invalid,
+                counts.rewritten, counts.judged_elements, counts.unjudged_elements},
+               counts.skipped);
+}
+
+void check_read(const Field& field, const OperatorCounts& counts) {
+  check_counts(field, {counts.judged}, counts.skipped);
+}
+
 void check_read(const Field& field, const Participant& participant) {
   check_read(field, participant.tally);
+  for (const Counts* named : {&participant.exceptions, &participant.rewritings})
+    check_counts(field, {}, *named);
+}
+
+void check_read(const Field& field, const SizeRange& range) {
+  if (range.from < 0 || range.to.value_or(range.from) < range.from)
+    field.fail("'from' must be from 0 to 'to'");
+}
+
+void check_read(const Field& field, const FaultExtent& extent) {
+  if (extent.rate && !(*extent.rate > 0 && *extent.rate <= 1))
+    field.at("rate").fail_expecting("a share above 0 and up to 1");
 }
 
 void check_read(const Field& field, const std::derived_from<Finding> auto& finding) {

@@ -70,6 +70,22 @@ struct Diagnosis {
   std::string call;
 };
 
+// The sizes at which a finding's case fails, in one role or attribute.
+struct SizeRange {
+  std::string name;
+  int64_t from = 1;
+  std::optional<int64_t> to;  // none where no end was seen
+  Dims passes;                // nearby sizes at which the case passed
+};
+
+// How far a fault was seen to reach. As a known finding it accepts nothing beyond that.
+struct FaultExtent {
+  std::vector<SizeRange> sizes;
+  std::vector<std::string> symptoms;
+  std::vector<std::string> variants;  // or their implementations, where they have any
+  std::optional<double> rate;         // failures for each call, unless every call fails
+};
+
 struct Finding {
   std::string id;
   Kind kind = Kind::crash;
@@ -86,6 +102,7 @@ struct Finding {
   std::vector<std::string> needs;
   std::optional<Mismatch> mismatch;
   Diagnosis diagnosis;
+  std::optional<FaultExtent> extent;
   // What each oracle said, and which party the others outvote. Empty where none is outvoted.
   std::map<std::string, std::string> oracles;
   std::string stands_alone;
@@ -110,7 +127,7 @@ struct Finding {
   bool fails_the_run() const { return !against_oracle && known_reason.empty() && !in_baseline; }
 };
 
-// An accepted failure. Only what identifies it is kept, with its reason and its case.
+// An accepted failure. Only what identifies it is kept, with its reason, extent and case.
 struct KnownFinding : Finding {};
 
 struct KnownFindings {
@@ -130,6 +147,48 @@ struct Summary : Tally {
   double seconds = 0;
 };
 
+// Why a call was not judged.
+enum class Skip : uint8_t {
+  undeclared,       // it is outside what the target declares
+  declined,         // the target answered that it is unsupported
+  precision_class,  // the target's class promises nothing for these values
+  too_slow,         // it timed out, and its time was seen to grow with the size
+  extreme_call,     // it gave up on an extreme pad or step
+  too_large,        // for the memory, in the huge tier
+};
+
+inline constexpr std::array<std::string_view, 6> kSkipNames = {
+    "undeclared", "declined", "precision_class", "too_slow", "extreme_call", "too_large"};
+
+using Counts = std::map<std::string, int64_t>;
+
+// What came of one operator's inference, or of its runs on one variant.
+struct AnswerCounts {
+  // Of valid calls. These two are the answers of substance.
+  int64_t passed = 0;
+  int64_t failed = 0;
+  int64_t empty = 0;     // a right run that had no element to judge
+  int64_t rejected = 0;  // rightly
+  int64_t failed_invalid = 0;
+  Counts skipped;      // by the name of a Skip
+  std::string reason;  // for the first skip
+  // Of the answers above, those to a call that an adapter had rewritten.
+  int64_t rewritten = 0;
+  int64_t judged_elements = 0;
+  int64_t unjudged_elements = 0;
+
+  bool operator==(const AnswerCounts&) const = default;
+};
+
+struct OperatorCounts {
+  // The cases of substance: valid calls with an element to judge or, for a target without kernels,
+  // any valid calls. Each is judged or skipped.
+  int64_t judged = 0;
+  Counts skipped;
+  AnswerCounts inference;
+  std::map<std::string, AnswerCounts> runs;  // by variant
+};
+
 struct Participant {
   std::string name;
   std::string version;
@@ -140,7 +199,15 @@ struct Participant {
   Tally tally;
   // Spent waiting for its answers, summed over the jobs.
   double seconds = 0;
-  std::map<std::string, int64_t> unsupported_reasons;
+  Counts unsupported_reasons;
+  std::map<std::string, OperatorCounts> operators;
+  // Of its rejections, by their types, and how its adapter rewrote calls.
+  Counts exceptions;
+  Counts rewritings;
+  // Variants that had no call in this run, and were seen to take others.
+  std::vector<std::string> idle_variants;
+  // Nobody asked for it, so it need not have judged anything.
+  bool is_optional = false;
   // By operator, then by dtype or feature.
   std::map<std::string, std::map<std::string, Tally>> matrix;
 };
@@ -245,6 +312,8 @@ struct Report {
   std::optional<GeneratorRun> generator;
   std::optional<int> suite_version;
   std::optional<int> benchmark_threads;
+  // The least share of the cases of substance that each target must have judged.
+  std::optional<double> min_judged;
 
   Summary summary;
   std::vector<Participant> participants;

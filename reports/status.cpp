@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "reports/unjudged.h"
+
 namespace opjury::reports {
 
 int exit_status(const Report& report) {
   const Summary& summary = report.summary;
-  if (!report.errors.empty()) return kCouldNotRun;
+  if (!report.errors.empty() || !unjudged_errors(report).empty()) return kCouldNotRun;
   const bool has_unexplained_failures =
       summary.failed > 0 && std::ranges::all_of(report.findings, &Finding::against_oracle);
   if (has_unexplained_failures || std::ranges::any_of(report.findings, &Finding::fails_the_run))

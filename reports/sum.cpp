@@ -23,12 +23,37 @@ size_t intern(std::vector<std::string>& items, const std::string& item) {
   return position;
 }
 
+void add_named(Counts& total, const Counts& part) {
+  for (const auto& [name, count] : part) total[name] += count;
+}
+
+void add_answers(AnswerCounts& total, const AnswerCounts& part) {
+  using Self = AnswerCounts;
+  for (const auto count :
+       {&Self::passed, &Self::failed, &Self::empty, &Self::rejected, &Self::failed_invalid,
+        &Self::rewritten, &Self::judged_elements, &Self::unjudged_elements})
+    total.*count += part.*count;
+  add_named(total.skipped, part.skipped);
+  if (total.reason.empty()) total.reason = part.reason;
+}
+
+void add_operator_counts(OperatorCounts& total, const OperatorCounts& part) {
+  total.judged += part.judged;
+  add_named(total.skipped, part.skipped);
+  add_answers(total.inference, part.inference);
+  for (const auto& [variant, counts] : part.runs) add_answers(total.runs[variant], counts);
+}
+
 void add_participant(Participant& total, const Participant& part) {
   add_tally(total.tally, part.tally);
   total.seconds += part.seconds;
   for (const std::string& variant : part.variants) intern(total.variants, variant);
-  for (const auto& [reason, count] : part.unsupported_reasons)
-    total.unsupported_reasons[reason] += count;
+  for (const std::string& variant : part.idle_variants) intern(total.idle_variants, variant);
+  total.is_optional = total.is_optional && part.is_optional;
+  for (const auto named :
+       {&Participant::unsupported_reasons, &Participant::exceptions, &Participant::rewritings})
+    add_named(total.*named, part.*named);
+  for (const auto& [op, counts] : part.operators) add_operator_counts(total.operators[op], counts);
   for (const auto& [op, cells] : part.matrix) {
     for (const auto& [column, tally] : cells) add_tally(total.matrix[op][column], tally);
   }
@@ -90,7 +115,27 @@ const Participant* find_participant(std::span<const Participant> participants,
   return found == participants.end() ? nullptr : &*found;
 }
 
+void add_extent(std::optional<FaultExtent>& total, const std::optional<FaultExtent>& part) {
+  if (!total || !part) return;
+  for (const std::string& symptom : part->symptoms) intern(total->symptoms, symptom);
+  for (const std::string& variant : part->variants) intern(total->variants, variant);
+  total->rate = std::max(total->rate, part->rate);
+  for (SizeRange& range : total->sizes) {
+    const auto other = std::ranges::find(part->sizes, range.name, &SizeRange::name);
+    if (other == part->sizes.end()) continue;
+    range.from = std::min(range.from, other->from);
+    range.to = range.to && other->to ? std::max(range.to, other->to) : std::nullopt;
+  }
+}
+
+OperatorCounts all_operators(const Participant& participant) {
+  OperatorCounts total;
+  for (const auto& [op, counts] : participant.operators) add_operator_counts(total, counts);
+  return total;
+}
+
 void add_counts(Report& total, const Report& part) {
+  total.min_judged = std::max(total.min_judged, part.min_judged);
   add_tally(total.summary, part.summary);
   total.summary.weak += part.summary.weak;
   total.summary.seconds += part.summary.seconds;

@@ -18,4 +18,10 @@ const Participant* find_participant(std::span<const Participant> participants,
 // Adds the counts, times, matrices, coverage and benchmarks of `part`.
 void add_counts(Report& total, const Report& part);
 
+// Makes one finding's extent take in that of another, which has joined it.
+void add_extent(std::optional<FaultExtent>& total, const std::optional<FaultExtent>& part);
+
+// The sum of a participant's counts for each operator.
+OperatorCounts all_operators(const Participant& participant);
+
 }  // namespace opjury::reports

@@ -7,7 +7,9 @@
 
 #include "ops/dtype.h"
 #include "ops/text.h"
+#include "reports/sum.h"
 #include "reports/table.h"
+#include "reports/unjudged.h"
 
 namespace opjury::reports {
 namespace {
@@ -78,6 +80,13 @@ std::string finding_block(const Finding& finding) {
   return text + field_text("replay", finding.replay) + "\n";
 }
 
+std::string details_text(const Participant& participant) {
+  std::string text;
+  for (const auto& [label, value] : answer_details(participant))
+    text += fmt::format("    {}: {}\n", label, printable(value));
+  return text;
+}
+
 std::string participant_line(const Participant& participant) {
   const Tally& tally = participant.tally;
   std::string name = printable(participant.name);
@@ -86,7 +95,7 @@ std::string participant_line(const Participant& participant) {
   if (!participant.is_oracle) {
     if (participant.variants.size() > 1)
       name += " (" + printable(join(participant.variants, ", ")) + ")";
-    return fmt::format("  {}: {}\n", name, tally_text(tally));
+    return fmt::format("  {}: {}\n{}", name, tally_text(tally), details_text(participant));
   }
   return fmt::format(
       "  {}, as an oracle: judged {} of {} that ran ({:.1f}%), disagreed on {}\n", name,
@@ -234,13 +243,40 @@ std::string mismatch_text(const Mismatch& mismatch) {
   return text;
 }
 
+std::vector<std::pair<std::string, std::string>> answer_details(const Participant& participant) {
+  std::vector<std::pair<std::string, std::string>> details;
+  const auto add = [&](const char* label, const Counts& counts) {
+    std::vector<std::string> parts;
+    for (const auto& [name, count] : counts)
+      parts.push_back(fmt::format("{:.100} ({})", name, grouped(count)));
+    if (!parts.empty()) details.emplace_back(label, join(parts, ", "));
+  };
+  add("rejected by", participant.exceptions);
+  add("rewritten", participant.rewritings);
+  int64_t judged = 0;
+  int64_t unjudged = 0;
+  for (const auto& [variant, runs] : all_operators(participant).runs) {
+    judged += runs.judged_elements;
+    unjudged += runs.unjudged_elements;
+  }
+  if (unjudged > 0)
+    details.emplace_back("unjudged elements",
+                         fmt::format("{} of {}", grouped(unjudged), grouped(judged + unjudged)));
+  return details;
+}
+
 std::string tally_text(const Tally& tally) {
   return fmt::format("{} passed, {} failed, {} unsupported", grouped(tally.passed),
                      grouped(tally.failed), grouped(tally.unsupported));
 }
 
-std::string closing_summary(const Report& report) {
-  std::string text = findings_text(report);
+std::string closing_summary(const Report& report, const std::string& tables) {
+  std::string text;
+  for (const std::string& error : unjudged_errors(report))
+    text += field_text("ERROR", error) + "\n";
+  for (const std::string& notice : unjudged_notices(report))
+    text += field_text("NOTE", notice) + "\n";
+  text += tables + findings_text(report);
   const Summary& summary = report.summary;
   text += fmt::format("{} in {:.1f} s: {}; {} of the passes were weak\n",
                       counted(summary.cases(), "case"), summary.seconds, tally_text(summary),

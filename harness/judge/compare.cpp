@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "harness/judge/symptom.h"
 #include "ops/text.h"
 
 namespace opjury::harness {
@@ -84,15 +85,15 @@ std::optional<Failure> compare_elements(size_t output, const ReferenceOutput& bo
                                         const Values& expected, const Values& actual) {
   const bool are_integers = is_integer(actual.dtype);
   const int64_t parts = actual.parts();
-  int64_t first = -1;
-  int64_t wrong = 0;
-  for_each_wrong_entry(bounds, expected, actual, [&](int64_t entry) {
-    if (wrong++ == 0) first = entry;
-  });
-  if (wrong == 0) return std::nullopt;
+  Dims entries;
+  for_each_wrong_entry(bounds, expected, actual, [&](int64_t entry) { entries.push_back(entry); });
+  if (entries.empty()) return std::nullopt;
+  const int64_t first = entries.front();
+  const int64_t wrong = std::ssize(entries);
   Failure failure =
       failure_at(Kind::wrong_value, fmt::format("{} of {} elements wrong", wrong, actual.size()),
                  output, first / parts, expected, actual);
+  failure.symptom = symptom_of(bounds, expected, actual, entries);
   failure.mismatch->wrong_elements = wrong;
   failure.mismatch->bound = bounds.bound(first).limit;
   if (!are_integers)

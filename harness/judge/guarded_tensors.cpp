@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "harness/judge/compare.h"
+#include "harness/judge/symptom.h"
 
 namespace opjury::harness {
 namespace {
@@ -61,7 +62,9 @@ Failure wrote_outside(std::string_view tensor, size_t index, const Region& regio
   const char* where = byte < region.data.data()                         ? "before the start of"
                       : byte >= region.data.data() + region.data.size() ? "past the end of"
                                                                         : "into a gap of";
-  return {Kind::out_of_bounds, fmt::format("it wrote {} {} {}", where, tensor, index)};
+  return {.kind = Kind::out_of_bounds,
+          .message = fmt::format("it wrote {} {} {}", where, tensor, index),
+          .symptom = kStrayAccess};
 }
 
 // The start of the first margin or gap that is no longer poison. What lies between the judged items

@@ -36,20 +36,47 @@ Request request_for(const TargetInfo& info, const Problem& problem, std::span<co
 class VariantJudge {
  public:
   VariantJudge(Connection& connection, const Problem& problem, std::span<const TensorSpec> out,
-               const std::string& setup, std::string only_implementation = "")
+               const std::string& setup, JudgeOptions options = {})
       : connection_(connection),
         problem_(problem),
-        only_implementation_(std::move(only_implementation)),
+        options_(std::move(options)),
         trips_(connection, request_for(connection.info(), problem, out, setup)),
         rules_(problem, connection.info(), connection.is_oracle()) {}
 
-  Verdict infer_and_run() {
+  Verdict infer_and_run() { return with_answers(infer_then_run()); }
+
+  Verdict prepare(std::vector<ReadyVariant>& ready) {
+    return with_answers(run_each(Action::prepare, connection_.info().timed_variants, ready));
+  }
+
+  std::vector<Values> take_outputs() { return rules_.take_outputs(); }
+
+ private:
+  Verdict with_answers(Verdict verdict) {
+    verdict.answers = std::exchange(answers_, {});
+    return verdict;
+  }
+
+  void note(std::optional<Variant> variant, const Verdict& verdict, const Reply& reply) {
+    const Answer::Result result = verdict.failure                    ? Answer::failed
+                                  : verdict.unsupported              ? Answer::skipped
+                                  : reply.status == Status::rejected ? Answer::rejected
+                                                                     : Answer::passed;
+    const bool lacks_out = variant && problem_.test.out && trips_.out().empty();
+    answers_.push_back({std::move(variant), result, verdict.unsupported, reply.exception,
+                        reply.rewriting.empty() && lacks_out
+                            ? "the caller's output buffers left aside"
+                            : reply.rewriting});
+  }
+
+  Verdict infer_then_run() {
     const TargetInfo& info = connection_.info();
     const bool runs = problem_.runs && info.runs;
     Verdict inference;
-    if (info.infers) {
-      trips_.begin_inference([&](Reply reply) {
-        inference = rules_.on_inference(std::move(reply), trips_.out().empty());
+    if (info.infers && !options_.skips_inference) {
+      trips_.begin_inference([&](const Reply& reply) {
+        inference = rules_.on_inference(reply, trips_.out().empty());
+        note(std::nullopt, inference, reply);
       });
     }
     if (!runs) trips_.finish_inference();
@@ -78,20 +105,26 @@ class VariantJudge {
     for (size_t i = 0; i < variants.size(); ++i) {
       if (!is_held_alike(variants[i])) approved.reset();
       held_to = precision_of(info, variants[i]);
-      verdict = {.unsupported = rules_.hold_to(held_to)};
-      if (verdict.unsupported) continue;
+      if (const std::optional<std::string> reason = rules_.hold_to(held_to)) {
+        verdict = skipped_as(Skip::precision_class, *reason);
+        note(variants[i], verdict, {});
+        continue;
+      }
       const auto first = variants.begin() + i;
       RoundTrips::Runs runs =
           approved
               ? trips_.run_like(*approved, tensors,
                                 {first, std::find_if_not(first, variants.end(), is_held_alike)})
               : RoundTrips::Runs{0, trips_.run(tensors, action, variants[i])};
+      for (size_t k = 0; k < runs.agreeing; ++k) note(variants[i + k], {}, *approved);
       i += runs.next ? runs.agreeing : runs.agreeing - 1;
       if (!runs.next) continue;
       Reply& reply = *runs.next;
       const Variant variant = variants[i];
       add_further_variants(reply, variants, i);
       verdict = rules_.on_run(tensors, reply);
+      // A variant that only names the others is no answer.
+      if (!verdict.unsupported || reply.more_variants.empty()) note(variant, verdict, reply);
       if (verdict.failure) {
         if (info.variants.size() > 1 || variant != variants.front())
           verdict.failure->variant = variant;
@@ -105,9 +138,6 @@ class VariantJudge {
     return passed.empty() ? verdict : Verdict{};
   }
 
-  std::vector<Values> take_outputs() { return rules_.take_outputs(); }
-
- private:
   // The case's own variant comes straight after the current one, and the others last.
   void add_further_variants(const Reply& reply, std::vector<Variant>& variants,
                             size_t current) const {
@@ -123,12 +153,19 @@ class VariantJudge {
     }
   }
 
+  bool is_masked(const Variant& variant) const {
+    return std::ranges::count(options_.left_out, variant.family()) > 0;
+  }
+
   bool is_left_out(const Variant& variant) const {
-    return !only_implementation_.empty() && variant.implementation != only_implementation_;
+    const std::string& only = options_.only_implementation;
+    return (!only.empty() && variant.implementation != only) || is_masked(variant);
   }
 
   std::vector<Variant> variants_to_run() const {
     std::vector<Variant> variants = connection_.info().variants;
+    std::erase_if(variants, [&](const Variant& variant) { return is_masked(variant); });
+    if (variants.empty()) return variants;
     const auto own = std::ranges::find(variants, problem_.test.execution.variant);
     if (own != variants.end()) std::rotate(variants.begin(), own, own + 1);
     // Each run of a spread batch takes many seconds.
@@ -139,7 +176,8 @@ class VariantJudge {
 
   Connection& connection_;
   const Problem& problem_;
-  std::string only_implementation_;
+  JudgeOptions options_;
+  std::vector<Answer> answers_;
   RoundTrips trips_;
   VerdictRules rules_;
 };
@@ -147,8 +185,7 @@ class VariantJudge {
 // Makes the call as often as the case says, and stops at the first failure.
 Verdict judge_repeatedly(Connection& connection, const Problem& problem, const std::string& setup,
                          const JudgeOptions& options) {
-  VariantJudge variants(connection, problem, problem.out_buffers, setup,
-                        options.only_implementation);
+  VariantJudge variants(connection, problem, problem.out_buffers, setup, options);
   Verdict verdict = variants.infer_and_run();
   int64_t calls = 1;
   for (; calls < problem.test.execution.repeats && verdict.passed(); ++calls)
@@ -173,6 +210,14 @@ std::optional<Verdict> make_earlier_calls(Connection& connection, const Problem&
 
 }  // namespace
 
+JudgeOptions only(const Variant& variant, const TargetInfo& info) {
+  JudgeOptions options{.skips_inference = true};
+  for (const Variant& other : info.variants) {
+    if (other.family() != variant.family()) options.left_out.push_back(other.family());
+  }
+  return options;
+}
+
 std::string setup_for(const TargetInfo& info, const Case& test) {
   if (info.setups.empty()) return "";
   if (std::ranges::count(info.setups, test.execution.setup) > 0) return test.execution.setup;
@@ -180,7 +225,8 @@ std::string setup_for(const TargetInfo& info, const Case& test) {
 }
 
 Verdict judge(Connection& connection, const Problem& problem, const JudgeOptions& options) {
-  if (auto reason = why_not_covered(connection.info(), problem)) return {.unsupported = reason};
+  if (auto reason = why_not_covered(connection.info(), problem))
+    return skipped_as(Skip::undeclared, *reason);
   const std::string setup = setup_for(connection.info(), problem.test);
   std::optional<Verdict> verdict = make_earlier_calls(connection, problem, setup);
   if (!verdict) verdict = judge_repeatedly(connection, problem, setup, options);
@@ -190,10 +236,10 @@ Verdict judge(Connection& connection, const Problem& problem, const JudgeOptions
 
 Verdict judge_for_timing(Connection& connection, const Problem& problem,
                          std::span<const TensorSpec> out, std::vector<ReadyVariant>& ready) {
-  if (auto reason = why_not_covered(connection.info(), problem)) return {.unsupported = reason};
-  if (!connection.info().runs) return {.unsupported = "it has no kernels"};
-  return VariantJudge(connection, problem, out, problem.test.execution.setup)
-      .run_each(Action::prepare, connection.info().timed_variants, ready);
+  if (auto reason = why_not_covered(connection.info(), problem))
+    return skipped_as(Skip::undeclared, *reason);
+  if (!connection.info().runs) return skipped_as(Skip::undeclared, "it has no kernels");
+  return VariantJudge(connection, problem, out, problem.test.execution.setup).prepare(ready);
 }
 
 }  // namespace opjury::harness

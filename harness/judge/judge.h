@@ -11,7 +11,13 @@ struct JudgeOptions {
   std::string only_implementation{};
   // Gets what the last run returned, if it had the right shapes.
   std::vector<Values>* outputs = nullptr;
+  // These are not run: variants, by their families.
+  std::vector<std::string> left_out{};
+  bool skips_inference = false;
 };
+
+// Leaves out inference, and the declared variants of other families.
+JudgeOptions only(const Variant& variant, const TargetInfo& info);
 
 // Judges a target on a problem, after the calls of its history: its inference, then a run of each
 // variant.

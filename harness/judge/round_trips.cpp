@@ -4,7 +4,7 @@
 
 namespace opjury::harness {
 
-void RoundTrips::begin_inference(std::function<void(Reply)> take) {
+void RoundTrips::begin_inference(std::function<void(const Reply&)> take) {
   pending_inference_ = std::move(take);
   if (!connection_.takes_sequences()) finish_inference();
 }
@@ -25,7 +25,7 @@ Reply RoundTrips::run(GuardedTensors& tensors, Action action, const Variant& var
   connection_.arena().progress() = 0;
   Reply reply = connection_.ask(request_);
   if (take_inference && !reply.inference.empty()) {
-    (*take_inference)(std::move(std::exchange(reply.inference, {}).front()));
+    (*take_inference)(std::exchange(reply.inference, {}).front());
   } else if (take_inference && connection_.arena().progress() == 0) {
     (*take_inference)(reply);
     if (!is_fatal(reply.status)) return run(tensors, action, variant);

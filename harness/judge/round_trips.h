@@ -24,7 +24,7 @@ class RoundTrips {
 
   // `take` gets the reply: during the next run, which carries the request, or at the latest from
   // finish_inference.
-  void begin_inference(std::function<void(Reply)> take);
+  void begin_inference(std::function<void(const Reply&)> take);
   void finish_inference();
 
   Reply run(GuardedTensors& tensors, Action action, const Variant& variant);
@@ -35,7 +35,7 @@ class RoundTrips {
  private:
   Connection& connection_;
   Request request_;
-  std::optional<std::function<void(Reply)>> pending_inference_;
+  std::optional<std::function<void(const Reply&)>> pending_inference_;
 };
 
 }  // namespace opjury::harness

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/judge/compare.h"
+#include "harness/judge/symptom.h"
 
 namespace opjury::harness {
 
@@ -19,26 +20,49 @@ std::vector<TensorSpec> specs_in(const Reply& reply, const Problem& problem) {
   return specs;
 }
 
+Failure failure_of(Kind kind, const Reply& reply) {
+  return {.kind = kind, .message = reply.message, .symptom = symptom_of(reply)};
+}
+
+// Why a run shows nothing of the target's values, if there is a sound reason.
+std::optional<Skipped> excuse_for(const Problem& problem, const Reply& reply, bool is_sparse) {
+  if (reply.status == Status::unsupported) return Skipped{Skip::declined, reply.message};
+  const bool lacked_memory = reply.status == Status::out_of_memory;
+  if (lacked_memory && is_sparse)
+    return Skipped{Skip::too_large, "it ran out of memory on a tensor of the huge tier"};
+  if ((lacked_memory || (reply.status == Status::rejected && !reply.is_slip)) &&
+      problem.is_extreme())
+    return Skipped{Skip::extreme_call, "it gave up on an extreme pad or step"};
+  return std::nullopt;
+}
+
 // Whether the target was right to answer or to reject, and then whether its shapes are.
 std::optional<Failure> judge_reply(const Problem& problem, const TargetInfo& info,
                                    const Reply& reply, bool in_inference) {
   if (is_fatal(reply.status))
-    return Failure{reply.status == Status::timed_out ? Kind::timeout : Kind::crash, reply.message};
+    return failure_of(reply.status == Status::timed_out ? Kind::timeout : Kind::crash, reply);
   const auto demands_rejection = [&](Validity validity) {
     return validity == Validity::invalid || (validity == Validity::invalid_values && !in_inference);
   };
   const bool rejected = reply.status == Status::rejected;
   const bool oracle_rejects = demands_rejection(problem.validity);
   const bool expect_rejects = demands_rejection(problem.expected_validity());
-  if (rejected && !in_inference && problem.reference && problem.reference->may_be_rejected)
-    return std::nullopt;
+  const bool is_undefined =
+      !in_inference && problem.reference && problem.reference->may_be_rejected;
+  if (rejected && reply.is_slip && (oracle_rejects || is_undefined)) {
+    Failure failure = failure_of(Kind::crash, reply);
+    failure.message = fmt::format("{} is a slip in its own code, and no rejection\n{}",
+                                  reply.exception, reply.message);
+    return failure;
+  }
+  if (rejected && is_undefined) return std::nullopt;
   if (rejected == oracle_rejects && rejected == expect_rejects) {
     if (reply.status == Status::malformed)
       return Failure{Kind::wrong_shape, "it gave " + reply.message};
     return rejected ? std::nullopt
                     : compare_shapes(problem, specs_in(reply, problem), info.infers_completely);
   }
-  Failure failure{Kind::rejected_valid, reply.message};
+  Failure failure = failure_of(Kind::rejected_valid, reply);
   if (!rejected) {
     failure = {Kind::accepted_invalid,
                oracle_rejects ? "it missed the rule that " + problem.reason
@@ -90,11 +114,11 @@ std::optional<std::string> why_not_covered(const TargetInfo& info, const Problem
   return std::nullopt;
 }
 
-Verdict VerdictRules::on_inference(Reply reply, bool binds_strides) {
-  if (reply.status == Status::unsupported) return {.unsupported = reply.message};
+Verdict VerdictRules::on_inference(const Reply& reply, bool binds_strides) {
+  if (reply.status == Status::unsupported) return skipped_as(Skip::declined, reply.message);
   std::optional<Failure> failure = judge_reply(problem_, info_, reply, true);
   if (failure) failure->in_inference = true;
-  if (binds_strides) inferred_ = std::move(reply.outputs);
+  if (binds_strides) inferred_ = reply.outputs;
   return {failure};
 }
 
@@ -106,19 +130,15 @@ std::optional<std::string> VerdictRules::hold_to(Precision precision) {
 }
 
 Verdict VerdictRules::on_run(const GuardedTensors& tensors, const Reply& reply) {
-  if (reply.status == Status::unsupported) return {.unsupported = reply.message};
-  if (reply.status == Status::out_of_memory && tensors.is_sparse())
-    return {.unsupported = "it ran out of memory on a tensor of the huge tier"};
-  const bool gave_up = reply.status == Status::rejected || reply.status == Status::out_of_memory ||
-                       reply.status == Status::timed_out;
-  if (gave_up && problem_.is_extreme())
-    return {.unsupported = "it gave up on an extreme pad or step"};
-  std::optional<Failure> failure = judge_reply(problem_, info_, reply, false);
+  const std::optional<Skipped> excuse = excuse_for(problem_, reply, tensors.is_sparse());
+  std::optional<Failure> failure =
+      excuse ? std::nullopt : judge_reply(problem_, info_, reply, false);
   if (!failure) failure = compare_strides(inferred_, reply.outputs);
   const bool has_values = !failure && reply.status == Status::answered && problem_.reference;
   keep_first_kind(failure, tensors.inspect_inputs());
   keep_first_kind(failure, tensors.inspect_surroundings(reply.outputs));
-  if (failure || !has_values) return {failure};
+  if (failure) return {failure};
+  if (!has_values) return {.unsupported = excuse};
 
   values_.clear();
   failure = tensors.collect_outputs(reply.outputs, values_);

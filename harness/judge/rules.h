@@ -16,7 +16,7 @@ class VerdictRules {
       : problem_(problem), info_(info), is_oracle_(is_oracle) {}
 
   // With `binds_strides`, later runs must keep to the strides that it gives.
-  Verdict on_inference(Reply reply, bool binds_strides);
+  Verdict on_inference(const Reply& reply, bool binds_strides);
   // Takes the bounds of this class. Gives the reason if it promises nothing for the problem.
   std::optional<std::string> hold_to(Precision precision);
   // `tensors` are as the run left them.

@@ -14,6 +14,16 @@ namespace {
 // A second opinion is not worth a long wait, and oneDNN is quadratic in some very long kernels.
 constexpr Seconds kOracleTimeout{2};
 
+Verdict excused(Verdict timed_out, const char* reason) {
+  Verdict verdict = skipped_as(Skip::too_slow, reason);
+  verdict.answers = std::move(timed_out.answers);
+  for (Answer& answer : verdict.answers) {
+    if (answer.result == Answer::failed)
+      answer = {answer.variant, Answer::skipped, verdict.unsupported};
+  }
+  return verdict;
+}
+
 // A spread batch takes gigabytes: they must fit, one case at a time, and get time to be touched.
 Verdict judge_spread(Worker& worker, const Problem& problem, const JudgeOptions& options) {
   constexpr double kShareOfMemory = 0.7;
@@ -25,7 +35,7 @@ Verdict judge_spread(Worker& worker, const Problem& problem, const JudgeOptions&
   struct sysinfo machine {};
   sysinfo(&machine);
   if (bytes > kShareOfMemory * static_cast<double>(machine.totalram) * machine.mem_unit)
-    return {.unsupported = "its spread batch is too large for this machine's memory"};
+    return skipped_as(Skip::too_large, "its spread batch is too large for this machine's memory");
 
   static std::mutex one_at_a_time;
   const std::lock_guard lock(one_at_a_time);
@@ -52,19 +62,21 @@ std::optional<Verdict> WorkerSet::ask(size_t index, const Problem& problem,
     return std::nullopt;
   Verdict verdict = judge(worker, problem, options);
   if (verdict.failure && verdict.failure->kind == Kind::timeout)
-    return Verdict{.unsupported = "it took too long"};
+    return excused(std::move(verdict), "it took too long");
   // An oracle is compared with the naive loops. Where both differ from `expect`, neither is at
   // fault.
-  if (verdict.failure && verdict.failure->only_against_expect) return Verdict{};
+  if (verdict.failure && verdict.failure->only_against_expect) verdict.failure.reset();
   return verdict;
 }
 
 std::optional<Verdict> WorkerSet::judge_first(size_t index, const Problem& problem) {
   std::optional<Verdict> verdict = ask(index, problem);
-  if (verdict && verdict->failure && verdict->failure->kind == Kind::timeout &&
-      is_merely_slow(at(index), problem))
-    return Verdict{.unsupported =
-                       "it is too slow on a large case; a longer --timeout would judge it"};
+  if (!verdict || !verdict->failure || verdict->failure->kind != Kind::timeout) return verdict;
+  // The timeout comes first among the kinds, but it must not hide what went wrong before it.
+  if (std::ranges::count(verdict->answers, Answer::failed, &Answer::result) > 1) return verdict;
+  if (is_merely_slow(at(index), problem))
+    return excused(std::move(*verdict),
+                   "it is too slow on a large case; a longer --timeout would judge it");
   return verdict;
 }
 

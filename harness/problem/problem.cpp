@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "harness/operators/calls.h"
 #include "harness/problem/fill.h"
@@ -106,6 +107,28 @@ bool Problem::is_weak() const {
     }
     return true;
   });
+}
+
+Problem::Elements Problem::elements() const {
+  Elements counts;
+  for (size_t i = 0; reference && i < reference->outputs.size(); ++i) {
+    const int64_t size = reference->outputs[i].values.size();
+    // A later output that is judged by a property is judged as far as the first one is.
+    const bool follows_first = i > 0 && reference->check_property;
+    const std::vector<Bound>& bounds = reference->outputs[follows_first ? 0 : i].bounds;
+    const auto unjudged_entries =
+        reference->must_repeat
+            ? 0
+            : std::ssize(bounds) - std::ranges::count_if(bounds, &Bound::is_judged);
+    const int64_t unjudged =
+        unjudged_entries == 0
+            ? 0
+            : std::llround(static_cast<double>(size) * static_cast<double>(unjudged_entries) /
+                           static_cast<double>(bounds.size()));
+    counts.judged += size - unjudged;
+    counts.unjudged += unjudged;
+  }
+  return counts;
 }
 
 Expectation Problem::expectation() const {

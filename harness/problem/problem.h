@@ -36,6 +36,13 @@ class Problem {
   // Whether passing shows little: the output is empty, all zero or not judged.
   bool is_weak() const;
 
+  // How many output elements a run is judged on, and how many it is not.
+  struct Elements {
+    int64_t judged = 0;
+    int64_t unjudged = 0;
+  };
+  Elements elements() const;
+
   // The oracle's answer, as a case states one. Only small outputs with one right answer get data.
   Expectation expectation() const;
 

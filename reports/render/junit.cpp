@@ -126,6 +126,7 @@ std::map<std::string, Suite> suites_of(const Report& report) {
     }
   };
   add_messages("error", "error", run_errors(report));
+  add_messages("not judged", "skipped", unjudged_notices(report));
   if (exit_status(report) == kDiverged &&
       std::ranges::none_of(report.findings, &Finding::fails_the_run))
     add_messages("failure", "failure", {headline_of(report)});
@@ -137,7 +138,11 @@ std::map<std::string, Suite> suites_of(const Report& report) {
 
 std::string junit_document(const Report& report) {
   Suite all;
-  for (auto& [name, suite] : suites_of(report)) {
+  const std::map<std::string, Suite> by_name = suites_of(report);
+  // What is said of the whole run comes first.
+  std::vector<std::pair<std::string, Suite>> suites(by_name.begin(), by_name.end());
+  std::ranges::stable_partition(suites, [](const auto& entry) { return entry.first == "opjury"; });
+  for (auto& [name, suite] : suites) {
     all.count += suite.count;
     for (const auto& [outcome, count] : suite.outcomes) all.outcomes[outcome] += count;
     all.tests += markup(

@@ -78,7 +78,8 @@ std::string as_many_as_fit(size_t count, size_t most_bytes, std::string_view nou
 }
 
 std::string verdict_part(const Report& report) {
-  const std::string_view mark = std::array{"✅", "❌", "⚠️"}.at(exit_status(report));
+  const std::string_view mark = std::array{"✅", "❌", "⚠️"}.at(
+      passes_in_part(report) ? kCouldNotRun : exit_status(report));
   return fmt::format("## {} {}\n\nopjury ran {}.{}\n\n", mark, headline_of(report),
                      counts_text(report.summary), report.complete ? "" : " The run is incomplete.");
 }
@@ -190,7 +191,8 @@ std::string bounded_block(std::string_view text, size_t most_bytes) {
 }
 
 std::string markdown_document(const Report& report) {
-  std::string text = verdict_part(report) + messages_part("Error", report.errors) +
+  std::string text = verdict_part(report) + messages_part("Error", run_errors(report)) +
+                     messages_part("Notice", unjudged_notices(report)) +
                      messages_part("Warning", report.warnings) + findings_part(report);
   for (const Absentees& group : absentees_of(report)) text += absentees_part(group);
   text += targets_part(report) + matrices_part(report);

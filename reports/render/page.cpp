@@ -47,7 +47,8 @@ Markup totals(const Report& report) {
 
 std::string html_document(const Report& report) {
   const std::pair<std::string_view, Markup> sections[] = {
-      {"Errors", messages_section(report.errors)},
+      {"Errors", messages_section(run_errors(report))},
+      {"Unjudged", messages_section(unjudged_notices(report))},
       {"Warnings", messages_section(report.warnings)},
       {"Findings", findings_section(report)},
       {"Conformance", conformance_section(report)},
@@ -91,7 +92,9 @@ std::string html_document(const Report& report) {
 </html>
 )",
                 headline_of(report), Markup{kPageStyle}, links,
-                std::array{"passed", "failed", "error"}.at(exit_status(report)),
+                passes_in_part(report)
+                    ? "error"
+                    : std::array{"passed", "failed", "error"}.at(exit_status(report)),
                 abridged(report.command, 300), totals(report), body, Markup{kPageScript})
       .text;
 }

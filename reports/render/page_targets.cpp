@@ -80,6 +80,35 @@ Markup refusals(const Participant& target, bool is_open) {
       is_open ? " open" : "", target.name, items);
 }
 
+Markup answers_row(const std::string& op, const std::string& step, const AnswerCounts& counts) {
+  std::vector<std::string> skips;
+  for (const auto& [kind, count] : counts.skipped) skips.push_back(grouped(count) + " " + kind);
+  Markup cells;
+  for (int64_t count : {counts.passed, counts.failed + counts.failed_invalid, counts.rejected,
+                        counts.empty, counts.rewritten, counts.unjudged_elements})
+    cells += markup("<td>{}</td>", grouped(count));
+  return markup("<tr><th>{} <small>{}</small></th>{}<td>{}</td></tr>\n", op, step, cells,
+                join(skips, ", "));
+}
+
+Markup answers(const Participant& target) {
+  Markup rows;
+  for (const auto& [op, counts] : target.operators) {
+    if (counts.inference != AnswerCounts{}) rows += answers_row(op, "inference", counts.inference);
+    for (const auto& [variant, runs] : counts.runs) rows += answers_row(op, variant, runs);
+  }
+  if (rows.empty() || target.is_oracle) return {};
+  Markup facts;
+  for (const auto& [label, text] : answer_details(target))
+    facts += markup("<dt>{}</dt><dd>{}</dd>\n", label, text);
+  const Markup head{
+      "<th>operator</th><th>passed</th><th>failed</th><th>rejected</th><th>empty</"
+      "th><th>rewritten</th><th>unjudged elements</th><th>skipped</th>"};
+  return markup(
+      R"(<details><summary>How {} answered</summary><dl class="facts">{}</dl>{}</details>)",
+      target.name, facts, scrolling_table("counts", "Answers by operator", head, rows));
+}
+
 }  // namespace
 
 Markup conformance_section(const Report& report) {
@@ -105,6 +134,7 @@ Markup targets_section(const Report& report) {
   for (const Participant& target : report.participants) {
     rows += target_row(target);
     reasons += refusals(target, judged_nothing);
+    reasons += answers(target);
   }
   if (rows.empty()) return {};
   const Markup head{"<th>target</th><th>passed</th><th>failed</th><th>unsupported</th>"};

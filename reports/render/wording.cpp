@@ -52,10 +52,16 @@ std::string opinions_text(const Finding& finding) {
 }  // namespace
 
 std::vector<std::string> run_errors(const Report& report) {
-  if (!report.errors.empty() || exit_status(report) != kCouldNotRun) return report.errors;
+  std::vector<std::string> errors = report.errors;
+  std::ranges::move(unjudged_errors(report), std::back_inserter(errors));
+  if (!errors.empty() || exit_status(report) != kCouldNotRun) return errors;
   return {report.summary.passed + report.summary.failed == 0
               ? "no case was judged"
               : "the run stopped before it had judged all of its cases"};
+}
+
+bool passes_in_part(const Report& report) {
+  return exit_status(report) == kNothingDiverged && !unjudged_notices(report).empty();
 }
 
 std::string headline_of(const Report& report) {
@@ -74,13 +80,17 @@ std::string headline_of(const Report& report) {
 
   if (!report.errors.empty()) return counted(std::ssize(report.errors), "error") + "; " + news;
   switch (exit_status(report)) {
-    case kNothingDiverged: return "Passed: " + news;
+    case kNothingDiverged:
+      return (passes_in_part(report) ? "Passed, but much was not judged: " : "Passed: ") + news;
     case kDiverged:
       return "Failed: " +
              (fresh > 0 ? news
                         : counted(report.summary.failed, "failing case") + " without a finding");
-    default: return "Error: " + run_errors(report).front();
+    default: break;
   }
+  if (report.summary.passed + report.summary.failed == 0) return "Error: no case was judged";
+  return unjudged_errors(report).empty() ? "Error: " + run_errors(report).front()
+                                         : "Error: too little was judged; " + news;
 }
 
 Standing standing_of(const Finding& finding) {

@@ -7,11 +7,15 @@
 #include <vector>
 
 #include "reports/report.h"
+#include "reports/unjudged.h"
 
 namespace opjury::reports::render {
 
 // "Failed: 2 new findings"
 std::string headline_of(const Report& report);
+
+// Nothing failed, but there is a notice of what was not judged.
+bool passes_in_part(const Report& report);
 
 // Why the run could not do its job: bad input, nothing judged, or cases left out.
 std::vector<std::string> run_errors(const Report& report);

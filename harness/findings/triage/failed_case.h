@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/judge/verdict.h"
+#include "harness/judge/judge.h"
 #include "harness/problem/features.h"
 
 namespace opjury::harness {
@@ -26,6 +26,8 @@ struct FailedCase {
   Fingerprint fingerprint;
   // Gives up to this many of the cases that the participant's process had last seen, oldest first.
   std::function<std::vector<Case>(size_t most)> recall{};
+  // What was left out to see this failure, since a known one came before it.
+  JudgeOptions unmasking{};
 };
 
 }  // namespace opjury::harness

@@ -47,7 +47,7 @@ void record_opinions(WorkerSet& workers, size_t participant, const Problem& prob
     if (!verdict) {
       opinion = "is asked only about valid calls that run";
     } else if (verdict->unsupported) {
-      opinion = "cannot say: " + *verdict->unsupported;
+      opinion = "cannot say: " + verdict->unsupported->reason;
     } else if (verdict->passed() || verdict->failure->only_against_expect) {
       opinion = "agrees with naive";
       ++with_naive;

@@ -49,9 +49,10 @@ std::optional<Failure> FailureReducer::observe(const Problem& problem,
   const int64_t starts = worker().starts();
   const Seconds waited = worker().waited();
   const Failure& first = failed_.failure;
-  const std::string implementation = first.variant.implementation;
-  const std::optional<Verdict> verdict =
-      workers_.ask(failed_.participant, problem, {implementation, outputs});
+  JudgeOptions options = failed_.unmasking;
+  options.only_implementation = first.variant.implementation;
+  options.outputs = outputs;
+  const std::optional<Verdict> verdict = workers_.ask(failed_.participant, problem, options);
   const std::optional<Failure> seen = verdict ? verdict->failure : std::nullopt;
 
   const int64_t calls =
@@ -65,16 +66,14 @@ std::optional<Failure> FailureReducer::observe(const Problem& problem,
   } else if (time / calls > kSlowCandidate) {
     cost += time.count();
   }
-  const bool is_alike = seen && family_of(seen->kind) == family_of(first.kind) &&
-                        seen->in_inference == first.in_inference &&
-                        seen->variant.implementation == implementation;
-  return is_alike ? seen : std::nullopt;
+  return seen && are_alike(*seen, first) ? seen : std::nullopt;
 }
 
 bool FailureReducer::fails(const Problem& problem) {
   const std::optional<Failure> seen = observe(problem);
-  if (seen) failure = *seen;
-  return seen.has_value();
+  if (!seen || is_other_fault(problem.test, *seen)) return false;
+  failure = *seen;
+  return true;
 }
 
 bool FailureReducer::fails_afresh(const Case& candidate) {

@@ -26,6 +26,10 @@ class FailureReducer {
   void tidy();
   reports::Diagnosis diagnose(std::span<const std::string> needs);
 
+  // Failures that it must not shrink into, since they are another fault's.
+  std::function<bool(const Case& test, const Failure& failure)> is_other_fault =
+      [](const Case&, const Failure&) { return false; };
+
   // The best so far, even after an interrupt.
   Case test;
   Failure failure;

@@ -56,14 +56,6 @@ void record_case(const FailureReducer& reducer, reports::Finding& finding) {
   for (const Case& earlier : test.history) finding.earlier_calls.push_back(case_line(earlier));
 }
 
-// True if it is the finding's first failure, as it can be for one from another run.
-bool join_finding(const FailedCase& failed, reports::Finding& finding) {
-  if (finding.count++ > 0) return false;
-  if (finding.message.empty()) record_failure(failed.failure, finding);
-  record_origin(failed.entry, finding);
-  return true;
-}
-
 }  // namespace
 
 std::string source_text(const SourcedCase& entry) {
@@ -85,17 +77,78 @@ std::vector<Triage::Group*> Triage::related(size_t participant, const std::strin
   return groups;
 }
 
+bool Triage::admits(const Group& group, const FailedCase& failed, const Case& test,
+                    const Failure& failure) {
+  if (!group.is_known() || !group.finding.extent) return true;
+  return failure.in_inference == group.finding.in_inference &&
+         lies_within(*group.finding.extent, group.shrunk, probe_for(failed, failure), test,
+                     failure);
+}
+
+// True if it is the finding's first failure, as it can be for one from another run, or if it hid a
+// new one.
+bool Triage::join(const FailedCase& failed, Group& group) {
+  reports::Finding& finding = group.finding;
+  const bool is_first = finding.count++ == 0;
+  if (is_first && finding.message.empty()) record_failure(failed.failure, finding);
+  if (is_first) record_origin(failed.entry, finding);
+  try {
+    if (group.is_known()) return add_masked(failed, reports::Finding(finding)) || is_first;
+    if (finding.extent)
+      widen_extent(*finding.extent, probe_for(failed, failed.failure), failed.entry.test,
+                   failed.failure);
+  } catch (const Interrupted&) {
+    // The caller sees the same flag.
+  }
+  return is_first;
+}
+
+bool Triage::add_masked(const FailedCase& failed, const reports::Finding& known) {
+  const Failure& failure = failed.failure;
+  JudgeOptions options = failed.unmasking;
+  if (failure.only_against_expect || known.against_oracle ||
+      (!failure.in_inference && !failure.variant.is_named()))
+    return false;
+  if (failure.in_inference) {
+    options.skips_inference = true;
+  } else {
+    options.left_out.push_back(failure.variant.family());
+  }
+  const Problem problem(failed.entry.test);
+  const std::optional<Verdict> verdict = workers_.ask(failed.participant, problem, options);
+  if (!verdict || !verdict->failure) return false;
+  const Failure& masked = *verdict->failure;
+  // The case has been counted, and most faults lie in code that the variants share.
+  for (Group* group : related(failed.participant, problem.test.op, masked.kind)) {
+    if (group->finding.id != known.id || !admits(*group, failed, problem.test, masked) ||
+        !masked.variant.is_named())
+      continue;
+    return add_masked(
+        {failed.entry, failed.participant, masked, failed.fingerprint, failed.recall, options},
+        known);
+  }
+  return add({failed.entry, failed.participant, masked,
+              Fingerprint(problem, masked.in_inference, masked.variant), failed.recall, options});
+}
+
 bool Triage::add(const FailedCase& failed) {
   const std::string& op = failed.entry.test.op;
   FailureReducer reducer(workers_, failed);
   if (failed.failure.only_against_expect) return investigate(failed, reducer);
   Group* nearest = nullptr;
   size_t most_shared = 0;
+  std::vector<std::string> near_misses;
   for (Group* group : related(failed.participant, op, failed.failure.kind)) {
-    if (explains(group->fingerprints, {&failed.fingerprint, 1}))
-      return join_finding(failed, group->finding);
+    try {
+      if (explains(group->fingerprints, {&failed.fingerprint, 1})) {
+        if (admits(*group, failed, failed.entry.test, failed.failure)) return join(failed, *group);
+        near_misses.push_back(group->finding.id);
+      }
+    } catch (const Interrupted&) {
+      // Whose it is cannot be told now. It must not go uncounted, so it is taken as new.
+    }
     // A guess must not hide a new fault under an accepted one.
-    if (!group->finding.known_reason.empty()) continue;
+    if (group->is_known()) continue;
     if (nearest == nullptr) nearest = group;
     for (const Fingerprint& fingerprint : group->fingerprints) {
       const size_t shared = fingerprint.shared_features(failed.fingerprint);
@@ -105,7 +158,14 @@ bool Triage::add(const FailedCase& failed) {
 
   int64_t& fruitless = fruitless_[{failed.participant, op, family_of(failed.failure.kind)}];
   if (++fruitless > kPatience && fruitless % kPatience != 0 && nearest != nullptr)
-    return join_finding(failed, nearest->finding);
+    return join(failed, *nearest);
+  // It lies outside these known faults, so shrinking must not slip into one.
+  reducer.is_other_fault = [&](const Case& test, const Failure& failure) {
+    return std::ranges::any_of(groups_, [&](const Group& group) {
+      return std::ranges::count(near_misses, group.finding.id) > 0 &&
+             admits(group, failed, test, failure);
+    });
+  };
   const bool is_new = investigate(failed, reducer);
   // A reducer that kept restarting its worker uses up more of the patience.
   fruitless = is_new ? 0 : fruitless + std::llround(reducer.cost);
@@ -117,10 +177,11 @@ bool Triage::investigate(const FailedCase& failed, FailureReducer& reducer) {
   bool is_reproduced = true;
   Group* explainer = nullptr;
   const auto is_explained = [&] {
-    explainer = explainer_of(identify(failed, reducer, is_reproduced));
+    explainer = explainer_of(identify(failed, reducer, is_reproduced), failed, reducer);
     return explainer != nullptr;
   };
   reports::Diagnosis diagnosis;
+  std::optional<FaultExtent> extent;
   reports::Finding opinions{.target = workers_.at(failed.participant).name()};
   try {
     const bool may_shrink = !failed.failure.only_against_expect;
@@ -135,18 +196,28 @@ bool Triage::investigate(const FailedCase& failed, FailureReducer& reducer) {
       }
       record_opinions(workers_, failed.participant, Problem(reducer.test), reducer.failure,
                       opinions);
+      if (may_shrink && !workers_.at(failed.participant).is_oracle()) {
+        const FaultProbe probe = probe_for(failed, reducer.failure);
+        extent = measure_extent(probe, reducer.test, reducer.failure);
+        if (reducer.test.op == failed.entry.test.op)
+          widen_extent(*extent, probe, failed.entry.test, failed.failure);
+      }
     }
   } catch (const Interrupted&) {
     // The caller sees the same flag, and stops after this finding.
   }
 
   Group group = identify(failed, reducer, is_reproduced);
-  if (is_explained()) {
+  if (explainer != nullptr) {
     if (!explains(explainer->fingerprints, group.fingerprints))
       explainer->fingerprints.insert(explainer->fingerprints.end(), group.fingerprints.begin(),
                                      group.fingerprints.end());
-    return join_finding(failed, explainer->finding);
+    return join(failed, *explainer);
   }
+  // A known finding with the same needs has this id, and is another fault.
+  const auto is_taken = [&](const std::string& id) {
+    return std::ranges::any_of(groups_, [&](const Group& other) { return other.finding.id == id; });
+  };
   reports::Finding& finding = group.finding;
   record_failure(reducer.failure, finding);
   record_case(reducer, finding);
@@ -154,6 +225,8 @@ bool Triage::investigate(const FailedCase& failed, FailureReducer& reducer) {
   if (!is_reproduced)
     finding.message += "\nthe case passed when it was run again, so it is not shrunk";
   finding.diagnosis = std::move(diagnosis);
+  finding.extent = std::move(extent);
+  while (is_taken(finding.id)) finding.id = short_hash(finding.id + finding.case_line);
   finding.oracles = std::move(opinions.oracles);
   finding.stands_alone = std::move(opinions.stands_alone);
   file(std::move(group));
@@ -187,13 +260,20 @@ Triage::Group Triage::identify(const FailedCase& failed, const FailureReducer& r
     if (reducer.test.execution.repeats > 1) finding.needs.emplace_back("repeated calls");
   }
   finding.id = short_hash(fmt::format("{}\n{}\n{}\n{}", target, finding.op, name_of(failure.kind),
-                                      join(finding.needs, "\n")));
+                                      opjury::join(finding.needs, "\n")));
   return group;
 }
 
-Triage::Group* Triage::explainer_of(const Group& group) {
+Triage::Group* Triage::explainer_of(const Group& group, const FailedCase& failed,
+                                    const FailureReducer& reducer) {
   for (Group* other : related(group.participant, group.finding.op, group.finding.kind)) {
-    if (other->finding.id == group.finding.id || explains(other->fingerprints, group.fingerprints))
+    // A finding that had to take another id is still known by its needs.
+    const bool has_same_needs =
+        other->finding.id == group.finding.id ||
+        (!failed.failure.only_against_expect && other->finding.stands_alone != "expect" &&
+         other->finding.needs == group.finding.needs && other->finding.kind == group.finding.kind);
+    if ((has_same_needs || explains(other->fingerprints, group.fingerprints)) &&
+        admits(*other, failed, reducer.test, reducer.failure))
       return other;
   }
   return nullptr;
@@ -203,13 +283,15 @@ void Triage::file(Group group) {
   // An earlier finding may turn out to be a special form of this one. A known one keeps its id.
   const auto is_absorbed = [&](const Group& other) {
     return is_related(other, group.participant, group.finding.op, group.finding.kind) &&
-           other.finding.known_reason.empty() && !other.fingerprints.empty() &&
+           !other.is_known() && !other.fingerprints.empty() &&
            std::ranges::all_of(other.fingerprints, [&](const Fingerprint& special) {
              return explains(group.fingerprints, {&special, 1});
            });
   };
   for (const Group& other : groups_) {
-    if (is_absorbed(other)) group.finding.count += other.finding.count;
+    if (!is_absorbed(other)) continue;
+    group.finding.count += other.finding.count;
+    reports::add_extent(group.finding.extent, other.finding.extent);
   }
   std::erase_if(groups_, is_absorbed);
   groups_.push_back(std::move(group));
@@ -223,7 +305,8 @@ void Triage::adopt(const reports::Finding& finding) {
       groups_.emplace_back(Group{finding, static_cast<size_t>(participant - participants.data())});
   group.finding.target = participant->name;
   group.finding.against_oracle = participant->is_oracle;
-  const Problem problem(parse_case(finding.case_json));
+  group.shrunk = parse_case(finding.case_json);
+  const Problem problem(group.shrunk);
   const bool has_fingerprint = finding.stands_alone != "expect" && problem.earlier.empty() &&
                                finding.needs != std::vector<std::string>{kNeedsUnknown};
   if (has_fingerprint)

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "harness/findings/triage/extent.h"
 #include "harness/findings/triage/failed_case.h"
 #include "harness/judge/worker_set.h"
 
@@ -36,12 +37,24 @@ class Triage {
     reports::Finding finding;
     size_t participant;
     std::vector<Fingerprint> fingerprints;  // of each shrunk case that led here
+    Case shrunk{};                          // of a finding from another run
+
+    bool is_known() const { return !finding.known_reason.empty(); }
   };
 
   bool investigate(const FailedCase& failed, FailureReducer& reducer);
   // What identifies the reducer's case as it now stands.
   Group identify(const FailedCase& failed, const FailureReducer& reducer, bool is_reproduced);
-  Group* explainer_of(const Group& group);
+  Group* explainer_of(const Group& group, const FailedCase& failed, const FailureReducer& reducer);
+  // Whether a failure lies within a known finding's extent. Any does for one that is not known.
+  bool admits(const Group& group, const FailedCase& failed, const Case& test,
+              const Failure& failure);
+  bool join(const FailedCase& failed, Group& group);
+  // Judges a case again without what fails in a known way, and adds what that shows.
+  bool add_masked(const FailedCase& failed, const reports::Finding& known);
+  FaultProbe probe_for(const FailedCase& failed, const Failure& like) {
+    return {workers_, failed.participant, like, failed.unmasking};
+  }
   void file(Group group);
   static bool is_related(const Group& group, size_t participant, const std::string& op, Kind kind);
   std::vector<Group*> related(size_t participant, const std::string& op, Kind kind);

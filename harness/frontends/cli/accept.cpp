@@ -1,7 +1,12 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "harness/frontends/cli/command_line.h"
 #include "harness/runs/nightly/known.h"
+#include "harness/sources/files/case_json.h"
+#include "harness/sources/generate/generator.h"
+#include "ops/text.h"
 #include "reports/known_file.h"
 #include "reports/read.h"
 #include "reports/terminal.h"
@@ -28,6 +33,33 @@ reports::KnownFinding entry_for(const std::string& path, const std::string& reas
   return entry;
 }
 
+// The share of an operator's generated cases in which the entry would accept a failure of its kind.
+std::string coverage_text(const reports::Finding& entry) {
+  constexpr int kCases = 2000;
+  const Problem own(parse_case(entry.case_json));
+  if (entry.stands_alone == "expect") return "it covers this one case";
+  if (!own.earlier.empty() || std::ranges::any_of(entry.needs, [](const std::string& need) {
+        return need.ends_with("chance");
+      }))
+    return fmt::format("it covers any such failure of {} that needs {}", entry.op,
+                       join(entry.needs, ", "));
+  const Fingerprint needed(own, entry.in_inference);
+  const reports::FaultExtent extent = entry.extent.value_or(reports::FaultExtent{});
+  const Generator generator({{entry.op}});
+  int covered = 0;
+  for (int index = 0; index < kCases; ++index) {
+    const Problem problem(generator.at(0, index));
+    const bool can_fail_so = entry.in_inference || problem.runs;
+    covered += can_fail_so && needed.covers(Fingerprint(problem, entry.in_inference)) &&
+                       may_lie_within(extent, problem.test)
+                   ? 1
+                   : 0;
+  }
+  return fmt::format(
+      "it covers about {:.1f}% of a campaign's {} cases{}{}", 100.0 * covered / kCases, entry.op,
+      extent.symptoms.empty() ? "" : ", where they fail with ", join(extent.symptoms, " or "));
+}
+
 int accept_command(const AcceptArguments& arguments) {
   if (arguments.reason.find_first_not_of(" \t\r\n") == std::string::npos)
     throw BadInput("--reason: say why this failure is accepted");
@@ -41,6 +73,7 @@ int accept_command(const AcceptArguments& arguments) {
                reports::printable(fmt::format(
                    "{} {} in {} on {}: {} {}", entry.id, name_of(entry.kind), entry.op,
                    entry.target, is_new ? "added to" : "has a new reason in", arguments.known)));
+    fmt::print("  {}\n", reports::printable(coverage_text(entry)));
   }
   return kNothingDiverged;
 }

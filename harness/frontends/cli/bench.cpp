@@ -39,6 +39,9 @@ int bench_command(const Program& program, const JudgingArguments& judging,
                                  arguments.instruction_set, arguments.winograd};
   run_benchmarks(entries, options, session.workers(), session.report(),
                  session.publishing(std::ssize(entries)));
+  // The default targets race on whatever each of them has.
+  for (reports::Participant& target : session.report().participants)
+    target.is_optional = judging.targets.empty();
   std::string given = fmt::format("--threads {}", options.threads);
   if (!options.instruction_set.empty()) given += " --isa " + options.instruction_set;
   if (options.winograd) given += " --winograd";

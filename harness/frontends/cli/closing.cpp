@@ -9,6 +9,7 @@
 #include "reports/json.h"
 #include "reports/render/render.h"
 #include "reports/terminal.h"
+#include "reports/unjudged.h"
 
 namespace opjury::harness {
 namespace {
@@ -22,15 +23,6 @@ std::string formatted(const reports::Report& report, Format format) {
     case Format::text: break;
   }
   return reports::closing_summary(report);
-}
-
-void explain_that_nothing_was_judged(const reports::Report& report) {
-  print_message("no case was judged");
-  for (const reports::Participant& participant : report.participants) {
-    if (participant.is_oracle) continue;
-    for (const auto& [reason, count] : participant.unsupported_reasons)
-      print_message(fmt::format("{} declined {}: {}", participant.name, count, reason));
-  }
 }
 
 }  // namespace
@@ -54,19 +46,20 @@ void save_report(const reports::Report& report, reports::Folder& folder) {
 int print_report(const reports::Report& report, const std::optional<reports::Folder>& folder,
                  Format format, const std::string& tables) {
   Progress::clear();
-  std::string text = formatted(report, format);
-  if (format == Format::text) {
-    text.insert(0, tables);
-    if (folder)
-      text += fmt::format("report: {}\n", reports::printable(folder->report_path().string()));
-  }
+  std::string text =
+      format == Format::text ? reports::closing_summary(report, tables) : formatted(report, format);
+  if (format == Format::text && folder)
+    text += fmt::format("report: {}\n", reports::printable(folder->report_path().string()));
   const bool is_printed =
       std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
   const int print_error = errno;
   for (const std::string& warning : report.warnings) print_message("warning: " + warning);
   for (const std::string& error : report.errors) print_message(error);
-  if (report.errors.empty() && report.summary.passed + report.summary.failed == 0)
-    explain_that_nothing_was_judged(report);
+  const std::vector<std::string> unjudged = reports::unjudged_errors(report);
+  for (const std::string& error : unjudged) print_message(error);
+  if (unjudged.empty() && report.errors.empty() &&
+      report.summary.passed + report.summary.failed == 0)
+    print_message("no case was judged");
   if (!is_printed) reports::fail_on("standard output", "write", print_error);
   return reports::exit_status(report);
 }

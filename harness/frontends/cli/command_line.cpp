@@ -41,6 +41,8 @@ std::vector<CLI::Option*> add_reporting_options(CLI::App& command, JudgingArgume
               .add_option("--known", arguments.known,
                           "Accepted failures, which do not fail the run; see `opjury accept`")
               ->type_name("FILE"),
+          add_parsed(command, "--min-judged", "SHARE", arguments.min_judged, parse_share,
+                     "Fail unless each target is judged on this share of the cases, such as 90%"),
           add_parsed(command, "--format", "NAME", arguments.format, parse_format,
                      "What to print: text (default), json, junit, markdown or html")};
 }

@@ -41,6 +41,7 @@ struct JudgingArguments {
   bool fail_fast = false;
   bool show_output = false;
   Format format = Format::text;
+  std::optional<double> min_judged;
   // Each is empty for none.
   std::string out;
   std::string known;

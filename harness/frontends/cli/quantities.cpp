@@ -80,6 +80,17 @@ uint64_t parse_count(const std::string& option, const std::string& text, uint64_
   return count;
 }
 
+double parse_share(const std::string& option, const std::string& text) {
+  const bool is_percent = text.ends_with('%');
+  const char* end = text.data() + text.size() - (is_percent ? 1 : 0);
+  double number = -1;
+  const bool is_number = std::from_chars(text.data(), end, number).ptr == end;
+  const double share = is_percent ? number / 100 : number;
+  if (is_number && share >= 0 && share <= 1) return share;
+  throw BadInput(fmt::format("{}: expected a share from 0 to 1, such as 0.9 or 90%, but got '{}'",
+                             option, text));
+}
+
 reports::Shard parse_shard(const std::string& option, const std::string& text) {
   const size_t slash = text.find('/');
   if (slash == std::string::npos) refuse_value(option, text, "I/N, such as 2/8");

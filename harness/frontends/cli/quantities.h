@@ -19,6 +19,9 @@ int64_t parse_bytes(const std::string& option, const std::string& text);
 uint64_t parse_count(const std::string& option, const std::string& text, uint64_t least,
                      uint64_t most);
 
+// "0.9" or "90%".
+double parse_share(const std::string& option, const std::string& text);
+
 // "2/8"
 reports::Shard parse_shard(const std::string& option, const std::string& text);
 

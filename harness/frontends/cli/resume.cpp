@@ -23,7 +23,7 @@ bool is_budget(const std::string& name) { return name == "--time" || name == "--
 
 // They change neither the cases nor the verdicts.
 bool may_change(const std::string& name) {
-  return is_budget(name) || name == "--known" || name == "--python";
+  return is_budget(name) || name == "--known" || name == "--min-judged" || name == "--python";
 }
 
 Options given_options(const CLI::App& command) {

@@ -8,6 +8,7 @@
 #include "harness/frontends/cli/closing.h"
 #include "harness/frontends/cli/participants.h"
 #include "harness/frontends/cli/resume.h"
+#include "harness/runs/campaign/idle_variants.h"
 #include "harness/runs/nightly/unfinished.h"
 #include "harness/support/version.h"
 #include "reports/terminal.h"
@@ -203,6 +204,8 @@ void Session::stop_writing(const std::system_error& error) {
 }
 
 int Session::finish(const std::string& tables) {
+  report_.min_judged = arguments_.min_judged;
+  mark_idle_variants(workers_, report_);
   // One that fails by chance may have passed when it was replayed, and failed since.
   for (const reports::Finding& finding : report_.findings) {
     if (finding.known_reason.empty()) continue;

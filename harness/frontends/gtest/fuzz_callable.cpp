@@ -4,6 +4,7 @@
 #include "harness/sources/generate/generator.h"
 #include "harness/targets/plugin/plugin_target.h"
 #include "opjury/fuzz.h"
+#include "reports/status.h"
 #include "reports/terminal.h"
 
 namespace opjury {
@@ -29,11 +30,11 @@ FuzzResult fuzz_here(const FuzzOptions& options, const FuzzedKernel& kernel) {
     return harness::SourcedCase{
         .test = generator.at(options.seed, index), .seed = options.seed, .index = index};
   };
-  reports::Report report;
+  reports::Report report{.request = reports::Request{}};
   harness::run_campaign(campaign, lead, report, {});
   std::string summary = reports::closing_summary(report);
   for (const reports::Finding& finding : report.findings) summary += finding.case_json + "\n";
-  return {report.summary.failed == 0 && report.summary.passed > 0, summary};
+  return {reports::exit_status(report) == reports::kNothingDiverged, summary};
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ using FuzzedKernel =
     std::function<OpjuryStatus(const OpjuryCall& call, const OpjuryTensor* outputs)>;
 
 struct FuzzResult {
-  // Some case was judged, and none failed.
+  // Some case was judged on its values, and none failed.
   bool passed;
   // The shrunk finding and the counts, or why the run could not start.
   std::string summary;

@@ -53,7 +53,8 @@ class Race {
 
   // Enters each timed variant of a target, if they all give the right result.
   Verdict enter(size_t participant, TimedTarget& target, const Problem& problem) {
-    if (!problem.reference) return {.unsupported = "only valid calls that run are timed"};
+    if (!problem.reference)
+      return skipped_as(Skip::undeclared, "only valid calls that run are timed");
     settle();
     std::vector<ReadyVariant> ready;
     Verdict verdict = target.prepare(problem, output_buffers(problem), ready);

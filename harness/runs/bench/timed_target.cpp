@@ -32,7 +32,7 @@ Reply TimedTarget::ask(const Request& request) {
 
 Verdict TimedTarget::prepare(const Problem& problem, std::span<const TensorSpec> out,
                              std::vector<ReadyVariant>& ready) {
-  if (refusal_) return {.unsupported = refusal_};
+  if (refusal_) return skipped_as(Skip::declined, *refusal_);
   // The other targets have pushed this one's code out of the caches. Without this call only a
   // target's later variants would find it there.
   if (last_request_) worker_.ask(*last_request_);

@@ -6,27 +6,6 @@ namespace opjury::harness {
 namespace {
 
 constexpr Seconds kSaveInterval{5};
-// A target may put sizes into its reasons, and memory must stay flat.
-constexpr size_t kMostReasons = 100;
-
-void count(reports::Tally& tally, const Verdict& verdict) {
-  ++(verdict.failure ? tally.failed : verdict.unsupported ? tally.unsupported : tally.passed);
-}
-
-void count_for(reports::Participant& participant, const Verdict& verdict, const Outcome& outcome) {
-  count(participant.tally, verdict);
-  if (verdict.unsupported) {
-    auto& reasons = participant.unsupported_reasons;
-    const bool has_room = reasons.size() < kMostReasons || reasons.contains(*verdict.unsupported);
-    ++reasons[has_room ? *verdict.unsupported : "other reasons"];
-  }
-  if (participant.is_oracle) return;
-  for (const std::string& feature : outcome.features) {
-    const bool was_skipped = verdict.skipped_out && (feature == "out" || feature == "strided out");
-    count(participant.matrix[outcome.op][feature],
-          was_skipped ? Verdict{.unsupported = ""} : verdict);
-  }
-}
 
 }  // namespace
 
@@ -40,8 +19,10 @@ Outcome judge_entry(const SourcedCase& entry, WorkerSet& workers, bool keeps_mat
   } catch (const BadInput& error) {
     return {.error = source_text(entry) + ": " + error.what()};
   }
-  Outcome outcome{.is_weak = problem->is_weak(), .op = entry.test.op};
-  if (keeps_matrix) outcome.features = matrix_features(*problem);
+  Outcome outcome{
+      .is_weak = problem->is_weak(),
+      .test = {entry.test.op, problem->validity == Validity::valid, problem->elements()}};
+  if (keeps_matrix) outcome.test.features = matrix_features(*problem);
   if (problem->reference) outcome.counted = counted_features_of(entry.test);
   outcome.posing = watch.lap();
   bool is_judged = false;
@@ -64,7 +45,8 @@ Outcome judge_entry(const SourcedCase& entry, WorkerSet& workers, bool keeps_mat
 
 Recorder::Recorder(WorkerSet& workers, reports::Report& report, Publishing publishing,
                    std::span<const reports::Finding> earlier_findings)
-    : triage_(workers),
+    : workers_(workers),
+      triage_(workers),
       pairs_(workers.scope(), report.coverage),
       report_(report),
       publishing_(std::move(publishing)),
@@ -87,7 +69,8 @@ void Recorder::record(const Outcome& outcome) {
   for (size_t participant = 0; participant < outcome.verdicts.size(); ++participant) {
     const std::optional<Verdict>& verdict = outcome.verdicts[participant];
     if (!verdict) continue;
-    count_for(report_.participants[participant], *verdict, outcome);
+    count_verdict(outcome.test, *verdict, workers_.at(participant).info().runs,
+                  report_.participants[participant]);
     if (report_.participants[participant].is_oracle) continue;
     failed = failed || verdict->failure;
     passed = passed || verdict->passed();
@@ -96,7 +79,7 @@ void Recorder::record(const Outcome& outcome) {
   ++(failed ? summary.failed : passed ? summary.passed : summary.unsupported);
   if (passed && !failed && outcome.is_weak) ++summary.weak;
 
-  if (passed || failed) pairs_.count(outcome.op, outcome.counted);
+  if (passed || failed) pairs_.count(outcome.test.op, outcome.counted);
   count_times(outcome);
   if (outcome.failures.empty()) return;
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/findings/triage/triage.h"
+#include "harness/runs/campaign/counting.h"
 #include "harness/sources/generate/pair_coverage.h"
 #include "reports/folder.h"
 
@@ -19,9 +20,7 @@ struct Outcome {
   std::vector<std::optional<Verdict>> verdicts{};
   std::vector<FailedCase> failures{};
   bool is_weak = false;
-  // For the conformance matrix, if there is one.
-  std::string op{};
-  Features features{};
+  CountedCase test{};
   // For the coverage of feature pairs; none unless the call is valid and runs.
   FeatureBits counted{};
   // Where the time went.
@@ -63,6 +62,7 @@ class Recorder {
  private:
   void count_times(const Outcome& outcome);
 
+  WorkerSet& workers_;
   Triage triage_;
   PairCounter pairs_;
   reports::Report& report_;

@@ -24,7 +24,7 @@ void compare_with(const reports::Report& baseline, const std::string& baseline_p
   FindingMatcher matcher;
   for (reports::Finding& finding : report.findings) {
     finding.in_baseline = std::ranges::any_of(baseline.findings, [&](const reports::Finding& old) {
-      return matcher.explains(old, finding);
+      return matcher.accepts(old, finding);
     });
   }
   reports::Comparison comparison{baseline_path};

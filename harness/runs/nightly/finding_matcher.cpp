@@ -5,6 +5,9 @@
 #include <filesystem>
 #include <tuple>
 
+#include "harness/findings/triage/extent.h"
+#include "harness/findings/triage/scales.h"
+#include "harness/judge/symptom.h"
 #include "harness/judge/verdict.h"
 #include "harness/problem/limits.h"
 #include "harness/sources/files/case_json.h"
@@ -44,7 +47,44 @@ std::optional<Fingerprint> fingerprint_if_needed(const reports::Finding& finding
   }
 }
 
+bool keeps_within(const reports::Finding& general, const reports::Finding& special) try {
+  FaultExtent known = general.extent.value_or(FaultExtent{});
+  const Case test = parse_case(special.case_json);
+  const std::map<std::string, Extent> scales = scales_of(test);
+  if (!general.extent) {
+    for (const auto& [name, scale] : scales_of(parse_case(general.case_json)))
+      known.sizes.push_back({name, scale.value});
+  }
+  const FaultExtent seen = special.extent.value_or(FaultExtent{});
+  const auto has_outgrown = [&](const reports::SizeRange& range) {
+    const auto own = std::ranges::find(seen.sizes, range.name, &reports::SizeRange::name);
+    // A size that had passed is the smallest that fails now, or the fault has lost its end.
+    return (scales.contains(range.name) &&
+            std::ranges::count(range.passes, scales.at(range.name).value) > 0 &&
+            general.id == special.id) ||
+           (range.from > 2 && range.to && own != seen.sizes.end() &&
+            own->to.value_or(INT64_MAX) > *range.to);
+  };
+  return may_lie_within(known, test) && std::ranges::none_of(known.sizes, has_outgrown) &&
+         std::ranges::all_of(
+             seen.symptoms,
+             [&](const std::string& symptom) { return is_among(known.symptoms, symptom); }) &&
+         std::ranges::all_of(seen.variants,
+                             [&](const std::string& variant) {
+                               return known.variants.empty() ||
+                                      std::ranges::count(known.variants, variant) > 0;
+                             }) &&
+         !(known.rate && seen.rate && is_far_above(*seen.rate, *known.rate));
+} catch (const BadInput&) {
+  // A later release's operator, of which only the id tells anything.
+  return true;
+}
+
 }  // namespace
+
+bool FindingMatcher::accepts(const reports::Finding& general, const reports::Finding& special) {
+  return explains(general, special) && keeps_within(general, special);
+}
 
 bool has_smaller_case(const reports::Finding& first, const reports::Finding& second) {
   const auto order = [](const reports::Finding& finding) {

@@ -20,6 +20,9 @@ class FindingMatcher {
   // end at either, depending on where it starts.
   bool explains(const reports::Finding& general, const reports::Finding& special);
 
+  // The same, and `special` also keeps within the sizes, symptoms, variants and rate of `general`.
+  bool accepts(const reports::Finding& general, const reports::Finding& special);
+
  private:
   const std::optional<Fingerprint>& fingerprint_of(const reports::Finding& finding);
 

@@ -30,6 +30,28 @@ std::optional<Failure> failure_of(WorkerSet& workers, size_t participant, const 
   return std::nullopt;
 }
 
+// A finding that was saved without a rate repeats its call at least 16 times as often as it took.
+void assume_rate(reports::Finding& entry, const Case& test) {
+  constexpr double kMostFailures = 64;
+  if (test.execution.repeats == 1 || (entry.extent && entry.extent->rate)) return;
+  if (!entry.extent) entry.extent.emplace();
+  entry.extent->rate = std::min(1.0, kMostFailures / static_cast<double>(test.execution.repeats));
+}
+
+// For an entry whose case still fails: whether it does so in the same way, and as seldom. It gives
+// the entry an extent if it has none.
+bool keeps_its_extent(reports::Finding& entry, const FaultProbe& probe, const Case& test,
+                      const Failure& failure, std::vector<Case>& strays) {
+  if (failure.only_against_expect) return true;
+  if (!entry.extent) entry.extent = infer_extent(probe, test, failure, strays);
+  assume_rate(entry, test);
+  const FaultExtent& extent = *entry.extent;
+  if (extent.rate && is_far_above(probe.rate_of(test).value_or(0), *extent.rate)) return false;
+  if (!lies_within(extent, test, probe, test, failure)) return false;
+  std::ranges::move(retry_passes(extent, probe, test), std::back_inserter(strays));
+  return true;
+}
+
 std::string known_place(const std::string& path, const reports::Finding& entry) {
   return fmt::format("{}, finding {}", path, entry.id);
 }
@@ -69,10 +91,16 @@ KnownReview review_known(const std::string& path, const Limits& limits, WorkerSe
     const Problem problem(parse_case(entry.case_json));
     // An oracle is asked only about valid calls that run.
     if (participant->is_oracle && !problem.reference) continue;
-    const std::optional<Failure> failure =
-        failure_of(workers, participant - participants.data(), problem);
+    const size_t index = participant - participants.data();
+    const std::optional<Failure> failure = failure_of(workers, index, problem);
+    std::vector<Case> strays;
     const bool is_unchanged = failure && family_of(failure->kind) == family_of(entry.kind) &&
-                              failure->in_inference == entry.in_inference;
+                              failure->in_inference == entry.in_inference &&
+                              keeps_its_extent(entry, FaultProbe(workers, index, *failure),
+                                               problem.test, *failure, strays);
+    for (Case& stray : strays)
+      review.changed.push_back({std::move(stray), "near " + known_place(path, entry)});
+    if (!failure) assume_rate(entry, problem.test);
     entry.target = participant->name;
     entry.case_line = case_line(problem.test);
     if (!is_unchanged) review.no_longer_failing.push_back(entry);
@@ -101,7 +129,7 @@ void mark_known(std::vector<reports::KnownFinding> entries, reports::Report& rep
   FindingMatcher matcher;
   for (reports::Finding& finding : report.findings) {
     const auto entry = std::ranges::find_if(
-        entries, [&](const reports::Finding& known) { return matcher.explains(known, finding); });
+        entries, [&](const reports::Finding& known) { return matcher.accepts(known, finding); });
     finding.known_reason = entry == entries.end() ? "" : entry->known_reason;
   }
 }

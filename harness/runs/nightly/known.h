@@ -25,7 +25,8 @@ struct KnownReview {
   // this run does, and have a count of 0.
   std::vector<reports::Finding> accepted;
   std::vector<reports::KnownFinding> no_longer_failing;
-  // Those of them that now fail in another way, which is no longer the accepted fault.
+  // Those of them that now fail in another way, and the cases near an entry that have begun to
+  // fail.
   std::vector<SourcedCase> changed;
 
   // Empty for a finding that is not accepted.

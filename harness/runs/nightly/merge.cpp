@@ -22,6 +22,7 @@ bool has_id(const auto& findings, const std::string& id) {
 // A fault fails the merged run if it fails any part of it.
 void absorb(Finding& kept, const Finding& other) {
   kept.count += other.count;
+  reports::add_extent(kept.extent, other.extent);
   kept.against_oracle = kept.against_oracle && other.against_oracle;
   if (other.known_reason.empty() && !other.against_oracle) kept.known_reason.clear();
 }

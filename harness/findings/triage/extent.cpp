@@ -1,0 +1,221 @@
+#include "harness/findings/triage/extent.h"
+
+#include <algorithm>
+
+#include "harness/findings/triage/scales.h"
+#include "harness/judge/symptom.h"
+
+namespace opjury::harness {
+namespace {
+
+using reports::SizeRange;
+
+// Below this, a shrunk case's size is only the room that its features take, and the same fault
+// shows at other sizes beside other attributes.
+constexpr int64_t kLeastOwnSize = 3;
+
+void add_once(std::vector<std::string>& names, const std::string& name) {
+  if (!name.empty() && std::ranges::count(names, name) == 0) names.push_back(name);
+}
+
+// Where tails and limits lie, and where a fault at `size` would come again if it had a period.
+std::set<int64_t> sizes_near(int64_t size, bool closely) {
+  std::set<int64_t> sizes{1, 2, size / 2, size - 1};
+  if (size > INT64_MAX / 8) return sizes;
+  sizes.insert({size + 1, size + 2, size + 3, 2 * size});
+  for (int64_t width : {8, 16, 64, 256, 1024})
+    sizes.insert({(size / width + 1) * width, (size / width + 1) * width + 1});
+  for (int64_t step = 4; closely && step <= 18; ++step) sizes.insert(size + step);
+  for (int64_t period : {int64_t{32}, int64_t{64}, size - 1, size}) {
+    for (int64_t again : {size + period, size + 2 * period}) {
+      if (closely) sizes.insert({again - 1, again, again + 1});
+    }
+  }
+  sizes.erase(size);
+  return sizes;
+}
+
+// By size, what the case showed there. Sizes that showed nothing are left out.
+using Survey = std::map<int64_t, FaultProbe::Result>;
+
+Survey survey_of(const FaultProbe& probe, const Case& shrunk, const std::string& name,
+                 int64_t own) {
+  Survey survey;
+  for (const bool closely : {false, true}) {
+    for (int64_t size : sizes_near(own, closely)) {
+      if (size == own || survey.contains(size) || probe.has_taken_long()) continue;
+      const std::optional<Case> test = with_scale(shrunk, name, size);
+      FaultProbe::Result result = test ? probe.run_on_several_fills(*test) : FaultProbe::Result{};
+      if (result.passed || result.failure) survey.emplace(size, std::move(result));
+    }
+    const auto has_passed = [](const auto& entry) { return entry.second.passed; };
+    if (std::none_of(survey.upper_bound(own), survey.end(), has_passed)) break;
+  }
+  return survey;
+}
+
+// What lies above a case's own size.
+struct Above {
+  std::optional<int64_t> last_of_band;  // just below the first size that passed
+  int first_gap = 0;                    // how many sizes passed in a row from there
+  int later_bands = 0;
+};
+
+Above above(const Survey& survey, int64_t own) {
+  Above found;
+  bool last_passed = false;
+  for (auto entry = survey.upper_bound(own); entry != survey.end(); ++entry) {
+    const bool passed = entry->second.passed;
+    if (passed && !found.last_of_band) found.last_of_band = entry->first - 1;
+    if (passed && found.later_bands == 0) ++found.first_gap;
+    if (!passed && last_passed) ++found.later_bands;
+    last_passed = passed;
+  }
+  return found;
+}
+
+// The nearest few, and then ever fewer.
+Dims passes_in(const Survey& survey, int64_t own) {
+  Dims passes;
+  for (const auto& [size, result] : survey) {
+    const bool is_far_enough =
+        passes.empty() || size - own <= 3 || size - passes.back() > (size - own) / 3;
+    if (result.passed && is_far_enough) passes.push_back(size);
+  }
+  return passes;
+}
+
+// A stateful case changes as a whole or not at all.
+bool has_own_sizes(const Case& test) {
+  return test.history.empty() && test.execution.repeats == 1 && test.execution.spread == 1;
+}
+
+// The failure's own variant, and those from `first` on that the case fails on too.
+FaultExtent symptom_and_variants(const FaultProbe& probe, const Case& shrunk,
+                                 const Failure& failure, size_t first) {
+  FaultExtent extent;
+  add_once(extent.symptoms, probe.settled_symptom(shrunk, failure));
+  add_once(extent.variants, failure.variant.family());
+  const TargetInfo& info = probe.worker().info();
+  for (size_t i = first;
+       i < info.variants.size() && !failure.in_inference && info.variants.size() > 1; ++i) {
+    const Variant& variant = info.variants[i];
+    // One that there is no time to try, or that may pass by chance, is taken to fail.
+    if (variant == failure.variant || probe.has_taken_long() || !has_own_sizes(shrunk) ||
+        probe.run(shrunk, only(variant, info)).failure)
+      add_once(extent.variants, variant.family());
+  }
+  return extent;
+}
+
+bool is_far_outside(const SizeRange& range, int64_t size) {
+  return range.from >= kLeastOwnSize && (size <= range.from / 4 || size > range.to.value_or(size));
+}
+
+}  // namespace
+
+FaultExtent measure_extent(const FaultProbe& probe, const Case& shrunk, const Failure& failure) {
+  FaultExtent extent = symptom_and_variants(probe, shrunk, failure, 0);
+  if (shrunk.execution.repeats > 1) extent.rate = probe.rate_of(shrunk);
+  if (!has_own_sizes(shrunk)) return extent;
+  for (const auto& [name, scale] : scales_of(shrunk)) {
+    const Survey survey = survey_of(probe, shrunk, name, scale.value);
+    const Above found = above(survey, scale.value);
+    extent.sizes.push_back({name, scale.value,
+                            found.later_bands == 0 ? found.last_of_band : std::nullopt,
+                            passes_in(survey, scale.value)});
+    for (const auto& [size, result] : survey) {
+      if (result.failure) widen_extent(extent, probe, result.test, *result.failure);
+    }
+  }
+  return extent;
+}
+
+FaultExtent infer_extent(const FaultProbe& probe, const Case& shrunk, const Failure& failure,
+                         std::vector<Case>& strays) {
+  // The variants before the case's own had passed, or it would name one of them.
+  const std::vector<Variant>& variants = probe.worker().info().variants;
+  const auto own = std::ranges::find(variants, shrunk.execution.variant);
+  FaultExtent extent = symptom_and_variants(probe, shrunk, failure,
+                                            own == variants.end() ? 0 : own - variants.begin());
+  if (!has_own_sizes(shrunk)) return extent;
+  for (const auto& [name, scale] : scales_of(shrunk)) {
+    const Survey survey = survey_of(probe, shrunk, name, scale.value);
+    const Above found = above(survey, scale.value);
+    // A fault that comes and goes has no end, and a gap of a size or two may be luck.
+    const bool ends = found.later_bands == 0 || (found.later_bands == 1 && found.first_gap > 2);
+    const SizeRange& range = extent.sizes.emplace_back(
+        SizeRange{name, scale.value, ends ? found.last_of_band : std::nullopt});
+    for (const auto& [size, result] : survey) {
+      if (!result.failure) continue;
+      if (size < range.from || size > range.to.value_or(size)) {
+        strays.push_back(result.test);
+      } else if (size - scale.value <= 3) {
+        add_once(extent.symptoms, probe.settled_symptom(result.test, *result.failure));
+      }
+    }
+  }
+  return extent;
+}
+
+void widen_extent(FaultExtent& extent, const FaultProbe& probe, const Case& test,
+                  const Failure& failure) {
+  if (!failure.symptom.empty() && std::ranges::count(extent.symptoms, failure.symptom) == 0)
+    add_once(extent.symptoms, probe.settled_symptom(test, failure));
+  add_once(extent.variants, failure.variant.family());
+  const std::map<std::string, Extent> scales = scales_of(test);
+  for (SizeRange& range : extent.sizes) {
+    if (!scales.contains(range.name)) continue;
+    const int64_t size = scales.at(range.name).value;
+    range.from = std::min(range.from, size);
+    if (size > range.to.value_or(size)) range.to.reset();
+  }
+}
+
+std::vector<Case> retry_passes(const FaultExtent& extent, const FaultProbe& probe,
+                               const Case& shrunk) {
+  std::vector<Case> failing;
+  for (const SizeRange& range : extent.sizes) {
+    for (int64_t size : range.passes) {
+      const std::optional<Case> test = with_scale(shrunk, range.name, size);
+      FaultProbe::Result result = test ? probe.run_on_several_fills(*test) : FaultProbe::Result{};
+      if (!result.failure) continue;
+      failing.push_back(std::move(result.test));
+      break;
+    }
+  }
+  return failing;
+}
+
+bool may_lie_within(const FaultExtent& extent, const Case& test) {
+  const std::map<std::string, Extent> scales = scales_of(test);
+  return std::ranges::none_of(extent.sizes, [&](const SizeRange& range) {
+    return scales.contains(range.name) && is_far_outside(range, scales.at(range.name).value);
+  });
+}
+
+bool lies_within(const FaultExtent& extent, const Case& shrunk, const FaultProbe& probe,
+                 const Case& test, const Failure& failure) {
+  const std::string& variant = failure.variant.family();
+  if (!variant.empty() && !extent.variants.empty() &&
+      std::ranges::count(extent.variants, variant) == 0)
+    return false;
+  if (!may_lie_within(extent, test)) return false;
+  if (!is_among(extent.symptoms, failure.symptom) &&
+      !is_among(extent.symptoms, probe.settled_symptom(test, failure)))
+    return false;
+  if (extent.rate && is_far_above(0.5, *extent.rate) && probe.fails_steadily(test)) return false;
+  const std::map<std::string, Extent> scales = scales_of(test);
+  return std::ranges::none_of(extent.sizes, [&](const SizeRange& range) {
+    if (!scales.contains(range.name)) return false;
+    const int64_t size = scales.at(range.name).value;
+    if (size >= range.from && size <= range.to.value_or(size) &&
+        std::ranges::count(range.passes, size) == 0)
+      return false;
+    // Beside other attributes the fault may well show at this size, but not in its own case.
+    const std::optional<Case> own = with_scale(shrunk, range.name, size);
+    return own && probe.run_on_several_fills(*own).failure;
+  });
+}
+
+}  // namespace opjury::harness

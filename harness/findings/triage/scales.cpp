@@ -1,0 +1,54 @@
+#include "harness/findings/triage/scales.h"
+
+#include <algorithm>
+
+#include "harness/operators/calls.h"
+#include "harness/problem/limits.h"
+
+namespace opjury::harness {
+
+std::map<std::string, Extent> scales_of(const Case& test) {
+  if (!std::ranges::all_of(test.inputs, is_known, &Input::spec) || !outputs_if_valid(test))
+    return {};
+  std::map<std::string, Extent> scales;
+  const auto keep_largest = [&](std::string_view name, const Extent& extent) {
+    Extent& kept = scales.try_emplace(std::string(name), extent).first->second;
+    if (extent.value > kept.value) kept = extent;
+  };
+  std::set<std::string> in_roles;
+  for (const Extent& extent : extents_of(test)) {
+    keep_largest(extent.role.name, extent);
+    for (const Site& site : extent.sites) in_roles.insert(site.attribute);
+  }
+  for (const auto& [name, value] : test.attrs) {
+    const AttributeSpec& spec = *attribute_spec(test, name);
+    if (in_roles.contains(name) || (spec.type != AttributeSpec::integer && spec.per_axis == 0))
+      continue;
+    const Dims* list = std::get_if<Dims>(&value);
+    for (int64_t i = 0; i < (list != nullptr ? std::ssize(*list) : 1); ++i) {
+      const Site site = Site::entry(name, i);
+      if (const int64_t entry = value_at(test, site).value(); entry > 0)
+        keep_largest(name, {kPlainSize, entry, {site}});
+    }
+  }
+  return scales;
+}
+
+std::optional<Case> with_scale(const Case& test, const std::string& name, int64_t value) {
+  constexpr Limits kQuick{.elements = 1 << 20, .work = 1 << 22};
+  const std::map<std::string, Extent> scales = scales_of(test);
+  Case changed = test;
+  changed.expect.reset();
+  if (value < 1 || !scales.contains(name) ||
+      !try_extent(changed, scales.at(name), value, outputs_if_valid))
+    return std::nullopt;
+  refit_out(test, changed);
+  try {
+    check_limits(changed, kQuick);
+    return changed;
+  } catch (const BadInput&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace opjury::harness

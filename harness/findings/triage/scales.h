@@ -1,0 +1,17 @@
+#pragma once
+
+// The numbers along which a fault's extent is measured: a case's largest size in each role, and the
+// largest entry of each other numeric attribute.
+
+#include "harness/case/edit.h"
+
+namespace opjury::harness {
+
+// By the name of the role or the attribute. There are none in a call that is invalid, or has
+// unknown sizes.
+std::map<std::string, Extent> scales_of(const Case& test);
+
+// Nothing where that call would be invalid, or costly to judge.
+std::optional<Case> with_scale(const Case& test, const std::string& name, int64_t value);
+
+}  // namespace opjury::harness
