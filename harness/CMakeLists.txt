@@ -10,6 +10,14 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/corpus ${data_in_build}/corpus SYMBOLIC)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/python ${data_in_build}/python SYMBOLIC)
 configure_file(support/version.h.in ${PROJECT_BINARY_DIR}/generated/harness/support/version.h)
 
+# Every build looks the commit up. So does configuring, for the linters.
+set(commit_header ${PROJECT_BINARY_DIR}/generated/harness/support/commit.h)
+set(write_commit ${CMAKE_COMMAND} -Dsource=${PROJECT_SOURCE_DIR} -Doutput=${commit_header}
+  -P ${PROJECT_SOURCE_DIR}/cmake/commit.cmake)
+execute_process(COMMAND ${write_commit} COMMAND_ERROR_IS_FATAL ANY)
+add_custom_target(opjury_commit COMMAND ${write_commit} BYPRODUCTS ${commit_header}
+  COMMENT "Looking up the commit" VERBATIM)
+
 add_library(opjury_plugin INTERFACE)
 target_include_directories(opjury_plugin INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
@@ -20,6 +28,7 @@ opjury_sources(sources
   support case operators problem sources targets judge findings runs frontends/cli)
 list(FILTER sources EXCLUDE REGEX "/onnx/|/main\\.cpp$")
 opjury_library(opjury_harness ${sources})
+add_dependencies(opjury_harness opjury_commit)
 target_include_directories(opjury_harness PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(opjury_harness
   PUBLIC opjury_ops opjury_naive opjury_reports opjury_plugin rapidcheck
