@@ -10,7 +10,7 @@
 #include "harness/frontends/cli/command_line.h"
 #include "harness/frontends/cli/messages.h"
 #include "harness/frontends/cli/resume.h"
-#include "harness/support/version.h"
+#include "harness/support/build_name.h"
 #include "harness/targets/builtin/table.h"
 #include "harness/targets/worker/serve.h"
 #include "ops/text.h"
@@ -69,6 +69,18 @@ void add_replay(CLI::App& app, CommandLine& line) {
   report->type_name("FILE")->excludes(paths);
   for (CLI::Option* option : add_generator_options(command, replay.generator))
     option->excludes(paths)->excludes(report);
+  command
+      .add_option("--scope", replay.scope,
+                  "The run's whole scope, as a finding gives it, whatever the targets now cover")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->excludes(paths)
+      ->excludes(report)
+      ->excludes("--op", "--dtype");
+  command.add_option("--hash", replay.hash, "Refuse any case but the one with this hash")
+      ->type_name("HASH")
+      ->excludes(paths);
   add_judging_options(command, line.judging, "");
   command.callback(
       [&line, arguments] { line.status = replay_command(line.program, line.judging, *arguments); });
@@ -153,7 +165,7 @@ int parse_and_run(int argc, char** argv, const TargetTable& targets) {
   }
 
   CLI::App app("Differential fuzzing and conformance tests for tensor operators.", "opjury");
-  app.set_version_flag("--version", std::string("opjury ") + kVersion);
+  app.set_version_flag("--version", "opjury " + build_name());
   app.require_subcommand(0, 1)->footer(
       std::string("`opjury COMMAND --help` gives a command's options.\n") + kFooter);
   for (const auto add : {add_fuzz, add_replay, add_conform, add_infer, add_bench, add_import,

@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 
 #include "harness/frontends/cli/generated.h"
+#include "harness/frontends/cli/regenerate.h"
 #include "harness/frontends/cli/saved.h"
 #include "harness/sources/files/case_files.h"
 #include "harness/support/data_folder.h"
 #include "ops/text.h"
-#include "reports/folder.h"
-#include "reports/read.h"
 #include "reports/terminal.h"
 
 namespace opjury::harness {
@@ -27,23 +26,6 @@ void judge_saved(SavedCases saved, Session& session, bool keeps_matrix) {
   session.judge(campaign);
 }
 
-reports::GeneratorRun recorded_run(const ReplayArguments& arguments) {
-  std::filesystem::path path = arguments.report;
-  if (is_directory(path)) path /= reports::kReportFile;
-  const reports::Report report = reports::load_report(path);
-  if (!report.generator)
-    throw BadInput(arguments.report + ": not the report of a fuzz run: it has no 'generator'");
-  reports::GeneratorRun run = *report.generator;
-  if (run.version != kGeneratorVersion) {
-    throw BadInput(fmt::format(
-        "{}: the run used generator version {}, and this is version {}; replay the report "
-        "itself, whose findings hold their whole cases",
-        arguments.report, run.version, kGeneratorVersion));
-  }
-  run.seed = arguments.generator.seed.value_or(run.seed);
-  return run;
-}
-
 }  // namespace
 
 int fuzz_command(const Program& program, const JudgingArguments& judging,
@@ -60,8 +42,16 @@ int fuzz_command(const Program& program, const JudgingArguments& judging,
   } else {
     campaign.time = arguments.time ? Seconds(*arguments.time) : kDefaultFuzzTime;
   }
-  return judge_generated(session, plan_generation(arguments.generator, session), campaign,
-                         shard.index - 1, shard.count);
+  const reports::GeneratorRun run =
+      plan_generation(arguments.generator, covered_scope(arguments.generator, session));
+  campaign.entry_at = [&, cases = cases_of(run)](int64_t number) {
+    const int64_t index = shard.index - 1 + number * shard.count;
+    return SourcedCase{.test = cases(run.seed, index), .seed = run.seed, .index = index};
+  };
+  session.generator_words = std::bind_front(regenerating_words, run);
+  session.report().generator = run;
+  session.judge(campaign);
+  return session.finish();
 }
 
 int replay_command(const Program& program, const JudgingArguments& judging,
@@ -77,13 +67,7 @@ int replay_command(const Program& program, const JudgingArguments& judging,
     throw BadInput("replay takes files or folders, or --index with --seed or --report");
   }
   Session session(program, judging);
-  if (!arguments.report.empty()) session.generator_words = {"--report", arguments.report};
-  const reports::GeneratorRun run = arguments.report.empty()
-                                        ? plan_generation(arguments.generator, session)
-                                        : recorded_run(arguments);
-  Campaign campaign = session.campaign();
-  campaign.count = 1;
-  return judge_generated(session, run, campaign, *arguments.index, 1);
+  return judge_regenerated(session, arguments);
 }
 
 int conform_command(const Program& program, const JudgingArguments& judging,

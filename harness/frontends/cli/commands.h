@@ -59,6 +59,7 @@ struct GeneratorArguments {
   std::optional<uint64_t> seed;
   bool huge = false;
   std::vector<std::string> around;
+  std::optional<int> version;
 };
 
 struct FuzzArguments {
@@ -73,6 +74,8 @@ struct ReplayArguments {
   GeneratorArguments generator;
   std::optional<int64_t> index;
   std::string report;
+  std::vector<std::string> scope;
+  std::optional<std::string> hash;
 };
 
 struct Program {

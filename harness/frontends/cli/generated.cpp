@@ -10,7 +10,6 @@
 #include "harness/operators/calls.h"
 #include "harness/sources/files/case_files.h"
 #include "harness/sources/files/case_json.h"
-#include "harness/sources/generate/neighbours.h"
 #include "ops/text.h"
 
 namespace opjury::harness {
@@ -50,24 +49,6 @@ std::string hash_of_centres(const std::vector<Case>& centres) {
   return fmt::format("{:016x}", hash);
 }
 
-std::function<Case(int64_t index)> case_source(const reports::GeneratorRun& run,
-                                               const Scope& scope) {
-  if (run.around.empty()) {
-    const Generator generator(scope, run.huge ? Tier::huge : Tier::usual);
-    return [generator, seed = run.seed](int64_t index) { return generator.at(seed, index); };
-  }
-  const std::vector<Case>& centres = cases_around(run.around);
-  if (hash_of_centres(centres) != run.around_hash) {
-    throw BadInput(fmt::format(
-        "the cases in {} have changed since the run; replay the report itself, whose findings "
-        "hold their whole cases",
-        join(run.around, ", ")));
-  }
-  return [neighbours = Neighbours(centres, scope), seed = run.seed](int64_t index) {
-    return neighbours.at(seed, index);
-  };
-}
-
 }  // namespace
 
 std::vector<CLI::Option*> add_generator_options(CLI::App& command, GeneratorArguments& arguments) {
@@ -80,13 +61,22 @@ std::vector<CLI::Option*> add_generator_options(CLI::App& command, GeneratorArgu
           ->allow_extra_args(false);
   CLI::Option* huge =
       command.add_flag("--huge", arguments.huge, "Take the tier whose offsets pass 2^31");
-  options.insert(options.end(), {around, huge->excludes(around)});
+  const auto parse_version = [](const std::string& option, const std::string& text) {
+    const auto version = static_cast<int>(parse_count(option, text, 0, INT32_MAX));
+    check_generator_version(version);
+    return version;
+  };
+  CLI::Option* version =
+      add_parsed(command, "--generator", "N", arguments.version, parse_version,
+                 fmt::format("The generator's version (default: {} to fuzz, and each to replay)",
+                             generator_versions().back()));
+  options.insert(options.end(), {around, huge->excludes(around), version});
   return options;
 }
 
-reports::GeneratorRun plan_generation(const GeneratorArguments& arguments, Session& session) {
+Scope covered_scope(const GeneratorArguments& arguments, Session& session) {
   const Scope named = scope_named({arguments.ops, arguments.dtypes});
-  const Scope scope = session.workers().scope();
+  Scope scope = session.workers().scope();
   std::set<std::string> around_ops;
   if (!arguments.around.empty()) {
     for (const Case& centre : cases_around(arguments.around)) around_ops.insert(centre.op);
@@ -99,15 +89,16 @@ reports::GeneratorRun plan_generation(const GeneratorArguments& arguments, Sessi
       dtypes, [&](const std::string& dtype) { return !named.dtypes.contains(dtype_named(dtype)); });
   if (ops.empty()) throw BadInput("no target has any of these operators");
   if (dtypes.empty()) throw BadInput("no target takes any of these dtypes");
+  const Scope kept = scope_named({ops, dtypes});
+  scope.ops = kept.ops;
+  scope.dtypes = kept.dtypes;
+  return scope;
+}
 
-  std::vector<std::string>& words = session.generator_words;
-  if (!arguments.ops.empty()) words.insert(words.end(), {"--op", join(arguments.ops, ",")});
-  if (!arguments.dtypes.empty())
-    words.insert(words.end(), {"--dtype", join(arguments.dtypes, ",")});
-  if (arguments.huge) words.emplace_back("--huge");
-  for (const std::string& path : arguments.around) words.insert(words.end(), {"--around", path});
+reports::GeneratorRun plan_generation(const GeneratorArguments& arguments, const Scope& scope) {
+  const auto [ops, dtypes, ranks, layouts] = names_in(scope);
   const uint64_t seed = arguments.seed ? *arguments.seed : std::random_device()();
-  return {kGeneratorVersion,
+  return {arguments.version.value_or(generator_versions().back()),
           seed,
           ops,
           dtypes,
@@ -122,21 +113,29 @@ reports::GeneratorRun plan_generation(const GeneratorArguments& arguments, Sessi
           arguments.around.empty() ? "" : hash_of_centres(cases_around(arguments.around))};
 }
 
-int judge_generated(Session& session, const reports::GeneratorRun& run, Campaign campaign,
-                    int64_t first, int64_t step) {
+Scope scope_of(const reports::GeneratorRun& run) {
   Scope scope = scope_named({run.ops, run.dtypes, run.ranks, run.layouts});
   scope.invalid_calls = run.invalid_calls;
   scope.shape_only_calls = run.shape_only_calls;
   scope.unknown_sizes = run.unknown_sizes;
   scope.out_buffers = run.out_buffers;
-  const std::function<Case(int64_t)> case_at = case_source(run, scope);
-  campaign.entry_at = [&](int64_t number) {
-    const int64_t index = first + number * step;
-    return SourcedCase{.test = case_at(index), .seed = run.seed, .index = index};
-  };
-  session.report().generator = run;
-  session.judge(campaign);
-  return session.finish();
+  return scope;
+}
+
+SeededCases cases_of(const reports::GeneratorRun& run) {
+  // A later generator may have operators that this program lacks.
+  check_generator_version(run.version);
+  Population population{scope_of(run), run.huge ? Tier::huge : Tier::usual};
+  if (!run.around.empty()) {
+    population.centres = cases_around(run.around);
+    if (hash_of_centres(population.centres) != run.around_hash) {
+      throw BadInput(fmt::format(
+          "the cases in {} have changed since the run; replay the report itself, whose findings "
+          "hold their whole cases",
+          join(run.around, ", ")));
+    }
+  }
+  return released_generator(run.version, population);
 }
 
 }  // namespace opjury::harness

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "harness/frontends/cli/messages.h"
 #include "harness/frontends/cli/replay_lines.h"
+#include "harness/support/version.h"
 #include "ops/text.h"
 #include "reports/folder.h"
 #include "reports/read.h"
@@ -66,6 +69,16 @@ std::string participants_text(const reports::Report& report) {
   return join(names, ", ");
 }
 
+// The program's own kernels have its version, and a run outlives an upgrade. What follows that
+// version, such as a GPU's name, must stay.
+bool is_same_participant(const reports::Participant& before, const reports::Participant& now) {
+  if (before.name != now.name) return false;
+  const bool is_own =
+      now.name.find_first_of("./") == std::string::npos && now.version.starts_with(kVersion);
+  const size_t rest = std::min(before.version.find(' '), before.version.size());
+  return now.version == (is_own ? kVersion + before.version.substr(rest) : before.version);
+}
+
 }  // namespace
 
 void add_resume_option(CLI::App& command, JudgingArguments& arguments) {
@@ -84,6 +97,8 @@ void settle_request(CLI::App& command, JudgingArguments& arguments) {
       throw BadInput(fmt::format("--resume: {} does not record a run of `opjury {}`", path,
                                  command.get_name()));
     }
+    if (is_fuzz)
+      report.request->options["--generator"] = {std::to_string(report.generator->version)};
     restore_options(command, report.request->options, path);
     arguments.resumed = std::move(report);
   } else if (arguments.resume) {
@@ -100,14 +115,12 @@ void refuse_another_run(const reports::Report& resumed, const reports::Report& f
   const auto refuse = [](const std::string& cause) {
     throw BadInput(fmt::format("--resume: {}; start another run without --resume", cause));
   };
-  if (participants_text(resumed) != participants_text(fresh))
+  if (!std::ranges::equal(resumed.participants, fresh.participants, is_same_participant))
     refuse(fmt::format("the run had {}, and this has {}", participants_text(resumed),
                        participants_text(fresh)));
   if (resumed.suite_version != fresh.suite_version) refuse("the suite has changed since the run");
-  if (resumed.generator == fresh.generator) return;
-  refuse(resumed.generator.value().version != fresh.generator.value().version
-             ? "the run used another generator version"
-             : "its cases would differ, since what the targets cover or --around has changed");
+  if (resumed.generator != fresh.generator)
+    refuse("its cases would differ, since what the targets cover or --around has changed");
 }
 
 }  // namespace opjury::harness

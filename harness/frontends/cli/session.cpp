@@ -10,6 +10,7 @@
 #include "harness/frontends/cli/resume.h"
 #include "harness/runs/campaign/idle_variants.h"
 #include "harness/runs/nightly/unfinished.h"
+#include "harness/support/build_name.h"
 #include "harness/support/version.h"
 #include "reports/terminal.h"
 
@@ -44,7 +45,7 @@ Session::Session(const Program& program, JudgingArguments arguments, bool is_tim
                  ? KnownReview()
                  : review_known(arguments_.known, arguments_.limits, workers_)),
       report_{.command = shell_line(program.words),
-              .version = kVersion,
+              .version = build_name(),
               .compiler = kCompiler,
               .hardware = this_hardware(),
               .request = arguments_.request,
@@ -127,6 +128,7 @@ bool Session::take_up_resumed_run() {
   if (entries_done(resumed) < resumed.request->saved_cases) return false;
   resumed.request->options = report_.request->options;
   resumed.no_longer_failing = report_.no_longer_failing;
+  if (!resumed.version.ends_with(report_.version)) resumed.version += ", then " + report_.version;
   resumed.complete = false;
   resumed.warnings.clear();
   resumed.comparison.reset();
@@ -181,7 +183,8 @@ void Session::complete(reports::Finding& finding) const {
     if (!launch.is_oracle) targets.push_back(launch.name);
   }
   finding.known_reason = known_.reason_for(finding);
-  write_replay_lines(finding, program_.words.front(), arguments_, targets, generator_words,
+  write_replay_lines(finding, program_.words.front(), arguments_, targets,
+                     finding.seed ? generator_words(finding) : std::vector<std::string>(),
                      folder_ ? folder_->finding_path(finding.id) : "");
 }
 

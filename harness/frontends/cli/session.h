@@ -38,8 +38,8 @@ class Session {
   // of cases, where that is known.
   Publishing publishing(std::optional<int64_t> total);
 
-  // The generator's options as the user gave them, for the commands that regenerate a case.
-  std::vector<std::string> generator_words;
+  // The generator's options, for the command that regenerates a finding's original case.
+  std::function<std::vector<std::string>(const reports::Finding&)> generator_words;
 
   // Prints `tables` and the summary.
   int finish(const std::string& tables = "");

@@ -184,7 +184,6 @@ Case Generator::draw_far(Choices& choices) const {
 }
 
 Case Generator::at(uint64_t seed, uint64_t index) const {
-  // It stays as the generator's version rises, so that a saved seed mostly keeps its cases.
   constexpr uint64_t kStream = 2;
   // RapidCheck's source is Threefish, keyed by the seed and index: the same bits on every machine.
   rc::Random random(rc::Random::Key{seed, index, kStream, 0});

@@ -8,12 +8,10 @@
 
 namespace opjury::harness {
 
-// Goes up whenever any seed and index give another case than before.
-inline constexpr int kGeneratorVersion = 3;
-
 // The huge tier has offsets past 2^31: by long strides, and now and then by a spread batch.
 enum class Tier : uint8_t { usual, huge };
 
+// The base of every released generator, so its cases never change: see releases.h.
 class Generator {
  public:
   // Throws BadInput where no operator takes any of the dtypes.

@@ -4,13 +4,10 @@
 
 #include <algorithm>
 
-#include "harness/case/fill_bits.h"
 #include "harness/operators/calls.h"
 #include "harness/problem/features.h"
-#include "harness/problem/limits.h"
 #include "harness/problem/spread.h"
 #include "harness/sources/files/case_json.h"
-#include "harness/support/data_folder.h"
 
 namespace opjury::harness {
 namespace {
@@ -259,38 +256,6 @@ TEST(Generator, AnEarlierCallIsValidAndNearlyTheSame) {
     }
   }
   EXPECT_THAT((Dims{same_shapes, other_attributes, empty}), testing::Each(testing::Ge(8)));
-}
-
-std::string hash_of_fills(const Operator& op) {
-  uint64_t hash = 0;
-  for (const Case& test : sample({{op.name()}}, 100)) {
-    const Problem problem(test);
-    for (const Values& values : problem.inputs) {
-      for (double value : values.reals)
-        hash = fill_bits(hash, std::isnan(value) ? 1 : std::bit_cast<uint64_t>(value), 0);
-      for (int64_t value : values.integers) hash = fill_bits(hash, value, 0);
-    }
-  }
-  return std::to_string(hash);
-}
-
-// Saved seeds depend on these cases. A change needs a new kGeneratorVersion.
-TEST(Generator, IsPinned) {
-  const auto hash_of = [](const Scope& scope, int64_t count) {
-    uint64_t hash = 0;
-    for (const Case& test : sample(scope, count)) {
-      for (char letter : case_text(test)) hash = hash * 1099511628211U + letter;
-    }
-    return std::to_string(hash);
-  };
-  const std::string path = fmt::format("corpus/generator-{}.txt", kGeneratorVersion);
-  const std::string pins = read_text_file(data_folder() / path, {});
-  const auto expect_line = [&](const std::string& line) {
-    EXPECT_NE(pins.find("\n" + line + "\n"), pins.npos) << path << " lacks the line: " << line;
-  };
-  expect_line("core " + hash_of({core_operators()}, 3000));
-  for (const Operator& op : operators())
-    expect_line(op.name() + " " + hash_of({{op.name()}}, 300) + " " + hash_of_fills(op));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "harness/operators/calls.h"
+#include "harness/problem/limits.h"
 
 namespace opjury::harness {
 namespace {
@@ -125,6 +126,15 @@ std::optional<double> judging_cost(const Case& test) {
   for (const TensorSpec& spec : *tensors)
     cost += kElementCost * static_cast<double>(element_count(*spec.shape));
   return cost;
+}
+
+bool can_run(const Case& test) {
+  try {
+    check_limits(test, {});
+    return true;
+  } catch (const BadInput&) {
+    return false;
+  }
 }
 
 void cut_cost(Choices& choices, double budget, bool may_cut_channels, Case& test) {

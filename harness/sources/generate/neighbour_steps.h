@@ -12,6 +12,9 @@ namespace opjury::harness {
 // About how many multiplications it takes to judge the call. Nothing for an invalid one.
 std::optional<double> judging_cost(const Case& test);
 
+// Whether it is within the default limits on saved cases.
+bool can_run(const Case& test);
+
 // Shortens the batch and the spatial sizes until the cost is within `budget`, and with
 // `may_cut_channels` then the channels too. Sizes keep their remainders by strides and vector
 // widths for as long as they can.

@@ -4,7 +4,6 @@
 
 #include "harness/case/fill_bits.h"
 #include "harness/operators/calls.h"
-#include "harness/problem/limits.h"
 #include "harness/sources/generate/layouts.h"
 #include "harness/sources/generate/neighbour_steps.h"
 
@@ -83,15 +82,6 @@ void choose_layout(Choices& choices, const Scope& scope, const Case& centre, Cas
   }
   for (Input& input : test.inputs) input.spec.strides.clear();
   draw_layouts(choices, scope, outputs, test);
-}
-
-bool can_run(const Case& test) {
-  try {
-    check_limits(test, {});
-    return true;
-  } catch (const BadInput&) {
-    return false;
-  }
 }
 
 }  // namespace

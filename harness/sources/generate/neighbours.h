@@ -16,7 +16,7 @@ class Neighbours {
   // Its source is that of its centre.
   Case draw(Choices& choices) const;
 
-  // The same case on every machine. A change to it raises kGeneratorVersion.
+  // The same case on every machine. A change to it is a new layer in releases.cpp.
   Case at(uint64_t seed, uint64_t index) const;
 
  private:

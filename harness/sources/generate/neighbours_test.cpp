@@ -9,6 +9,7 @@
 #include "harness/problem/limits.h"
 #include "harness/sources/files/case_json.h"
 #include "harness/sources/generate/neighbour_steps.h"
+#include "harness/sources/generate/releases.h"
 
 namespace opjury::harness {
 namespace {
@@ -68,23 +69,21 @@ TEST(Neighbours, OfAnyGeneratedCaseAreValidAndWithinLimits) {
   for (int index = 0; index < 6000; ++index) {
     const Case centre = generators[index / 3000].at(5, index);
     if (!centre.name.empty() || (index >= 3000 && operator_of(centre).is_core)) continue;
-    const Case test = Neighbours({centre}, {}).at(2, index);
-    SCOPED_TRACE(case_text(centre) + " gave " + case_text(test));
-    const std::vector<TensorSpec> outputs = outputs_of(test.call());
-    check_limits(test, {});
-    for (size_t i = 0; test.out && i < outputs.size(); ++i)
-      naive::check_output_strides(*outputs[i].shape, test.out->at(i));
-    ASSERT_EQ(case_text(parse_case(case_text(test))), case_text(test));
-    ops.insert(test.op);
+    const SeededCases neighbours =
+        released_generator(generator_versions().back(), {.centres = {centre}});
+    // Few steps grow an axis that has a far stride, so centres with buffers get many more draws.
+    for (int draw = 0; draw < (centre.out ? 30 : 1); ++draw) {
+      const Case test = neighbours(2 + draw, index);
+      SCOPED_TRACE(case_text(centre) + " gave " + case_text(test));
+      const std::vector<TensorSpec> outputs = outputs_of(test.call());
+      ASSERT_NO_THROW(check_limits(test, {}));
+      for (size_t i = 0; test.out && i < outputs.size(); ++i)
+        naive::check_output_strides(*outputs[i].shape, test.out->at(i));
+      ASSERT_EQ(case_text(parse_case(case_text(test))), case_text(test));
+    }
+    ops.insert(centre.op);
   }
   EXPECT_EQ(ops.size(), operators().size());
-}
-
-TEST(Neighbours, ArePinnedToTheGeneratorVersion) {
-  const Neighbours neighbours({strided_layer()}, {});
-  std::string shapes;
-  for (int index = 0; index < 4; ++index) shapes += shape_text(neighbours.at(7, index).shape(0));
-  EXPECT_EQ(shapes, "[1,64,5,9][1,64,9,9][2,64,17,25][1,64,5,9]");
 }
 
 TEST(Neighbours, StayInTheScope) {

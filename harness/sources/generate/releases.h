@@ -1,0 +1,32 @@
+#pragma once
+
+// Every released generator. Each gives the same cases for good, so that a saved seed outlives an
+// upgrade.
+
+#include <functional>
+#include <vector>
+
+#include "harness/sources/generate/generator.h"
+
+namespace opjury::harness {
+
+// What the cases of a run are drawn from.
+struct Population {
+  Scope scope{};
+  Tier tier = Tier::usual;
+  // With any of these, the cases are their neighbours.
+  std::vector<Case> centres{};
+};
+
+using SeededCases = std::function<Case(uint64_t seed, uint64_t index)>;
+
+// Oldest first. The last is the default.
+std::vector<int> generator_versions();
+
+// Throws BadInput for a version that this program lacks.
+void check_generator_version(int version);
+
+// Throws BadInput for such a version, and where the population has no case.
+SeededCases released_generator(int version, const Population& population);
+
+}  // namespace opjury::harness
