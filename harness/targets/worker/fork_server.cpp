@@ -1,11 +1,13 @@
 #include "harness/targets/worker/fork_server.h"
 
-#include <poll.h>
 #include <sys/socket.h>
 
 #include <csignal>
 #include <cstring>
 #include <optional>
+
+#include "harness/targets/worker/keeper.h"
+#include "harness/targets/worker/messages.h"
 
 namespace opjury::harness {
 
@@ -22,22 +24,6 @@ void send_descriptor(int socket, int fd) {
   std::memcpy(CMSG_DATA(header), &fd, sizeof fd);
   // A failure shows as the lack of an answer.
   sendmsg(socket, &message, MSG_NOSIGNAL);
-}
-
-bool is_readable(int socket, int milliseconds) {
-  pollfd readable{socket, POLLIN, 0};
-  int ready = 0;
-  while ((ready = poll(&readable, 1, milliseconds)) < 0 && errno == EINTR) {
-  }
-  return ready > 0;
-}
-
-std::optional<int> receive_number(int socket) {
-  constexpr int kPatienceInMilliseconds = 120'000;
-  int number = 0;
-  const bool has_come = is_readable(socket, kPatienceInMilliseconds) &&
-                        recv(socket, &number, sizeof number, MSG_WAITALL) == sizeof number;
-  return has_come ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace
@@ -61,7 +47,9 @@ int ForkServer::wait_for_child() {
 
 int ForkServer::shut_down() {
   if (pid_ == 0) return 0;
-  kill(-pid_, SIGKILL);
+  // Python misses a signal that comes just before it blocks on the socket.
+  shutdown(control_.get(), SHUT_RDWR);
+  kill(-pid_, kEndWorker);
   return wait_for(std::exchange(pid_, 0));
 }
 

@@ -6,7 +6,8 @@
 namespace opjury::harness {
 
 // An interpreter that has imported NumPy, and forks a worker on request, one at a time. Shrinking a
-// crash or a history starts hundreds of workers, and this makes each some 30 times cheaper.
+// crash or a history starts hundreds of workers, and this makes each some 30 times cheaper. It is
+// also their keeper.
 class ForkServer {
  public:
   // `launch` outlives it.

@@ -1,5 +1,6 @@
 #include "harness/targets/worker/messages.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -177,6 +178,22 @@ std::optional<std::string> receive_frame(int socket) {
   frame.resize(sizeof size + size);
   if (!receive_bytes(socket, frame, received, frame.size())) return std::nullopt;
   return frame.erase(0, sizeof size);
+}
+
+bool is_readable(int socket, int milliseconds) {
+  pollfd readable{socket, POLLIN, 0};
+  int ready = 0;
+  while ((ready = poll(&readable, 1, milliseconds)) < 0 && errno == EINTR) {
+  }
+  return ready > 0;
+}
+
+std::optional<int> receive_number(int socket) {
+  constexpr int kPatienceInMilliseconds = 120'000;
+  int number = 0;
+  const bool has_come = is_readable(socket, kPatienceInMilliseconds) &&
+                        recv(socket, &number, sizeof number, MSG_WAITALL) == sizeof number;
+  return has_come ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace opjury::harness

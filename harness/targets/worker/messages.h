@@ -110,4 +110,8 @@ bool send_frame(int socket, const std::string& bytes);
 // Blocks. Nothing if the other end has gone, or sent something else.
 std::optional<std::string> receive_frame(int socket);
 
+bool is_readable(int socket, int milliseconds);
+// A process id or a wait status, which comes without a frame. Nothing if none comes.
+std::optional<int> receive_number(int socket);
+
 }  // namespace opjury::harness

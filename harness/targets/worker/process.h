@@ -9,6 +9,7 @@
 #include "harness/support/stopwatch.h"
 #include "harness/targets/worker/fork_server.h"
 #include "harness/targets/worker/messages.h"
+#include "harness/targets/worker/output_tail.h"
 
 namespace opjury::harness {
 
@@ -33,7 +34,7 @@ class Process {
   ~Process() { stop(); }
 
   bool is_running() const { return pid_ != 0; }
-  bool has_answered() const { return requests_ > 0; }
+  bool has_answered() const { return has_answered_; }
 
   // Throws BadInput if the target cannot start.
   TargetInfo start();
@@ -48,17 +49,20 @@ class Process {
   // Nothing once a message has come; else what went wrong.
   std::optional<Reply> wait_for_message(Seconds timeout);
   Reply describe_death();
-  int64_t resident_bytes() const;
-  std::string take_output();
+  // Nothing while the process is within its limit.
+  std::optional<Reply> check_memory();
 
   const Launch& launch_;
   const WorkerOptions& options_;
   int arena_;
-  FileDescriptor output_ = FileDescriptor::in_memory("opjury-output");
+  OutputTail output_;
   FileDescriptor socket_;
   std::optional<ForkServer> fork_server_;  // of a Python target
-  pid_t pid_ = 0;
-  int64_t requests_ = 0;
+  pid_t pid_ = 0;                          // runs the target
+  pid_t keeper_ = 0;                       // of a native target
+  bool has_answered_ = false;
+  Stopwatch since_memory_check_;
+  bool is_near_memory_limit_ = false;
 };
 
 }  // namespace opjury::harness

@@ -1,8 +1,8 @@
 #include "harness/targets/worker/serve.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "harness/targets/worker/keeper.h"
 #include "harness/targets/worker/server.h"
 
 namespace opjury::harness {
@@ -43,9 +44,9 @@ void say_which_guard_page(int signal, siginfo_t* fault, void*) {
 }
 
 void prepare_to_be_expendable(const Arena& arena) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Schedulers send this to every process of a job, and it must not pass for a crash.
   std::signal(SIGTERM, SIG_IGN);
+  fork_under_keeper();
   for (int fd : {kWorkerSocket, kWorkerArena}) fcntl(fd, F_SETFD, FD_CLOEXEC);
   // A campaign can crash a worker thousands of times.
   const rlimit no_core_dumps{0, 0};
@@ -67,6 +68,8 @@ void prepare_to_be_expendable(const Arena& arena) {
 int serve(const std::function<std::unique_ptr<Target>()>& create_target) {
   Arena arena{FileDescriptor(kWorkerArena)};
   prepare_to_be_expendable(arena);
+  const pid_t pid = getpid();
+  send(kWorkerSocket, &pid, sizeof pid, MSG_NOSIGNAL);
   std::unique_ptr<Target> target;
   Greeting greeting;
   try {

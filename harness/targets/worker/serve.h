@@ -9,7 +9,8 @@ inline constexpr const char* kWorkerCommand = "worker";
 inline constexpr int kWorkerSocket = 3;
 inline constexpr int kWorkerArena = 4;
 
-// The worker's main loop, until the harness closes the socket. Gives the exit status.
+// The worker's main loop, until the harness closes the socket. Gives the exit status. It runs in a
+// child of this process, which first sends its id.
 int serve(const std::function<std::unique_ptr<Target>()>& create_target);
 
 }  // namespace opjury::harness
