@@ -32,7 +32,9 @@ Reply Worker::ask(const Request& request) {
   const Stopwatch watch;
   Reply reply = process.exchange(launch_.python() == nullptr ? encode(request)
                                                              : python_request(request, arena_));
-  waited_ += watch.elapsed();
+  const Seconds wait = watch.elapsed();
+  waited_ += wait;
+  longest_wait_ = std::max(longest_wait_, wait);
   return reply;
 }
 

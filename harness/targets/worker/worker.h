@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "harness/targets/worker/connection.h"
@@ -35,6 +36,8 @@ class Worker final : public Connection {
   bool is_slow_to_start() const { return is_slow_to_start_; }
   // All the time spent waiting for answers.
   Seconds waited() const { return waited_; }
+  // The longest wait for one answer since this was last called.
+  Seconds take_longest_wait() { return std::exchange(longest_wait_, {}); }
 
  private:
   void start(Process& process);
@@ -47,6 +50,7 @@ class Worker final : public Connection {
   int64_t starts_ = 0;
   bool is_slow_to_start_ = false;
   Seconds waited_{0};
+  Seconds longest_wait_{0};
 };
 
 // Gives a worker another timeout for a while.
