@@ -1,5 +1,7 @@
 #include "harness/targets/target.h"
 
+#include <utility>
+
 #include "harness/case/names.h"
 
 namespace opjury::harness {
@@ -36,6 +38,17 @@ TargetInfo info_of(const Declaration& declaration, bool infers, bool runs) {
         static_cast<Precision>(position_of("precision", declaration.precision, kPrecisionNames));
   }
   return info;
+}
+
+std::string Target::take_rewriting() {
+  std::string text;
+  for (const std::string& phrase : std::exchange(rewritings_, {}))
+    text += text.empty() ? phrase : "; " + phrase;
+  return text;
+}
+
+void Target::note_rewritings(const std::vector<std::string>& phrases) {
+  rewritings_.insert(phrases.begin(), phrases.end());
 }
 
 }  // namespace opjury::harness

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -94,6 +95,17 @@ class Target {
     prepared();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
+
+  // What has been noted since the last time, as one phrase.
+  std::string take_rewriting();
+
+ protected:
+  // For an adapter that gives its library another form of the call than the case's. The phrases
+  // hold no sizes, and are the same for every variant.
+  void note_rewritings(const std::vector<std::string>& phrases);
+
+ private:
+  std::set<std::string> rewritings_;
 };
 
 }  // namespace opjury::harness

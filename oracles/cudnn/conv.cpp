@@ -114,7 +114,7 @@ std::vector<std::string> variant_names() {
 
 Enqueue translate_conv(Translation& translation) {
   const cudnnConvolutionFwdAlgo_t algorithm = algorithm_of(translation).forward;
-  naive::Geometry geometry = widened(naive::conv_geometry(translation.job.check));
+  naive::Geometry geometry = translation.widened(naive::conv_geometry(translation.job.check));
   const Dims shape = image_shape(geometry.batch, geometry.channels, geometry.each(&Axis::input));
   // What one end is padded by beyond the other becomes zeros in X.
   Dims padded{geometry.batch, geometry.channels};
@@ -127,6 +127,7 @@ Enqueue translate_conv(Translation& translation) {
   }
   if (padded != shape && checked_element_count(padded).value_or(INT64_MAX) > kMostPaddedElements)
     throw Unsupported("its uneven pads are too large to write out");
+  if (padded != shape) translation.rewritings.emplace_back("uneven pads as zeros in the input");
 
   Convolution call(translation, geometry, padded);
   OPJURY_CUDNN(cudnnGetConvolutionForwardWorkspaceSize, handle(), call.x.get(), call.w.get(),
@@ -145,11 +146,13 @@ Enqueue translate_conv_transpose(Translation& translation) {
   if (!algorithm) throw Unsupported("the backward pass has no such algorithm");
   if (*algorithm == CUDNN_CONVOLUTION_BWD_DATA_ALGO_0 && size_of(translation.dtype) == 2)
     throw Unsupported("its atomic additions round each partial sum to 16 bits");
-  const naive::Geometry geometry = widened(naive::conv_transpose_geometry(translation.job.check));
+  const naive::Geometry geometry =
+      translation.widened(naive::conv_transpose_geometry(translation.job.check));
   for (const Axis& axis : geometry.axes) {
     const naive::Wide room = axis.output + naive::Wide{2} * axis.begin - axis.extent().value();
     if (room < 0 || room / axis.stride + 1 != axis.input)
       throw Unsupported("it is the backward pass of no convolution with even pads");
+    if (axis.begin != axis.end) translation.rewritings.emplace_back("uneven pads as even ones");
   }
   const Dims shape = image_shape(geometry.batch, geometry.channels, geometry.each(&Axis::input));
 

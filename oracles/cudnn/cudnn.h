@@ -41,6 +41,8 @@ struct Work {
   std::function<void()> enqueue;
   // Brings the result to the job's output.
   std::function<void()> collect;
+  // A phrase for each part of the call that cuDNN does not see as it is, in every variant alike.
+  std::vector<std::string> rewritings;
 };
 
 // This and `enqueue` throw Unsupported for what cuDNN cannot express, or declines.

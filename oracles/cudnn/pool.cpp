@@ -6,7 +6,7 @@ namespace {
 Enqueue translate_pool(Translation& translation, const naive::Geometry& given,
                        cudnnPoolingMode_t mode) {
   using naive::Axis;
-  const naive::Geometry geometry = widened(given);
+  const naive::Geometry geometry = translation.widened(given);
   for (const Axis& axis : geometry.axes) {
     if (axis.dilation != 1 && axis.kernel != 1) throw Unsupported("cuDNN has no dilated pools");
     const naive::Wide room = axis.input + naive::Wide{2} * axis.begin - axis.kernel;
@@ -15,6 +15,7 @@ Enqueue translate_pool(Translation& translation, const naive::Geometry& given,
         mode == CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING && reach > axis.input + axis.end;
     if (room < 0 || room / axis.stride + 1 != axis.output || counts_too_many)
       throw Unsupported("cuDNN pads both ends alike, and has no ceil_mode");
+    if (axis.begin != axis.end) translation.rewritings.emplace_back("uneven pads as even ones");
   }
   const auto pool = OPJURY_CUDNN_DESCRIPTOR(Pooling);
   OPJURY_CUDNN(cudnnSetPoolingNdDescriptor, pool.get(), mode, CUDNN_PROPAGATE_NAN,
@@ -55,6 +56,7 @@ Enqueue translate_adaptive_avg_pool(Translation& translation) {
     if (axis.input % axis.output != 0) throw Unsupported("cuDNN's windows are all of one size");
     axis.kernel = axis.stride = axis.input / axis.output;
   }
+  translation.rewritings.emplace_back("an adaptive pool as a plain one");
   return translate_pool(translation, geometry, CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING);
 }
 

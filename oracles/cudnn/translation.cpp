@@ -1,5 +1,6 @@
 #include "oracles/cudnn/translation.h"
 
+#include <algorithm>
 #include <cstring>
 #include <numeric>
 
@@ -25,8 +26,10 @@ Ints narrowed(const Dims& values) {
   return {values.begin(), values.end()};
 }
 
-naive::Geometry widened(naive::Geometry geometry) {
-  if (geometry.axes.size() == 1) geometry.axes.insert(geometry.axes.begin(), naive::Axis{1, 1});
+naive::Geometry Translation::widened(naive::Geometry geometry) {
+  if (geometry.axes.size() > 1) return geometry;
+  rewritings.emplace_back("one spatial axis as two");
+  geometry.axes.insert(geometry.axes.begin(), naive::Axis{1, 1});
   return geometry;
 }
 
@@ -39,6 +42,12 @@ Translation::Translation(const Job& given) : job(given), dtype(given.inputs[0].d
   const Tensor& x = job.inputs[0];
   if (job.is_oracle && size_of(dtype) == 2) dtype = DType::f32;
   is_channels_last = !job.is_oracle && x.rank() > 2 && x.shape()[1] > 1 && x.strides()[1] == 1;
+  const auto is_moved = [&](const Tensor& tensor) {
+    const Dims& shape = tensor.shape();
+    return !same_layout(shape, tensor.strides(),
+                        tensor.rank() > 2 ? strides_for(shape) : row_major_strides(shape));
+  };
+  if (std::ranges::any_of(job.inputs, is_moved)) rewritings.emplace_back("a strided tensor copied");
 }
 
 cudnnDataType_t Translation::data_type() const {
@@ -97,10 +106,12 @@ void* Translation::stage_output(const Dims& shape) {
 }
 
 Work Translation::work(Enqueue enqueue) const {
-  return {std::move(enqueue), [copies = copies_, copy_back = job.copy_back] {
+  return {std::move(enqueue),
+          [copies = copies_, copy_back = job.copy_back] {
             copy_back();
             for (const auto& [copy, original] : copies) write_values(read_values(copy), original);
-          }};
+          },
+          rewritings};
 }
 
 }  // namespace opjury::cudnn

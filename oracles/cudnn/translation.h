@@ -13,8 +13,6 @@ using Enqueue = std::function<void()>;
 // Throws Unsupported past 32 bits.
 Ints narrowed(const Dims& values);
 
-// With a batch axis and two or three spatial ones, as cuDNN wants.
-naive::Geometry widened(naive::Geometry geometry);
 Dims image_shape(int64_t batch, int64_t channels, Dims spatial);
 
 // One job on its way to cuDNN: the dtype and layout of its copies, and the copies themselves.
@@ -28,6 +26,8 @@ class Translation {
   const void* one() const;
   const void* zero() const;
 
+  // With a batch axis and two or three spatial ones, as cuDNN wants.
+  naive::Geometry widened(naive::Geometry geometry);
   TensorDescriptor describe(const Dims& shape) const;
 
   // A copy of an input as `shape`, on the device. With `padded`, it lies at `corner` among zeros.
@@ -42,6 +42,7 @@ class Translation {
   const Job& job;
   DType dtype;
   bool is_channels_last = false;
+  std::vector<std::string> rewritings;
 
  private:
   Dims strides_for(const Dims& shape) const;

@@ -14,6 +14,8 @@ void join_on_axis(Translation& translation, bool stacks) {
   const Tensor& output = translation.outputs[0];
   const naive::Checker& check = translation.check;
   const int64_t axis = check.axis(check.integer("axis"), output.rank());
+  if (check.integer("axis") < 0)
+    translation.rewritings.emplace_back("a negative axis counted from 0");
   const DType dtype = output.dtype();
   const bool copies_bytes = translation.form == Form::oracle && dtype != DType::f32;
 
@@ -30,6 +32,9 @@ void join_on_axis(Translation& translation, bool stacks) {
 
 void translate_concat(Translation& translation) { join_on_axis(translation, false); }
 
-void translate_stack(Translation& translation) { join_on_axis(translation, true); }
+void translate_stack(Translation& translation) {
+  translation.rewritings.emplace_back("stack as concat");
+  join_on_axis(translation, true);
+}
 
 }  // namespace opjury::onednn

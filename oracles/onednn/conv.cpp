@@ -93,6 +93,7 @@ void translate_conv_transpose(Translation& translation) {
     translation.use(convolution);
     return;
   }
+  translation.rewritings.emplace_back("the output cropped and extended afterwards");
   std::ranges::fill(convolution.window.pads_begin, 0);
   std::ranges::fill(convolution.window.pads_end, 0);
   convolution.y = translation.scratch(y.dtype(), uncropped_shape,

@@ -23,6 +23,7 @@ void translate_gemm(Translation& translation) {
 }
 
 void translate_dot(Translation& translation) {
+  translation.rewritings.emplace_back("dot as a matrix product");
   multiply(translation, unsqueeze(translation.inputs[0], 0), unsqueeze(translation.inputs[1], 1),
            reshaped(translation.outputs[0], {1, 1}));
 }

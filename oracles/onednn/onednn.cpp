@@ -112,9 +112,17 @@ std::vector<Offer> offers(const BoundCall& bound, bool exhaustive) {
   return found;
 }
 
-void run(const BoundCall& bound, const Offer& offer) {
+std::vector<std::string> run(const BoundCall& bound, const Offer& offer) {
   require_within_contract(bound);
-  Translation(bound, offer.method.form).finish (*offer.description)();
+  Translation translation(bound, offer.method.form);
+  const auto is_refused = [](const Tensor& tensor) {
+    return tensor.size() > 1 && !takes_strides(tensor);
+  };
+  if (std::ranges::any_of(bound.inputs, is_refused) ||
+      std::ranges::any_of(bound.outputs, is_refused))
+    translation.rewritings.emplace_back("a strided tensor copied");
+  translation.finish (*offer.description)();
+  return std::move(translation.rewritings);
 }
 
 std::function<void()> prepare(const BoundCall& bound, Form form) {

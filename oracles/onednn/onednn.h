@@ -89,7 +89,8 @@ Dims output_strides(std::span<const Tensor> inputs, const Dims& shape);
 // What oneDNN picks in the usual forms or, if `exhaustive`, all that it offers in every form.
 // Repeats of the same work are left out, and so is what would only be slow.
 std::vector<Offer> offers(const BoundCall& bound, bool exhaustive);
-void run(const BoundCall& bound, const Offer& offer);
+// Gives a phrase for each way in which the primitive differs from the call, in every form alike.
+std::vector<std::string> run(const BoundCall& bound, const Offer& offer);
 
 // Creates the primitives that oneDNN picks, with its own scratchpad, and packs the weights. The
 // result runs them. Only an oracle's values are looked at, since a benchmark times this too.

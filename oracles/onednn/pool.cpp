@@ -49,6 +49,8 @@ Pooling stage_pool(Translation& translation, const naive::Geometry& geometry, Po
                    const Window& window) {
   const DType dtype =
       translation.carrier(kind == Pooling::Kind::max ? Effect::selects : Effect::approximates);
+  if (!std::ranges::equal(window.pads_end, geometry.each(&Axis::end), std::greater_equal()))
+    translation.rewritings.emplace_back("unused end pads dropped");
   const Layout layout = translation.form == Form::blocked8    ? Layout::blocked8
                         : translation.form == Form::blocked16 ? Layout::blocked16
                                                               : Layout::given;
@@ -85,6 +87,7 @@ void translate_avg_pool(Translation& translation) {
       std::ranges::any_of(read_values(translation.inputs[0]).reals, is_near_underflow)) {
     throw Unsupported("oneDNN has no such divisor, and rescaling its average would round twice");
   }
+  translation.rewritings.emplace_back("the average rescaled to its divisor");
   translation.primitive_attrs = {{"kernel_shape", window.kernel},
                                  {"strides", window.strides},
                                  {"dilations", geometry.each(&Axis::dilation)},
@@ -99,6 +102,7 @@ void translate_adaptive_avg_pool(Translation& translation) {
     if (axis.input % axis.output != 0) throw Unsupported("oneDNN has no windows of unequal sizes");
     axis.kernel = axis.stride = axis.input / axis.output;
   }
+  translation.rewritings.emplace_back("an adaptive pool as a plain one");
   translation.use(
       stage_pool(translation, geometry, Pooling::Kind::average_over_input, window_of(geometry)));
 }

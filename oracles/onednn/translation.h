@@ -49,6 +49,8 @@ class Translation {
   // The attributes under which this operator gives what the primitive does, where later steps
   // change its result.
   std::optional<Attributes> primitive_attrs;
+  // A phrase for each part of the call that oneDNN does not see as it is.
+  std::vector<std::string> rewritings;
 
   const naive::Checker check;
   const std::span<const Tensor> inputs;

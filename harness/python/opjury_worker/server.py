@@ -15,11 +15,27 @@ from typing import Any
 from .arena import Arena
 from .channel import Channel, Message
 from .declaration import DeclarationError, choice, greeting, load_module
+from .mistakes import check_parameters, check_spelling
 from .numpy_tensors import numpy_tensors, poison_empty_arrays
-from .tensors import DTYPE_NAMES, DeviceFault, MakeTensors, MalformedAnswer
+from .rewriting import take_rewriting
+from .tensors import DTYPE_NAMES, DeviceFault, MakeTensors, MalformedAnswer, Tensors
 
 BURST_SECONDS = 0.008
 SHORT_NAMES = {spelling: name for name, full in DTYPE_NAMES.items() for spelling in (name, full)}
+# No code raises these to say that its arguments are wrong.
+SLIPS = (
+    NameError,
+    AttributeError,
+    ImportError,
+    SyntaxError,
+    RecursionError,
+    ReferenceError,
+    SystemError,
+)
+
+
+class SetUpFailure(Exception):
+    """`set_threads` raised an exception, which says nothing of the call."""
 
 
 def _traceback_text(error: BaseException) -> str:
@@ -31,6 +47,25 @@ def _traceback_text(error: BaseException) -> str:
     ):
         frames = frames.tb_next
     return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+
+
+def _rejection(error: Exception) -> Message:
+    return {
+        "status": "rejected",
+        "message": _traceback_text(error),
+        "exception": type(error).__name__,
+        "is_slip": isinstance(error, (*SLIPS, SetUpFailure)),
+    }
+
+
+def _hand_back(tensors: Tensors, result: Any, place: Message | None) -> Message:
+    """The target has answered, so an answer that cannot be read is no rejection."""
+    try:
+        return tensors.hand_back(result, place)
+    except (MalformedAnswer, MemoryError):
+        raise
+    except Exception as error:
+        raise MalformedAnswer(f"an output that cannot be read: {error!r:.200}") from error
 
 
 def _as_list(answer: Any) -> list[Any]:
@@ -57,7 +92,7 @@ def _inferred(output: Any) -> Message:
         raise MalformedAnswer(f"{output!r:.200}, which is no dtype and shape") from error
 
 
-def _tensor_maker(module: ModuleType) -> MakeTensors:
+def _tensor_maker(module: ModuleType, declared: Message) -> MakeTensors:
     device = choice(module, "DEVICE", ("cpu", "cuda"))
     if choice(module, "TENSORS", ("numpy", "torch")) == "torch":
         from .torch_tensors import torch_tensors
@@ -65,22 +100,31 @@ def _tensor_maker(module: ModuleType) -> MakeTensors:
         return torch_tensors(device or "cpu")
     if device != "cpu":
         raise DeclarationError('DEVICE = "cuda" needs TENSORS = "torch"')
-    return numpy_tensors(choice(module, "BF16", (None, "float32", "uint16", "ml_dtypes")))
+    bf16 = choice(module, "BF16", (None, "float32", "uint16", "ml_dtypes"))
+    if bf16 is None and declared["runs"] and "bf16" in declared["dtypes"]:
+        raise DeclarationError(
+            'DTYPES has bf16, which NumPy lacks; add BF16 = "float32", "uint16" or "ml_dtypes" '
+            "to say how arrays carry it"
+        )
+    return numpy_tensors(bf16)
 
 
 class Server:
     def __init__(self, module: ModuleType) -> None:
+        check_spelling(module)
         self.greeting = greeting(module)
+        check_parameters(module, self.greeting)
         self._module = module
-        self._make_tensors = _tensor_maker(module)
+        self._make_tensors = _tensor_maker(module, self.greeting)
         self._arena = Arena()
         self._threads = 0
         self._prepared: dict[str, Callable[[], Any]] = {}
 
     def answer(self, request: Message) -> Message:
+        take_rewriting()
         act = {"infer": self._infer, "time": self._time}.get(request["action"], self._run)
         try:
-            return {"status": "answered", **act(request)}
+            return {"status": "answered", **act(request), "rewriting": take_rewriting()}
         except NotImplementedError as error:
             return {"status": "unsupported", "message": str(error) or "not implemented"}
         except MalformedAnswer as error:
@@ -90,7 +134,7 @@ class Server:
         except MemoryError:
             return {"status": "out_of_memory", "message": "it ran out of memory"}
         except Exception as error:
-            return {"status": "rejected", "message": _traceback_text(error)}
+            return {**_rejection(error), "rewriting": take_rewriting()}
 
     def _infer(self, request: Message) -> Message:
         keywords = {}
@@ -99,10 +143,18 @@ class Server:
         answer = self._module.infer(request["op"], request["attrs"], request["inputs"], **keywords)
         return {"outputs": [_inferred(output) for output in _as_list(answer)]}
 
+    def _set_threads(self, count: int) -> None:
+        try:
+            self._module.set_threads(count)
+        except NotImplementedError:
+            raise
+        except Exception as error:
+            raise SetUpFailure(f"set_threads({count}) failed") from error
+        self._threads = count
+
     def _run(self, request: Message) -> Message:
         if request["threads"] != self._threads and hasattr(self._module, "set_threads"):
-            self._threads = request["threads"]
-            self._module.set_threads(self._threads)
+            self._set_threads(request["threads"])
         tensors = self._make_tensors(self._arena.memory(request["arena"]), request["variant"])
         inputs = [tensors.view(place) for place in request["inputs"]]
         out = [tensors.view(place) for place in request["out"]]
@@ -120,7 +172,14 @@ class Server:
                 tensors.wait()
 
         start = time.perf_counter()
-        answer = call()
+        try:
+            answer = call()
+        except DeviceFault:
+            raise
+        except Exception:
+            # What it wrote before it gave up is judged too.
+            tensors.write_back()
+            raise
         seconds = time.perf_counter() - start
         tensors.write_back()
         if request["action"] == "prepare":
@@ -132,7 +191,7 @@ class Server:
             if slot < len(out) and result is out[slot]:
                 outputs.append(request["out"][slot])
             else:
-                outputs.append({**tensors.hand_back(result, place), "slot": slot})
+                outputs.append({**_hand_back(tensors, result, place), "slot": slot})
         return {"outputs": outputs, "seconds": seconds}
 
     def _time(self, request: Message) -> Message:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 import onnx
 from case_call import Call, Spec, supported_if
 from framework_program import Code, invocation, literal
+from opjury_worker.rewriting import note_rewriting
 
 DEFAULT_OPSET = 22
 # The first with negative axes, and with pads as an input.
@@ -95,6 +96,7 @@ class Graph:
         if self.call.x.shape is None or self.call.x.rank != spatial_axes + 1:
             add_node("x", self.outputs)
             return
+        note_rewriting("a batch axis added")
         batches = [f"{output}_batch" for output in self.outputs]
         add_node(self.node_with_axes("Unsqueeze", "x", "x_batch", [0]), batches)
         for batch, output in zip(batches, self.outputs):

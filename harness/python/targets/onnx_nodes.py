@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from case_call import Call, Spec, known, supported_if
 from onnx_graph import Graph
+from opjury_worker.rewriting import note_rewriting
 from sliding_window import Axis, Window, check_spatial_form, reflection_pads
 
 _ACTIVATIONS = {
@@ -52,6 +53,7 @@ def _add_sliding(graph: Graph, op_type: str, window: Window, **own_attributes: o
         graph.may_be_empty = any(axis.window_count(window.rounds_up) == 0 for axis in axes)
     elif any(axis.same_padding < 0 for axis in axes) and len(axes) == window.count:
         # ONNX's formula gives a negative total, which implementations read as a shift.
+        note_rewriting("auto_pad as pads")
         attributes |= _explicit_pads(window.resolved_axes())
     _add_windowed(graph, op_type, window, attributes)
 
@@ -72,6 +74,9 @@ def _conv_transpose(graph: Graph, call: Call) -> None:
         )
         if any(axis.end < 0 for axis in axes):
             # ONNX's formula gives a negative pad, and does not say what that means.
+            note_rewriting(
+                "auto_pad as pads" if window.output_shape is None else "output_shape as pads"
+            )
             attributes |= _explicit_pads(axes)
             attributes["output_padding"] = window.extended_output_padding(axes)
     elif window.is_same and window.is_well_formed:
@@ -90,12 +95,15 @@ def _add_pool(graph: Graph, op_type: str, window: Window, **own_attributes: obje
         )
     # ONNX's text gives ceil_mode no effect with VALID, and its implementations round up.
     ceil_mode = graph.call.flag("ceil_mode") and window.auto_pad != "VALID"
+    if graph.call.flag("ceil_mode") and not ceil_mode:
+        note_rewriting("ceil_mode dropped beside VALID")
     _add_sliding(graph, op_type, window, ceil_mode=int(ceil_mode) or None, **own_attributes)
 
 
 def _max_pool(graph: Graph, call: Call) -> None:
     window = Window(call)
     if call.flag("return_indices"):
+        note_rewriting("indices counted from each plane")
         graph.outputs.append("indices")
         plane = math.prod(size or 1 for size in window.sizes)
         graph.epilogue += [
@@ -132,6 +140,7 @@ def _adaptive_avg_pool(graph: Graph, call: Call) -> None:
         all(output > 0 and size % output == 0 for size, output in pairs),
         "ONNX has no adaptive pool whose cells differ",
     )
+    note_rewriting("an adaptive pool as a plain one")
     cell = [size // output for size, output in pairs]
     graph.batched(
         len(outputs),
@@ -145,6 +154,7 @@ def _concat(graph: Graph, call: Call) -> None:
 
 def _stack(graph: Graph, call: Call) -> None:
     axis = call.integer("axis")
+    note_rewriting("stack as concat")
     slices = [graph.node_with_axes("Unsqueeze", x, f"{x}_slice", [axis]) for x in call.input_names]
     graph.node("Concat", slices, axis=axis)
 
@@ -183,6 +193,7 @@ def _index_select(graph: Graph, call: Call) -> None:
     index, rank = "index", call.inputs[1].rank
     supported_if(rank <= 1, "Gather takes an index of any rank")
     if rank == 0:  # Gather would drop the axis.
+        note_rewriting("a scalar index as a list")
         index = graph.node_with_axes("Unsqueeze", index, "index_list", [0])
     graph.node("Gather", ["x", index], axis=call.integer("axis"))
 

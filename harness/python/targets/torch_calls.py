@@ -8,6 +8,7 @@ from textwrap import indent
 
 from case_call import Call, supported_if
 from framework_program import Code, Program, invocation
+from opjury_worker.rewriting import note_rewriting
 from sliding_window import Window, check_spatial_form, reflection_pads
 
 WITHOUT_ONEDNN = "cpu-no-onednn"
@@ -66,6 +67,13 @@ def _written_padding(window: Window) -> list[int] | None:
     )
 
 
+def _note_explicit_padding(window: Window) -> None:
+    if window.auto_pad != "NOTSET":
+        note_rewriting("auto_pad as pads")
+    if window.output_shape is not None:
+        note_rewriting("output_shape as pads")
+
+
 def _last_axis_first(begins: Sequence[int], ends: Sequence[int]) -> list[int]:
     return [pad for pair in reversed(list(zip(begins, ends))) for pad in pair]
 
@@ -93,7 +101,10 @@ def _conv(call: Call) -> Expression:
                 [max(axis.end - axis.begin, 0) for axis in axes],
             )
             supported_if(max(excess) <= _MOST_EXPLICIT_PADDING, "the pads are too uneven")
-            x = invocation("F.pad", x, excess) if any(excess) else x
+            _note_explicit_padding(window)
+            if any(excess):
+                note_rewriting("uneven pads as zeros in the input")
+                x = invocation("F.pad", x, excess)
     options = {"padding": padding if any(padding) else None, "groups": _groups(call)}
     return Expression(
         invocation(f"F.conv{window.count}d", x, *parameters, **_steps(window), **options)
@@ -113,7 +124,10 @@ def _conv_transpose(call: Call) -> Expression:
             is_left = window.uncropped_size(index, axis) > axis.begin + axis.end
             supported_if(is_left, "PyTorch would not see that the crop leaves nothing")
             slices.append(f"{axis.begin - pad or ''}:{min(pad - axis.end, 0) or ''}")
-        crop = f"[..., {', '.join(slices)}]" if set(slices) != {":"} else ""
+        _note_explicit_padding(window)
+        if set(slices) != {":"}:
+            note_rewriting("uneven pads sliced off the result")
+            crop = f"[..., {', '.join(slices)}]"
     convolution = invocation(
         f"F.conv_transpose{window.count}d",
         *_inputs(call),
@@ -130,6 +144,7 @@ def _pool_options(call: Call, window: Window) -> dict[str, object]:
     if padding is None:
         axes = window.resolved_axes()
         supported_if(all(axis.begin == axis.end for axis in axes), "PyTorch pads both ends alike")
+        _note_explicit_padding(window)
         padding = [axis.begin for axis in axes]
     kernel = call.integers("kernel_shape")
     supported_if(
@@ -204,6 +219,8 @@ def _reshape(call: Call) -> Expression:
     shape, sizes = call.integers("shape"), call.x.sizes
     if not call.flag("allowzero"):
         supported_if(0 not in shape[len(sizes) :], "PyTorch has no 0 that copies a size")
+        if 0 in shape:
+            note_rewriting("a 0 in shape as the size that it copies")
         shape = [size or sizes[axis] for axis, size in enumerate(shape)]
     return Expression(invocation("torch.reshape", _X, shape))
 

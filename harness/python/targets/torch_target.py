@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from case_call import DTYPES_BY_NAME, EVERY_DTYPE, Call, Spec, supported_if
 from framework_program import adapter_work, execute, framework_work
+from opjury_worker.rewriting import note_rewriting
 from opjury_worker.tensors import DTYPE_NAMES
 from torch_calls import TRANSLATORS, WITHOUT_ONEDNN, has_out_form, promises_strides, torch_program
 
@@ -75,6 +76,8 @@ def _takes_buffers(call: Call, out: Sequence[torch.Tensor]) -> bool:
         for buffer in out:
             # A meta tensor has no memory in which to overlap.
             _check_overlap(buffer, takes_them and not buffer.is_meta)
+    if not takes_them:
+        note_rewriting("the result copied into the output buffers")
     return takes_them
 
 

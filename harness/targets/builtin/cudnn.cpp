@@ -2,6 +2,7 @@
 
 #include "harness/operators/calls.h"
 #include "harness/targets/builtin/gpu_target.h"
+#include "harness/targets/builtin/window_rewritings.h"
 
 namespace opjury::harness {
 namespace {
@@ -38,6 +39,8 @@ class CudnnTarget final : public GpuTarget {
 
   void run(const Invocation& invocation, std::vector<Tensor>& outputs) override {
     const cudnn::Work work = translate(invocation, outputs);
+    note_rewritings(window_rewritings(invocation.call));
+    note_rewritings(work.rewritings);
     work.enqueue();
     work.collect();
   }

@@ -5,6 +5,7 @@
 
 #include "harness/operators/calls.h"
 #include "harness/targets/builtin/table.h"
+#include "harness/targets/builtin/window_rewritings.h"
 
 namespace opjury::harness {
 namespace {
@@ -75,7 +76,11 @@ class OnednnTarget final : public Target {
     }
     for (const onednn::Offer& offer : offers_) {
       const Variant variant = offer.method.variant();
-      if (variant == execution.variant) return onednn::run(bound, offer);
+      if (variant == execution.variant) {
+        note_rewritings(window_rewritings(invocation.call));
+        note_rewritings(onednn::run(bound, offer));
+        return;
+      }
       if (execution.variant == kDispatch) announced_.push_back(variant);
     }
     throw Unsupported("oneDNN has no such implementation for this call");

@@ -85,7 +85,10 @@ class BoundCall {
   void run(const FuzzedKernel& kernel) {
     const OpjuryStatus status = kernel(resolved_.fields, outputs_.data());
     if (device_ == OPJURY_CUDA) synchronize_cuda();
-    if (status != OPJURY_OK) throw_unless_ok(status, resolved_);
+    if (status == OPJURY_OK) return;
+    // What it wrote before it gave up is judged too.
+    copy_back();
+    throw_unless_ok(status, resolved_);
   }
 
   void copy_back() {
@@ -129,6 +132,7 @@ class PluginTarget final : public Target {
       if (overlaps_itself(*resolved.outputs[i].shape, out[i]))
         throw Unsupported("its inference sees no output buffers");
     }
+    note_rewritings(resolved.rewritings);
     return ask_inference(call, resolved);
   }
 
@@ -139,6 +143,7 @@ class PluginTarget final : public Target {
   std::function<void()> prepare(const Invocation& invocation,
                                 std::vector<Tensor>& outputs) override {
     const auto resolved = std::make_shared<ResolvedCall>(invocation.call, plugin_.validates != 0);
+    note_rewritings(resolved->rewritings);
     if (outputs.empty()) outputs = allocate_outputs(invocation, *resolved);
     const auto bound = std::make_shared<BoundCall>(invocation, outputs, *resolved, plugin_.device);
     // Only the first run's results are judged. The later ones are timed.

@@ -85,8 +85,17 @@ void ResolvedCall::resolve(const Call& call, bool plugin_validates) {
     if (spec.presence != AttributeSpec::optional || check.has(spec.name))
       resolved.values[spec.name] = plain_value(check, spec, fields.spatial_rank, outputs);
   }
+  const Attributes written = resolved.values;
   op.resolve(resolved);
   values_ = std::move(resolved.values);
+  if (is_unbatched) rewritings.emplace_back("a batch axis added");
+  for (const auto& [name, value] : written) {
+    if (!check.has(name) || has_default_value(test, name)) continue;
+    const bool is_kept = values_.contains(name) && values_.at(name) == value;
+    if (!is_kept) rewritings.push_back(name + " worked out");
+    if (op.signature.find(name)->type == AttributeSpec::axis && value != check.attribute(name))
+      rewritings.emplace_back("a negative axis counted from 0");
+  }
   fields.mode = "";
   for (const auto& [name, value] : values_) store(*op.signature.find(name), value);
   for (const Output& output : op.signature.outputs) {

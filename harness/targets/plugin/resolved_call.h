@@ -35,6 +35,8 @@ class ResolvedCall {
   std::vector<TensorSpec> outputs;
   // X and the outputs lack the batch axis that the plugin is shown.
   bool is_unbatched = false;
+  // What was worked out for the plugin, which so need not handle it.
+  std::vector<std::string> rewritings;
   char message[OPJURY_MESSAGE_SIZE] = {};
 
  private:

@@ -77,7 +77,10 @@ std::optional<Reply> python_reply(const std::string& text) {
     const Object json = Object::parse(text);
     Reply reply{.status = static_cast<Status>(position_of("status", json.at("status"), kStatuses)),
                 .message = json.value("message", ""),
-                .seconds = json.value("seconds", 0.0)};
+                .seconds = json.value("seconds", 0.0),
+                .exception = json.value("exception", ""),
+                .is_slip = json.value("is_slip", false),
+                .rewriting = json.value("rewriting", "")};
     for (const Object& output : json.value("outputs", Object::array()))
       reply.outputs.push_back(returned_output(output));
     return reply;

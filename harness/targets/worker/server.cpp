@@ -40,6 +40,15 @@ Reply attempt(Act&& act) {
   }
 }
 
+// The same for one call to the target, with what its adapter noted.
+template <class Act>
+Reply attempt_call(Target& target, Act&& act) {
+  Reply reply = attempt(act);
+  std::string rewriting = target.take_rewriting();
+  if (reply.status != Status::unsupported) reply.rewriting = std::move(rewriting);
+  return reply;
+}
+
 }  // namespace
 
 // One call's tensors in the arena, and the target's work on them.
@@ -159,21 +168,23 @@ Reply Server::infer(const Request& request) {
   std::vector<Dims> out;
   out.reserve(request.out.size());
   for (const TensorSpec& buffer : request.out) out.push_back(buffer.strides);
-  Reply reply;
-  for (TensorSpec& spec : target_.infer(request.call, out))
-    reply.outputs.push_back({std::move(spec)});
-  return reply;
+  return attempt_call(target_, [&] {
+    Reply reply;
+    for (TensorSpec& spec : target_.infer(request.call, out))
+      reply.outputs.push_back({std::move(spec)});
+    return reply;
+  });
 }
 
 Reply Server::run(const Request& request) {
-  Reply reply = attempt([&] { return Job(request, arena_).run(target_); });
+  Reply reply = attempt_call(target_, [&] { return Job(request, arena_).run(target_); });
   reply.more_variants = target_.more_variants();
   return reply;
 }
 
 Reply Server::infer_and_run(const Request& request) {
   const auto start = Clock::now();
-  Reply inference = attempt([&] { return infer(request); });
+  Reply inference = infer(request);
   if (is_fatal(inference.status) || Clock::now() - start > kLongestLeadIn) return inference;
   arena_.progress() = 1;
   Reply reply = run(request);
@@ -198,7 +209,7 @@ Reply Server::sweep(Request& request) {
 Reply Server::prepare(Request request) {
   std::unique_ptr<Prepared>& prepared = prepared_[request.execution.variant.name()];
   prepared = std::make_unique<Prepared>(std::move(request), arena_);
-  return prepared->job.run(target_);
+  return attempt_call(target_, [&] { return prepared->job.run(target_); });
 }
 
 }  // namespace opjury::harness
