@@ -31,9 +31,13 @@ def test_sound_forms_pass(opjury, form):
     assert report["summary"]["passed"] == 3000 > 8 * report["summary"]["weak"]
 
 
-@pytest.mark.parametrize("form, length", [("from 0", 1), ("from -1e20", 1), ("no guard", 65), ("one block", 1025)])
+@pytest.mark.parametrize(
+    "form, length", [("from 0", 1), ("from -1e20", 1), ("no guard", 65), ("one block", 1025)]
+)
 def test_slips_are_found_and_shrunk(opjury, form, length):
-    finding = opjury.finding(opjury.write("kernel.py", KERNEL), "--fail-fast", cases=5000, FORM=form)
+    finding = opjury.finding(
+        opjury.write("kernel.py", KERNEL), "--fail-fast", cases=5000, FORM=form
+    )
     assert finding["call"] == f"softmax f32[{length}]"
 
 
