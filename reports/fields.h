@@ -129,7 +129,7 @@ void list_fields(auto& form, Summary& summary) {
 void list_fields(auto& form, AnswerCounts& counts) {
   form.if_set("passed", counts.passed);
   form.if_set("failed", counts.failed);
-  form.if_set("empty", counts.empty);
+  form.if_set("weak", counts.weak);
   form.if_set("rejected", counts.rejected);
   form.if_set("failed_invalid", counts.failed_invalid);
   form.if_set("skipped", counts.skipped);

@@ -33,7 +33,7 @@ void check_counts(const Field& field, std::initializer_list<int64_t> numbers, co
 
 void check_read(const Field& field, const AnswerCounts& counts) {
   check_counts(field,
-               {counts.passed, counts.failed, counts.empty, counts.rejected, counts.failed_invalid,
+               {counts.passed, counts.failed, counts.weak, counts.rejected, counts.failed_invalid,
                 counts.rewritten, counts.judged_elements, counts.unjudged_elements},
                counts.skipped);
 }

@@ -167,7 +167,7 @@ struct AnswerCounts {
   // Of valid calls. These two are the answers of substance.
   int64_t passed = 0;
   int64_t failed = 0;
-  int64_t empty = 0;     // a right run that had no element to judge
+  int64_t weak = 0;      // a right run whose output is empty, all zero or not judged
   int64_t rejected = 0;  // rightly
   int64_t failed_invalid = 0;
   Counts skipped;      // by the name of a Skip
@@ -181,7 +181,7 @@ struct AnswerCounts {
 };
 
 struct OperatorCounts {
-  // The cases of substance: valid calls with an element to judge or, for a target without kernels,
+  // The cases of substance: valid calls whose output is not weak or, for a target without kernels,
   // any valid calls. Each is judged or skipped.
   int64_t judged = 0;
   Counts skipped;

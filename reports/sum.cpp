@@ -30,7 +30,7 @@ void add_named(Counts& total, const Counts& part) {
 void add_answers(AnswerCounts& total, const AnswerCounts& part) {
   using Self = AnswerCounts;
   for (const auto count :
-       {&Self::passed, &Self::failed, &Self::empty, &Self::rejected, &Self::failed_invalid,
+       {&Self::passed, &Self::failed, &Self::weak, &Self::rejected, &Self::failed_invalid,
         &Self::rewritten, &Self::judged_elements, &Self::unjudged_elements})
     total.*count += part.*count;
   add_named(total.skipped, part.skipped);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "ops/text.h"
 #include "reports/sum.h"
@@ -37,7 +38,14 @@ std::string reasons_text(const Participant& target, const OperatorCounts& counts
   for (const auto& [kind, count] : counts.skipped) kinds.push_back(grouped(count) + " " + kind);
   std::vector<std::pair<std::string, int64_t>> reasons(target.unsupported_reasons.begin(),
                                                        target.unsupported_reasons.end());
-  std::ranges::stable_sort(reasons, std::greater(), [](const auto& entry) { return entry.second; });
+  // What a target declines is news to its author, and what it does not declare is not.
+  std::set<std::string> declines;
+  for (const auto& [op, own] : target.operators) {
+    for (const auto& [variant, runs] : own.runs) declines.insert(runs.reason);
+  }
+  std::ranges::stable_sort(reasons, std::greater(), [&](const auto& entry) {
+    return std::pair(declines.contains(entry.first), entry.second);
+  });
   std::string text = kinds.empty() ? "" : "; not judged: " + join(kinds, ", ");
   for (size_t i = 0; i < std::min(reasons.size(), kMostReasons); ++i)
     text += fmt::format("\n{} unsupported: {:.200}", grouped(reasons[i].second), reasons[i].first);
@@ -75,9 +83,10 @@ std::vector<std::string> errors_of(const Report& report, const Participant& targ
   if (target.tally.passed + target.tally.failed == 0)
     return {fmt::format("no case was judged on {}{}", target.name, reasons_text(target, counts))};
   if (needs_substance && counts.judged == 0) {
-    return {fmt::format(
-        "nothing of substance was judged on {}, only rejections, shapes or empty outputs{}",
-        target.name, reasons_text(target, counts))};
+    return {
+        fmt::format("nothing of substance was judged on {}, only rejections, shapes or outputs "
+                    "that are empty or all zero{}",
+                    target.name, reasons_text(target, counts))};
   }
   std::vector<std::string> errors;
   if (judged_share(counts) < report.min_judged.value_or(0)) {

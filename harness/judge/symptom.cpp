@@ -50,6 +50,10 @@ std::string symptom_of(const ReferenceOutput& reference, const Values& expected,
   return are_within(kMostSlight) ? kSlight : are_within(kLeastGross) ? kModerate : kGross;
 }
 
+bool is_size_of_errors(const std::string& symptom) {
+  return symptom == kSlight || symptom == kModerate || symptom == kGross;
+}
+
 bool is_among(std::span<const std::string> symptoms, const std::string& symptom) {
   if (symptom.empty() || symptom == kSlight || symptom == kModerate || symptoms.empty())
     return true;

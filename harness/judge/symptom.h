@@ -18,4 +18,6 @@ std::string symptom_of(const ReferenceOutput& reference, const Values& expected,
 // Whether a fault that has shown these symptoms may also show this one.
 bool is_among(std::span<const std::string> symptoms, const std::string& symptom);
 
+bool is_size_of_errors(const std::string& symptom);
+
 }  // namespace opjury::harness

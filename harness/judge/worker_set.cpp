@@ -24,10 +24,15 @@ Verdict excused(Verdict timed_out, const char* reason) {
   return verdict;
 }
 
+Seconds timeout_for(const Worker& worker, const Problem& problem) {
+  constexpr Seconds kLeastForSpread{300};
+  return problem.test.execution.spread > 1 ? std::max(worker.timeout(), kLeastForSpread)
+                                           : worker.timeout();
+}
+
 // A spread batch takes gigabytes: they must fit, one case at a time, and get time to be touched.
 Verdict judge_spread(Worker& worker, const Problem& problem, const JudgeOptions& options) {
   constexpr double kShareOfMemory = 0.7;
-  constexpr Seconds kLeastTimeout{300};
   double bytes = 0;
   for (const auto* specs : {&problem.call.inputs, &problem.outputs}) {
     for (const TensorSpec& spec : *specs) bytes += static_cast<double>(span_bytes(spec));
@@ -39,7 +44,7 @@ Verdict judge_spread(Worker& worker, const Problem& problem, const JudgeOptions&
 
   static std::mutex one_at_a_time;
   const std::lock_guard lock(one_at_a_time);
-  const TimeoutScope timeout(worker, std::max(worker.timeout(), kLeastTimeout));
+  const TimeoutScope timeout(worker, timeout_for(worker, problem));
   return judge(worker, problem, options);
 }
 
@@ -74,6 +79,7 @@ std::optional<Verdict> WorkerSet::judge_first(size_t index, const Problem& probl
   if (!verdict || !verdict->failure || verdict->failure->kind != Kind::timeout) return verdict;
   // The timeout comes first among the kinds, but it must not hide what went wrong before it.
   if (std::ranges::count(verdict->answers, Answer::failed, &Answer::result) > 1) return verdict;
+  const TimeoutScope timeout(at(index), timeout_for(at(index), problem));
   if (is_merely_slow(at(index), problem))
     return excused(std::move(*verdict),
                    "it is too slow on a large case; a longer --timeout would judge it");

@@ -7,20 +7,26 @@ from conftest import tensor
 
 HEAD = """
 import numpy as np
-OPS, DTYPES, VALIDATES = ["relu", "abs"], ["f32"], False
+OPS, DTYPES, VALIDATES = ["gemm", "abs"], ["f32"], False
 def right(op, inputs):
-    return [np.maximum(inputs[0], np.float32(0)) if op == "relu" else np.abs(inputs[0])]
+    a, b = inputs[0], inputs[-1]
+    return [np.abs(a) if op == "abs" else np.asarray(a @ b)]
 def decline():
     raise NotImplementedError("extension <not> built")
 """
 RUN = "def run(op, attrs, inputs):\n    "
 VARIANTS = "VARIANTS = ['plain', 'fast']\ndef run(op, attrs, inputs, variant):\n    "
+INFER = """
+OPS = ["abs"]
+def infer(op, attrs, inputs):
+    return [{"dtype": "f32", "shape": inputs[0]["shape"]}]
+"""
 MOSTLY_DECLINES = RUN + "return right(op, inputs) if inputs[0].size < 4 else decline()"
 
 NOTHING_JUDGED = {
     "always declines": RUN + "decline()",
     "only empty outputs": RUN + "return decline() if inputs[0].size else right(op, inputs)",
-    "only inference": RUN + "decline()\ndef infer(op, attrs, inputs):\n    return [inputs[0]]",
+    "only inference": RUN + "decline()" + INFER,
     "only rejections": (
         "VALIDATES = True\n" + RUN + "if len(inputs) != 1 or attrs: raise ValueError('no')\n"
         "    decline()"
@@ -46,7 +52,7 @@ def test_a_target_or_variant_without_substance_is_an_error_beside_a_sound_target
     opjury, body, command
 ):
     targets = ["--target", "cpu", "--target", target(opjury, body)]
-    options = ["--op", "relu", "--oracle", "naive", "--out", "out"]
+    options = ["--op", "abs", "--oracle", "naive", "--out", "out"]
     result = opjury(*command, *targets, *options, status=2)
     assert "mine.py" in result.stderr and "extension <not> built" in result.stderr
     assert opjury.report("out")["findings"] == []
@@ -54,16 +60,16 @@ def test_a_target_or_variant_without_substance_is_an_error_beside_a_sound_target
 
 
 def test_a_variant_that_suits_other_calls_is_no_error(opjury):
-    body = VARIANTS + "return decline() if variant == 'fast' and op == 'relu' else right(op, inputs)"
-    report = opjury.fuzz(target(opjury, body), "--op", "relu", status=0)
+    body = VARIANTS + "return decline() if variant == 'fast' and op == 'abs' else right(op, inputs)"
+    report = opjury.fuzz(target(opjury, body), "--op", "abs", status=0)
     assert report["targets"][0]["idle_variants"] == ["fast"]
     assert "'fast'" in report["not_judged"][0]
-    runs = counts_of(report, "relu")["runs"]
+    runs = counts_of(report, "abs")["runs"]
     assert runs["plain"]["passed"] > 300 and list(runs["fast"]["skipped"]) == ["declined"]
 
 
 def test_a_saved_case_that_is_declined_is_not_green(opjury):
-    case = opjury.write("case.json", {"op": "relu", "inputs": [tensor([8])]})
+    case = opjury.write("case.json", {"op": "abs", "inputs": [tensor([8])]})
     body = NOTHING_JUDGED["only inference"]
     opjury("replay", case, "--target", "cpu", "--target", target(opjury, body), status=2)
 
@@ -95,29 +101,64 @@ def test_min_judged_makes_declines_a_failure(opjury):
 
 
 def test_an_operator_that_is_always_declined_is_named(opjury):
-    body = RUN + "return decline() if op == 'abs' else right(op, inputs)"
+    body = RUN + "return decline() if op == 'gemm' else right(op, inputs)"
     report = opjury.fuzz(target(opjury, body), status=0)
-    assert any("declares abs" in notice for notice in report["not_judged"])
+    assert any("declares gemm" in notice for notice in report["not_judged"])
 
 
 def test_counts_tell_inference_from_runs_and_add_up_over_shards(opjury):
-    mine = target(opjury, MOSTLY_DECLINES + "\ndef infer(op, attrs, inputs): return [inputs[0]]")
-    whole = counts_of(opjury.fuzz(mine, status=0), "relu")
+    mine = target(opjury, MOSTLY_DECLINES + INFER)
+    whole = counts_of(opjury.fuzz(mine, status=0), "abs")
     (runs,) = whole["runs"].values()
     assert whole["inference"]["passed"] > runs["passed"] == whole["judged"] > 0
-    assert runs["skipped"]["declined"] > 0 and runs["empty"] > 0
+    assert runs["skipped"]["declined"] > 0 and runs["weak"] > 0
     assert runs["passed"] <= runs["judged_elements"] <= 3 * runs["passed"]
     for shard in (1, 2):
         options = ["--seed", 1, "--cases", 600, "--shard", f"{shard}/2", "--out", f"in/{shard}"]
         opjury("fuzz", "--target", mine, "--oracle", "naive", *options)
     opjury("report", "in", "--out", "merged")
-    assert counts_of(opjury.report("merged"), "relu") == whole
+    assert counts_of(opjury.report("merged"), "abs") == whole
 
 
 def test_a_decline_does_not_hide_a_write_to_an_input(opjury):
     body = RUN + (
-        "if inputs[0].size < 4: return right(op, inputs)\n"
-        "    inputs[0][...] = 7\n"
-        "    decline()"
+        "if inputs[0].size < 4: return right(op, inputs)\n    inputs[0][...] = 7\n    decline()"
     )
     assert opjury.finding(target(opjury, body), "--op", "abs")["kind"] == "input_modified"
+
+
+VALIDATING = (
+    "OPS, VALIDATES = ['gemm'], True\n"
+    + RUN
+    + """ranks = [x.ndim for x in inputs]
+    if attrs or ranks != [2, 2] or inputs[0].dtype != inputs[1].dtype: raise TypeError()
+    if inputs[0].shape[1] != inputs[1].shape[0]: raise %s("K differs")
+    from opjury_worker.rewriting import note_rewriting
+    if not inputs[0].flags.c_contiguous: note_rewriting("a dense copy")
+    return right(op, inputs)
+"""
+)
+
+
+def test_a_slip_is_no_rejection(opjury):
+    finding = opjury.finding(target(opjury, VALIDATING % "ValueEror"))
+    assert finding["kind"] == "crash" and "NameError" in finding["message"]
+
+
+def test_exceptions_and_rewritten_calls_are_counted(opjury):
+    report = opjury.fuzz(target(opjury, VALIDATING % "ValueError"), status=0)
+    mine = report["targets"][0]
+    (runs,) = mine["operators"]["gemm"]["runs"].values()
+    assert set(mine["exceptions"]) == {"TypeError", "ValueError"}
+    assert sum(mine["exceptions"].values()) == runs["rejected"]
+    assert mine["rewritings"] == {"a dense copy": runs["rewritten"]}
+
+
+def test_a_declined_operator_is_not_a_fixed_one(opjury):
+    body = RUN + "return right(op, inputs) if op == 'gemm' else "
+    wrong = opjury.finding(target(opjury, body + "[np.array(inputs[0])]"))
+    (opjury.folder / "opjury-out").rename(opjury.folder / "before")
+    opjury.fuzz(target(opjury, body + "decline()"), status=0)
+    opjury("report", "opjury-out", "--baseline", "before", "--out", "compared")
+    (untried,) = opjury.report("compared")["comparison"]["not_retried"]
+    assert untried["id"] == wrong["id"]

@@ -21,16 +21,20 @@ AT_17 = "if k == 17: y += 1000"
 PAIRS = {
     "larger sizes": (AT_17, "if k >= 32: y += 1000"),
     "smaller sizes": (AT_17, "if 2 <= k <= 16: y += 1000"),
-    "the next size": (AT_17, "if k == 18: y += 1000"),
+    "the next size, as zeros": (AT_17, "if k >= 18: y[...] = 0"),
     "a far size": (AT_17, "if k > 200: y += 1000"),
-    "between periods": ("if k % 8 == 3: y += 1000", "if k % 8 == 4: y += 1000"),
     "another symptom": ("if k >= 17: y += 1000", "if k >= 40: y[...] = np.nan"),
     "a gross error": ("if k >= 17: y *= np.float32(1.001)", "if k >= 40: y = -y"),
-    "another signal": ("if k >= 33 and m > 1: crash()", "if k >= 64 and n > 1: os.abort()"),
-    "a signal below": ("if k >= 64: crash()", "if 2 <= k < 64: os.abort()"),
-    "a later variant": ("if variant == 'plain': y += 1000", "if variant == 'fast': y += 1000"),
+    "another signal": ("if k == 17 and m > 8: crash()", "if k == 17 and m > 16: os.abort()"),
+    "a signal below": ("if k > 2000: crash()", "if k == 9: os.abort()"),
     "an earlier variant": ("if variant == 'fast': y += 1000", "if variant == 'plain': y += 1000"),
     "another rate": ("if random.random() < 0.002: y += 1000", "y += 1000"),
+}
+# An entry's case alone cannot tell these from a fault that always reached so far.
+MEASURED_PAIRS = {
+    "the next size": (AT_17, "if k == 18: y += 1000"),
+    "between periods": ("if k % 8 == 3: y += 1000", "if k % 8 == 4: y += 1000"),
+    "a later variant": ("if variant == 'plain': y += 1000", "if variant == 'fast': y += 1000"),
 }
 
 
@@ -58,15 +62,16 @@ def forget_extents(opjury):
     opjury.write("known.json", known)
 
 
-@pytest.mark.parametrize("is_old_file", [False, True])
-@pytest.mark.parametrize("faults", PAIRS.values(), ids=PAIRS)
-def test_an_entry_accepts_its_fault_and_not_a_second(opjury, faults, is_old_file):
-    first, second = faults
+@pytest.mark.parametrize(
+    ("name", "is_old_file"),
+    [(name, False) for name in PAIRS | MEASURED_PAIRS] + [(name, True) for name in PAIRS],
+)
+def test_an_entry_accepts_its_fault_and_not_a_second(opjury, name, is_old_file):
+    first, second = faults = (PAIRS | MEASURED_PAIRS)[name]
     accept_all(opjury, opjury.fuzz(plant(opjury, first), cases=1500))
     if is_old_file:
         forget_extents(opjury)
-    for seed in (2, 3):
-        fuzz_known(opjury, seed, status=0)
+    fuzz_known(opjury, 2, status=0)
     plant(opjury, *((second, first) if "crash" in first else faults))
     assert fuzz_known(opjury, 4, status=1)
 

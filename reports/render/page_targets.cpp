@@ -85,7 +85,7 @@ Markup answers_row(const std::string& op, const std::string& step, const AnswerC
   for (const auto& [kind, count] : counts.skipped) skips.push_back(grouped(count) + " " + kind);
   Markup cells;
   for (int64_t count : {counts.passed, counts.failed + counts.failed_invalid, counts.rejected,
-                        counts.empty, counts.rewritten, counts.unjudged_elements})
+                        counts.weak, counts.rewritten, counts.unjudged_elements})
     cells += markup("<td>{}</td>", grouped(count));
   return markup("<tr><th>{} <small>{}</small></th>{}<td>{}</td></tr>\n", op, step, cells,
                 join(skips, ", "));

@@ -151,7 +151,9 @@ FaultExtent infer_extent(const FaultProbe& probe, const Case& shrunk, const Fail
       if (size < range.from || size > range.to.value_or(size)) {
         strays.push_back(result.test);
       } else if (size - scale.value <= 3) {
-        add_once(extent.symptoms, probe.settled_symptom(result.test, *result.failure));
+        // The errors of a fault's smallest case say little about how large they get.
+        const std::string symptom = probe.settled_symptom(result.test, *result.failure);
+        if (is_size_of_errors(symptom)) add_once(extent.symptoms, symptom);
       }
     }
   }

@@ -118,6 +118,10 @@ bool Triage::add_masked(const FailedCase& failed, const reports::Finding& known)
   const std::optional<Verdict> verdict = workers_.ask(failed.participant, problem, options);
   if (!verdict || !verdict->failure) return false;
   const Failure& masked = *verdict->failure;
+  // Nothing is left out of the earlier calls, so one of those can fail again.
+  if (masked.in_inference ? options.skips_inference
+                          : std::ranges::count(options.left_out, masked.variant.family()) > 0)
+    return false;
   // The case has been counted, and most faults lie in code that the variants share.
   for (Group* group : related(failed.participant, problem.test.op, masked.kind)) {
     if (group->finding.id != known.id || !admits(*group, failed, problem.test, masked) ||

@@ -70,7 +70,7 @@ std::string shell_line(const ShellWords& words) {
 void write_replay_lines(reports::Finding& finding, const std::string& program,
                         const JudgingArguments& arguments, const ShellWords& targets,
                         const ShellWords& generator_words, const std::filesystem::path& file) {
-    // Another target may not cover the case, and would then end the replay with status 2.
+  // Another target may not cover the case, and would then end the replay with status 2.
   const ShellWords options =
       judging_words(arguments, finding.against_oracle ? targets : ShellWords{finding.target});
   if (finding.seed && finding.index) {
@@ -81,8 +81,7 @@ void write_replay_lines(reports::Finding& finding, const std::string& program,
       words.insert(words.end(), more.begin(), more.end());
     finding.regenerate = shell_line(words);
   }
-  finding.replay = replay_line(
-      finding, program, file, options);
+  finding.replay = replay_line(finding, program, file, options);
 }
 
 void move_replay_lines(reports::Finding& finding, const std::string& program,

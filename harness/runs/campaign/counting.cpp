@@ -33,7 +33,7 @@ void count_answer(const CountedCase& test, const Answer& answer, reports::Answer
   } else if (!answer.variant) {
     ++counts.passed;
   } else {
-    ++(test.elements.judged > 0 ? counts.passed : counts.empty);
+    ++(test.has_values_to_judge() ? counts.passed : counts.weak);
     counts.judged_elements += test.elements.judged;
     counts.unjudged_elements += test.elements.unjudged;
   }
@@ -58,7 +58,7 @@ void count_verdict(const CountedCase& test, const Verdict& verdict, bool runs,
   add_to(participant.tally, verdict);
   if (verdict.unsupported) count_text(participant.unsupported_reasons, verdict.unsupported->reason);
   reports::OperatorCounts& counts = participant.operators[test.op];
-  if (runs ? test.elements.judged > 0 : test.is_valid) count_substance(verdict, runs, counts);
+  if (runs ? test.has_values_to_judge() : test.is_valid) count_substance(verdict, runs, counts);
   // These two count cases, where the others count answers.
   std::set<std::string> exceptions;
   std::set<std::string> rewritings;

@@ -12,8 +12,11 @@ struct CountedCase {
   std::string op{};
   bool is_valid = false;
   Problem::Elements elements{};
+  bool is_weak = false;
   // Its columns in the conformance matrix, if there is one.
   Features features{};
+
+  bool has_values_to_judge() const { return elements.judged > 0 && !is_weak; }
 };
 
 // `runs` is false for a participant that has only inference.

@@ -19,7 +19,7 @@ bool takes_some_call(WorkerSet& workers, size_t participant, const Variant& vari
   const Stopwatch watch;
   for (int index = 0; index < kMostCalls && watch.elapsed() < kMostTime; ++index) {
     const Problem problem(generator.at(0, index));
-    if (problem.elements().judged == 0) continue;
+    if (!problem.reference || problem.is_weak()) continue;
     const std::vector<Answer> answers = workers.ask(participant, problem, alone).value().answers;
     if (std::ranges::any_of(answers, [&](const Answer& answer) {
           return answer.variant == variant && answer.result == Answer::passed;

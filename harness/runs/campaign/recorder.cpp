@@ -19,9 +19,8 @@ Outcome judge_entry(const SourcedCase& entry, WorkerSet& workers, bool keeps_mat
   } catch (const BadInput& error) {
     return {.error = source_text(entry) + ": " + error.what()};
   }
-  Outcome outcome{
-      .is_weak = problem->is_weak(),
-      .test = {entry.test.op, problem->validity == Validity::valid, problem->elements()}};
+  Outcome outcome{.test = {entry.test.op, problem->validity == Validity::valid, problem->elements(),
+                           problem->is_weak()}};
   if (keeps_matrix) outcome.test.features = matrix_features(*problem);
   if (problem->reference) outcome.counted = counted_features_of(entry.test);
   outcome.posing = watch.lap();
@@ -77,7 +76,7 @@ void Recorder::record(const Outcome& outcome) {
   }
   reports::Summary& summary = report_.summary;
   ++(failed ? summary.failed : passed ? summary.passed : summary.unsupported);
-  if (passed && !failed && outcome.is_weak) ++summary.weak;
+  if (passed && !failed && outcome.test.is_weak) ++summary.weak;
 
   if (passed || failed) pairs_.count(outcome.test.op, outcome.counted);
   count_times(outcome);

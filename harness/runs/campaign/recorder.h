@@ -19,7 +19,6 @@ struct Outcome {
   // By participant; nothing from an oracle that was not asked.
   std::vector<std::optional<Verdict>> verdicts{};
   std::vector<FailedCase> failures{};
-  bool is_weak = false;
   CountedCase test{};
   // For the coverage of feature pairs; none unless the call is valid and runs.
   FeatureBits counted{};

@@ -13,7 +13,12 @@ bool was_retried(const reports::Finding& finding, const reports::Report& report)
   if (report.generator && std::ranges::count(report.generator->ops, finding.op) == 0) return false;
   if (report.participants.empty()) return true;
   const reports::Participant* target = find_participant(report.participants, finding.target);
-  return target != nullptr && target->tally.passed + target->tally.failed > 0 &&
+  if (target == nullptr) return false;
+  // A target that now declines the operator has not mended it.
+  if (const auto own = target->operators.find(finding.op);
+      own != target->operators.end() && own->second.judged == 0 && !own->second.skipped.empty())
+    return false;
+  return target->tally.passed + target->tally.failed > 0 &&
          (!report.suite_version || target->is_oracle || target->matrix.contains(finding.op));
 }
 
