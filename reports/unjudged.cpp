@@ -31,6 +31,37 @@ double judged_share(const OperatorCounts& counts) {
   return cases == 0 ? 1 : static_cast<double>(counts.judged) / static_cast<double>(cases);
 }
 
+// A report from before these counts has only its tally.
+OperatorCounts counts_of(const Participant& target) {
+  if (!target.operators.empty()) return all_operators(target);
+  OperatorCounts counts{.judged = target.tally.passed + target.tally.failed};
+  if (target.tally.unsupported > 0) counts.skipped["unsupported"] = target.tally.unsupported;
+  return counts;
+}
+
+// Of the valid calls that a variant was given.
+double answered_share(const AnswerCounts& runs) {
+  const int64_t answered = runs.passed + runs.failed + runs.weak;
+  const int64_t calls = answered + total_of(runs.skipped);
+  return calls == 0 ? 1 : static_cast<double>(answered) / static_cast<double>(calls);
+}
+
+// Those that judged something, but under this share, where their target as a whole did more.
+std::vector<std::string> thin_variant_texts(const Participant& target, double share) {
+  OperatorCounts counts = all_operators(target);
+  std::vector<std::string> texts;
+  for (const std::string& variant : target.variants) {
+    const AnswerCounts& runs = counts.runs[variant];
+    if (target.variants.size() < 2 || runs.passed + runs.failed == 0 ||
+        answered_share(runs) >= share)
+      continue;
+    texts.push_back(
+        fmt::format("the variant '{}' of {} was judged on only {:.1f}% of its calls: {:.200}",
+                    variant, target.name, 100 * answered_share(runs), runs.reason));
+  }
+  return texts;
+}
+
 // The counts of each kind, and a line for each of the commonest reasons.
 std::string reasons_text(const Participant& target, const OperatorCounts& counts) {
   constexpr size_t kMostReasons = 4;
@@ -47,8 +78,11 @@ std::string reasons_text(const Participant& target, const OperatorCounts& counts
     return std::pair(declines.contains(entry.first), entry.second);
   });
   std::string text = kinds.empty() ? "" : "; not judged: " + join(kinds, ", ");
+  if (!reasons.empty()) text += "\nthe reasons, over all its cases:";
   for (size_t i = 0; i < std::min(reasons.size(), kMostReasons); ++i)
     text += fmt::format("\n{} unsupported: {:.200}", grouped(reasons[i].second), reasons[i].first);
+  if (reasons.size() > kMostReasons)
+    text += fmt::format("\nand {} more", reasons.size() - kMostReasons);
   return text;
 }
 
@@ -76,7 +110,12 @@ std::vector<std::string> errors_of(const Report& report, const Participant& targ
       })) {
     return {};
   }
-  const OperatorCounts counts = all_operators(target);
+  const OperatorCounts counts = counts_of(target);
+  // Commands that regenerate a case used to name all of a run's targets, whatever they cover.
+  if (report.generator && !report.request && report.parts.empty() &&
+      report.summary.passed + report.summary.failed > 0 && counts.judged == 0 &&
+      !skipped_its_own(counts))
+    return {};
   // A saved rejection may be all that `replay` is given. `fuzz` and `conform` must do more.
   const bool needs_substance =
       skipped_its_own(counts) || (report.request && !target.operators.empty());
@@ -94,6 +133,8 @@ std::vector<std::string> errors_of(const Report& report, const Participant& targ
                                  share_text(target, counts), 100 * report.min_judged.value_or(0),
                                  reasons_text(target, counts)));
   }
+  for (const std::string& text : thin_variant_texts(target, report.min_judged.value_or(0)))
+    errors.push_back("under --min-judged, " + text);
   for (const std::string& variant : unjudged_variants(target)) {
     // A benchmark runs only the variants that it times.
     if (!is_idle(target, variant) && !report.benchmark_threads)
@@ -102,10 +143,33 @@ std::vector<std::string> errors_of(const Report& report, const Participant& targ
   return errors;
 }
 
-void add_notices(const Participant& target, std::vector<std::string>& notices) {
-  const OperatorCounts counts = all_operators(target);
-  if (judged_share(counts) < kUnremarkableShare)
+// Where the other variants were judged.
+void add_declined_operators(const Participant& target, std::vector<std::string>& notices) {
+  const std::vector<std::string> wholly = unjudged_variants(target);
+  for (const std::string& variant : target.variants) {
+    std::vector<std::string> declined;
+    for (const auto& [op, own] : target.operators) {
+      const auto runs = own.runs.find(variant);
+      if (own.judged > 0 && runs != own.runs.end() && answered_share(runs->second) == 0)
+        declined.push_back(op);
+    }
+    if (!declined.empty() && target.variants.size() > 1 && std::ranges::count(wholly, variant) == 0)
+      notices.push_back(fmt::format("the variant '{}' of {} took no call of {}", variant,
+                                    target.name, join(declined, ", ")));
+  }
+}
+
+void add_notices(const Report& report, const Participant& target,
+                 std::vector<std::string>& notices) {
+  const OperatorCounts counts = counts_of(target);
+  if (judged_share(counts) < kUnremarkableShare) {
     notices.push_back(share_text(target, counts) + reasons_text(target, counts));
+  }
+  std::ranges::move(thin_variant_texts(target, kUnremarkableShare), std::back_inserter(notices));
+  add_declined_operators(target, notices);
+  if (report.request && counts.runs.empty() && counts.inference.passed > 0 &&
+      counts.inference.failed == 0 && counts.judged > 0)
+    notices.push_back(target.name + " has no kernels to run, so only its shapes were judged");
   std::vector<std::string> unjudged;
   for (const auto& [op, own] : target.operators) {
     if (own.judged == 0 && skipped_its_own(own)) unjudged.push_back(op);
@@ -130,7 +194,9 @@ std::vector<std::string> unjudged_variants(const Participant& target) {
   if (target.variants.size() < 2 || counts.judged == 0 || counts.runs.empty()) return {};
   std::vector<std::string> variants = target.variants;
   std::erase_if(variants, [&](const std::string& variant) {
-    return counts.runs[variant].passed + counts.runs[variant].failed > 0;
+    const AnswerCounts& runs = counts.runs[variant];
+    // Behind another variant's known failure, it is judged without being counted.
+    return runs.passed + runs.failed > 0 || (target.tally.failed > 0 && runs.skipped.empty());
   });
   return variants;
 }
@@ -145,7 +211,8 @@ std::vector<std::string> unjudged_errors(const Report& report) {
 std::vector<std::string> unjudged_notices(const Report& report) {
   std::vector<std::string> notices;
   for (const Participant& target : report.participants) {
-    if (!target.is_oracle && errors_of(report, target).empty()) add_notices(target, notices);
+    if (!target.is_oracle && errors_of(report, target).empty())
+      add_notices(report, target, notices);
   }
   return notices;
 }

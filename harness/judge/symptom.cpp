@@ -1,18 +1,24 @@
 #include "harness/judge/symptom.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace opjury::harness {
 namespace {
 
-// One fault's errors vary with the data, so the middle class lies between the other two, and tells
-// neither from the other.
-constexpr const char* kSlight = "slight errors";
-constexpr const char* kModerate = "moderate errors";
-constexpr const char* kGross = "gross errors";
-constexpr double kMostSlight = 0x1p-7;
-constexpr double kLeastGross = 0x1p-2;
+// By the largest error, as a share of the output's scale.
+constexpr std::array<std::pair<std::string_view, double>, 4> kErrorSizes = {
+    {{"slight errors", 0x1p-7},
+     {"moderate errors", 0x1p-2},
+     {"gross errors", 16},
+     {"huge errors", HUGE_VAL}}};
+
+std::optional<ptrdiff_t> error_size(const std::string& symptom) {
+  const auto found =
+      std::ranges::find(kErrorSizes, symptom, [](const auto& size) { return size.first; });
+  return found == kErrorSizes.end() ? std::nullopt : std::optional(found - kErrorSizes.begin());
+}
 
 }  // namespace
 
@@ -35,6 +41,9 @@ std::string symptom_of(const ReferenceOutput& reference, const Values& expected,
     return std::ranges::all_of(wrong_entries,
                                [&](int64_t entry) { return holds(at(actual, entry)); });
   };
+  if (std::ranges::none_of(wrong_entries,
+                           [&](int64_t entry) { return std::isfinite(at(expected, entry)); }))
+    return "a lost NaN or infinity";
   if (are_all([](double value) { return value == 0; })) return "zeros";
   if (are_all([](double value) { return !std::isfinite(value); })) return "NaN or infinities";
   double scale = 0;
@@ -47,18 +56,22 @@ std::string symptom_of(const ReferenceOutput& reference, const Values& expected,
       return std::abs(at(actual, entry) - at(expected, entry)) <= share * scale;
     });
   };
-  return are_within(kMostSlight) ? kSlight : are_within(kLeastGross) ? kModerate : kGross;
+  for (const auto& [name, share] : kErrorSizes) {
+    if (are_within(share)) return std::string(name);
+  }
+  // Some of them are NaN, and some are not.
+  return std::string(kErrorSizes[2].first);
 }
 
-bool is_size_of_errors(const std::string& symptom) {
-  return symptom == kSlight || symptom == kModerate || symptom == kGross;
-}
+bool is_size_of_errors(const std::string& symptom) { return error_size(symptom).has_value(); }
 
 bool is_among(std::span<const std::string> symptoms, const std::string& symptom) {
-  if (symptom.empty() || symptom == kSlight || symptom == kModerate || symptoms.empty())
-    return true;
+  if (symptom.empty() || symptoms.empty()) return true;
+  const std::optional<ptrdiff_t> size = error_size(symptom);
   return std::ranges::any_of(symptoms, [&](const std::string& seen) {
-    return seen == symptom || (symptom == kGross && seen != kSlight);
+    // One fault's errors vary with the data, by about one step.
+    const std::optional<ptrdiff_t> seen_size = error_size(seen);
+    return seen == symptom || (size && seen_size && *size <= *seen_size + 1);
   });
 }
 

@@ -100,6 +100,22 @@ def test_min_judged_makes_declines_a_failure(opjury):
     assert "--min-judged" in opjury("fuzz", "--min-judged", "90", status=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("declined", "notice"),
+    [("inputs[0].size > 2", "was judged on only"), ("op == 'gemm'", "took no call of gemm")],
+)
+def test_a_variant_that_mostly_declines_is_no_plain_pass(opjury, declined, notice):
+    body = f"return decline() if variant == 'fast' and {declined} else right(op, inputs)"
+    mine = target(opjury, VARIANTS + body)
+    assert f"'fast' of mine.py {notice}" in "".join(opjury.fuzz(mine, status=0)["not_judged"])
+    opjury.fuzz(mine, "--min-judged", "0.9", status=2)
+
+
+def test_a_kernel_under_another_name_is_no_plain_pass(opjury):
+    report = opjury.fuzz(target(opjury, INFER + "def forward(x): return x"), status=0)
+    assert "only its shapes were judged" in report["not_judged"][0]
+
+
 def test_an_operator_that_is_always_declined_is_named(opjury):
     body = RUN + "return decline() if op == 'gemm' else right(op, inputs)"
     report = opjury.fuzz(target(opjury, body), status=0)

@@ -42,11 +42,17 @@ def test_a_crash_in_inference_is_no_variants(opjury):
     assert finding["in_inference"] and not finding.get("variant")
 
 
-@pytest.mark.parametrize("fault", ["none", "decline", "slow"])
+@pytest.mark.parametrize("fault", ["none", "slow"])
 def test_each_variant_runs_once_with_a_timeout_of_its_own(opjury, fault):
     result = replay(opjury, WITH_OUT, "--show-output", "--timeout", "1s", FAULT=fault, CULPRIT="c")
     assert [line[4:] for line in result.stderr.splitlines() if line[:4] == "ran "] == list("abcde")
     assert opjury.report("out")["summary"]["passed"] == 1
+
+
+def test_a_variant_that_always_declines_is_named_and_the_others_still_run(opjury):
+    result = replay(opjury, WITH_OUT, "--show-output", status=2, FAULT="decline", CULPRIT="c")
+    ran = [line[4:] for line in result.stderr.splitlines() if line[:4] == "ran "]
+    assert ran[:5] == list("abcde") and "the variant 'c'" in result.stderr
 
 
 def test_comparing_variants_takes_none_of_the_targets_memory(opjury):

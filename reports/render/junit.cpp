@@ -121,7 +121,8 @@ std::map<std::string, Suite> suites_of(const Report& report) {
                                 const std::vector<std::string>& messages) {
     int number = 0;
     for (const std::string& message : messages) {
-      suites["opjury"].add("opjury.run", fmt::format("{} {}", noun, ++number), outcome, message,
+      suites["opjury"].add("opjury.run", fmt::format("{} {}", noun, ++number), outcome,
+                           message.substr(0, message.find('\n')),
                            abridged(message, kMostJunitFactBytes));
     }
   };

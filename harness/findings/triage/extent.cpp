@@ -4,6 +4,7 @@
 
 #include "harness/findings/triage/scales.h"
 #include "harness/judge/symptom.h"
+#include "harness/operators/calls.h"
 
 namespace opjury::harness {
 namespace {
@@ -108,8 +109,69 @@ FaultExtent symptom_and_variants(const FaultProbe& probe, const Case& shrunk,
   return extent;
 }
 
-bool is_far_outside(const SizeRange& range, int64_t size) {
-  return range.from >= kLeastOwnSize && (size <= range.from / 4 || size > range.to.value_or(size));
+// A fault that depends on how two sizes relate seems to end where only one of them grows.
+bool fails_with_all_larger(const FaultProbe& probe, const Case& shrunk, int64_t step) {
+  Case larger = shrunk;
+  for (const auto& [name, scale] : scales_of(shrunk)) {
+    if (scale.value > 1) larger = with_scale(larger, name, scale.value + step).value_or(larger);
+  }
+  return std::ranges::count_if(scales_of(shrunk),
+                               [&](const auto& scale) {
+                                 const std::map<std::string, Extent> grown = scales_of(larger);
+                                 return grown.contains(scale.first) &&
+                                        grown.at(scale.first).value > scale.second.value;
+                               }) > 1 &&
+         probe.run_on_several_fills(larger).failure;
+}
+
+std::optional<int64_t> end_of_band(const FaultProbe& probe, const Case& shrunk, int64_t own,
+                                   const Above& found) {
+  const bool goes_on =
+      found.last_of_band && fails_with_all_larger(probe, shrunk, *found.last_of_band + 1 - own);
+  return goes_on ? std::nullopt : found.last_of_band;
+}
+
+// Other sizes can make up for a somewhat smaller one, but not where the fault keeps to a band.
+bool is_far_outside(const SizeRange& range, int64_t size, int64_t derived) {
+  if (range.from < kLeastOwnSize) return false;
+  const int64_t reach = std::max(size, derived);
+  return range.to ? size > *range.to || reach < range.from : reach <= range.from / 4;
+}
+
+// Nor can they in a call that is smaller in all than the smallest one that failed.
+bool is_smaller_in_all(const Case& test, const Case& shrunk) {
+  const auto product = [](const Case& call) {
+    double total = 1;
+    for (const auto& [name, scale] : scales_of(call)) total *= static_cast<double>(scale.value);
+    return total;
+  };
+  return product(test) < product(shrunk);
+}
+
+// A further attribute can turn a wrong value into zero or an infinity, as a tap in the padding
+// does. So the symptom that counts is the one without them, and there is none if the call needs
+// one.
+bool owes_symptom_to_attributes(const FaultExtent& extent, const Case& shrunk,
+                                const FaultProbe& probe, const Case& test) {
+  Case plain = test;
+  plain.expect.reset();
+  plain.out.reset();
+  for (const auto& [name, value] : test.attrs) {
+    if (!shrunk.attrs.contains(name)) plain.attrs.erase(name);
+  }
+  if (plain.attrs == test.attrs) return false;
+  if (!outputs_if_valid(plain)) return true;
+  const std::optional<Failure> failure = is_quick(plain) ? probe.run(plain).failure : std::nullopt;
+  return failure && is_among(extent.symptoms, failure->symptom);
+}
+
+bool has_known_symptom(const FaultExtent& extent, const Case& shrunk, const FaultProbe& probe,
+                       const Case& test, const Failure& failure) {
+  if (is_among(extent.symptoms, failure.symptom)) return true;
+  const std::string settled = probe.settled_symptom(test, failure);
+  return is_among(extent.symptoms, settled) ||
+         (failure.kind == Kind::wrong_value && !is_size_of_errors(settled) &&
+          owes_symptom_to_attributes(extent, shrunk, probe, test));
 }
 
 }  // namespace
@@ -121,11 +183,12 @@ FaultExtent measure_extent(const FaultProbe& probe, const Case& shrunk, const Fa
   for (const auto& [name, scale] : scales_of(shrunk)) {
     const Survey survey = survey_of(probe, shrunk, name, scale.value);
     const Above found = above(survey, scale.value);
-    extent.sizes.push_back({name, scale.value,
-                            found.later_bands == 0 ? found.last_of_band : std::nullopt,
-                            passes_in(survey, scale.value)});
+    extent.sizes.push_back(
+        {name, scale.value,
+         found.later_bands == 0 ? end_of_band(probe, shrunk, scale.value, found) : std::nullopt,
+         passes_in(survey, scale.value)});
     for (const auto& [size, result] : survey) {
-      if (result.failure) widen_extent(extent, probe, result.test, *result.failure);
+      if (result.failure) widen_extent(extent, shrunk, probe, result.test, *result.failure);
     }
   }
   return extent;
@@ -144,8 +207,8 @@ FaultExtent infer_extent(const FaultProbe& probe, const Case& shrunk, const Fail
     const Above found = above(survey, scale.value);
     // A fault that comes and goes has no end, and a gap of a size or two may be luck.
     const bool ends = found.later_bands == 0 || (found.later_bands == 1 && found.first_gap > 2);
-    const SizeRange& range = extent.sizes.emplace_back(
-        SizeRange{name, scale.value, ends ? found.last_of_band : std::nullopt});
+    const SizeRange& range = extent.sizes.emplace_back(SizeRange{
+        name, scale.value, ends ? end_of_band(probe, shrunk, scale.value, found) : std::nullopt});
     for (const auto& [size, result] : survey) {
       if (!result.failure) continue;
       if (size < range.from || size > range.to.value_or(size)) {
@@ -160,9 +223,11 @@ FaultExtent infer_extent(const FaultProbe& probe, const Case& shrunk, const Fail
   return extent;
 }
 
-void widen_extent(FaultExtent& extent, const FaultProbe& probe, const Case& test,
-                  const Failure& failure) {
-  if (!failure.symptom.empty() && std::ranges::count(extent.symptoms, failure.symptom) == 0)
+void widen_extent(FaultExtent& extent, const Case& shrunk, const FaultProbe& probe,
+                  const Case& test, const Failure& failure) {
+  if (std::ranges::count(extent.symptoms, failure.symptom) == 0 &&
+      (extent.symptoms.empty() || is_size_of_errors(failure.symptom) ||
+       !has_known_symptom(extent, shrunk, probe, test, failure)))
     add_once(extent.symptoms, probe.settled_symptom(test, failure));
   add_once(extent.variants, failure.variant.family());
   const std::map<std::string, Extent> scales = scales_of(test);
@@ -191,8 +256,10 @@ std::vector<Case> retry_passes(const FaultExtent& extent, const FaultProbe& prob
 
 bool may_lie_within(const FaultExtent& extent, const Case& test) {
   const std::map<std::string, Extent> scales = scales_of(test);
+  const int64_t derived = scales.empty() ? 0 : largest_derived_size(test);
   return std::ranges::none_of(extent.sizes, [&](const SizeRange& range) {
-    return scales.contains(range.name) && is_far_outside(range, scales.at(range.name).value);
+    return scales.contains(range.name) &&
+           is_far_outside(range, scales.at(range.name).value, derived);
   });
 }
 
@@ -203,9 +270,7 @@ bool lies_within(const FaultExtent& extent, const Case& shrunk, const FaultProbe
       std::ranges::count(extent.variants, variant) == 0)
     return false;
   if (!may_lie_within(extent, test)) return false;
-  if (!is_among(extent.symptoms, failure.symptom) &&
-      !is_among(extent.symptoms, probe.settled_symptom(test, failure)))
-    return false;
+  if (!has_known_symptom(extent, shrunk, probe, test, failure)) return false;
   if (extent.rate && is_far_above(0.5, *extent.rate) && probe.fails_steadily(test)) return false;
   const std::map<std::string, Extent> scales = scales_of(test);
   return std::ranges::none_of(extent.sizes, [&](const SizeRange& range) {
@@ -214,6 +279,9 @@ bool lies_within(const FaultExtent& extent, const Case& shrunk, const FaultProbe
     if (size >= range.from && size <= range.to.value_or(size) &&
         std::ranges::count(range.passes, size) == 0)
       return false;
+    if (size < range.from && range.from >= kLeastOwnSize && test.attrs == shrunk.attrs &&
+        is_smaller_in_all(test, shrunk))
+      return true;
     // Beside other attributes the fault may well show at this size, but not in its own case.
     const std::optional<Case> own = with_scale(shrunk, range.name, size);
     return own && probe.run_on_several_fills(*own).failure;

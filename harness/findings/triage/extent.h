@@ -17,8 +17,8 @@ FaultExtent infer_extent(const FaultProbe& probe, const Case& shrunk, const Fail
                          std::vector<Case>& strays);
 
 // Takes in another failure that was counted with the same finding.
-void widen_extent(FaultExtent& extent, const FaultProbe& probe, const Case& test,
-                  const Failure& failure);
+void widen_extent(FaultExtent& extent, const Case& shrunk, const FaultProbe& probe,
+                  const Case& test, const Failure& failure);
 
 // The nearby cases that had passed, and now fail.
 std::vector<Case> retry_passes(const FaultExtent& extent, const FaultProbe& probe,

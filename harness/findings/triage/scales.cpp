@@ -34,8 +34,27 @@ std::map<std::string, Extent> scales_of(const Case& test) {
   return scales;
 }
 
+int64_t largest_derived_size(const Case& test) {
+  int64_t largest = 0;
+  for (const TensorSpec& output : outputs_if_valid(test).value_or(std::vector<TensorSpec>())) {
+    for (int64_t size : output.shape.value_or(Dims{})) {
+      const auto has_it = [&](const Input& input) {
+        return std::ranges::count(input.spec.shape.value_or(Dims{}), size) > 0;
+      };
+      if (std::ranges::none_of(test.inputs, has_it)) largest = std::max(largest, size);
+    }
+  }
+  return largest;
+}
+
+bool is_quick(const Case& test) try {
+  check_limits(test, {.elements = 1 << 20, .work = 1 << 22});
+  return true;
+} catch (const BadInput&) {
+  return false;
+}
+
 std::optional<Case> with_scale(const Case& test, const std::string& name, int64_t value) {
-  constexpr Limits kQuick{.elements = 1 << 20, .work = 1 << 22};
   const std::map<std::string, Extent> scales = scales_of(test);
   Case changed = test;
   changed.expect.reset();
@@ -43,12 +62,7 @@ std::optional<Case> with_scale(const Case& test, const std::string& name, int64_
       !try_extent(changed, scales.at(name), value, outputs_if_valid))
     return std::nullopt;
   refit_out(test, changed);
-  try {
-    check_limits(changed, kQuick);
-    return changed;
-  } catch (const BadInput&) {
-    return std::nullopt;
-  }
+  return is_quick(changed) ? std::optional(changed) : std::nullopt;
 }
 
 }  // namespace opjury::harness

@@ -11,6 +11,12 @@ namespace opjury::harness {
 // unknown sizes.
 std::map<std::string, Extent> scales_of(const Case& test);
 
+// The largest output size that no input has, such as a padded one. 0 if there is none.
+int64_t largest_derived_size(const Case& test);
+
+// Whether a valid call is cheap enough to judge in passing.
+bool is_quick(const Case& test);
+
 // Nothing where that call would be invalid, or costly to judge.
 std::optional<Case> with_scale(const Case& test, const std::string& name, int64_t value);
 

@@ -95,8 +95,8 @@ bool Triage::join(const FailedCase& failed, Group& group) {
   try {
     if (group.is_known()) return add_masked(failed, reports::Finding(finding)) || is_first;
     if (finding.extent)
-      widen_extent(*finding.extent, probe_for(failed, failed.failure), failed.entry.test,
-                   failed.failure);
+      widen_extent(*finding.extent, group.shrunk, probe_for(failed, failed.failure),
+                   failed.entry.test, failed.failure);
   } catch (const Interrupted&) {
     // The caller sees the same flag.
   }
@@ -146,6 +146,9 @@ bool Triage::add(const FailedCase& failed) {
     try {
       if (explains(group->fingerprints, {&failed.fingerprint, 1})) {
         if (admits(*group, failed, failed.entry.test, failed.failure)) return join(failed, *group);
+        near_misses.push_back(group->finding.id);
+      } else if (group->is_known() && group->finding.extent &&
+                 !may_lie_within(*group->finding.extent, failed.entry.test)) {
         near_misses.push_back(group->finding.id);
       }
     } catch (const Interrupted&) {
@@ -204,7 +207,7 @@ bool Triage::investigate(const FailedCase& failed, FailureReducer& reducer) {
         const FaultProbe probe = probe_for(failed, reducer.failure);
         extent = measure_extent(probe, reducer.test, reducer.failure);
         if (reducer.test.op == failed.entry.test.op)
-          widen_extent(*extent, probe, failed.entry.test, failed.failure);
+          widen_extent(*extent, reducer.test, probe, failed.entry.test, failed.failure);
       }
     }
   } catch (const Interrupted&) {
@@ -230,6 +233,7 @@ bool Triage::investigate(const FailedCase& failed, FailureReducer& reducer) {
     finding.message += "\nthe case passed when it was run again, so it is not shrunk";
   finding.diagnosis = std::move(diagnosis);
   finding.extent = std::move(extent);
+  group.shrunk = reducer.test;
   while (is_taken(finding.id)) finding.id = short_hash(finding.id + finding.case_line);
   finding.oracles = std::move(opinions.oracles);
   finding.stands_alone = std::move(opinions.stands_alone);

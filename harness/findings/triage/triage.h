@@ -37,7 +37,7 @@ class Triage {
     reports::Finding finding;
     size_t participant;
     std::vector<Fingerprint> fingerprints;  // of each shrunk case that led here
-    Case shrunk{};                          // of a finding from another run
+    Case shrunk{};
 
     bool is_known() const { return !finding.known_reason.empty(); }
   };

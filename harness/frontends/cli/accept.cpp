@@ -46,18 +46,21 @@ std::string coverage_text(const reports::Finding& entry) {
   const Fingerprint needed(own, entry.in_inference);
   const reports::FaultExtent extent = entry.extent.value_or(reports::FaultExtent{});
   const Generator generator({{entry.op}});
+  int alike = 0;
   int covered = 0;
   for (int index = 0; index < kCases; ++index) {
     const Problem problem(generator.at(0, index));
-    const bool can_fail_so = entry.in_inference || problem.runs;
-    covered += can_fail_so && needed.covers(Fingerprint(problem, entry.in_inference)) &&
+    if (!entry.in_inference && (!problem.runs || problem.validity != own.validity)) continue;
+    ++alike;
+    covered += needed.covers(Fingerprint(problem, entry.in_inference)) &&
                        may_lie_within(extent, problem.test)
                    ? 1
                    : 0;
   }
-  return fmt::format(
-      "it covers about {:.1f}% of a campaign's {} cases{}{}", 100.0 * covered / kCases, entry.op,
-      extent.symptoms.empty() ? "" : ", where they fail with ", join(extent.symptoms, " or "));
+  return fmt::format("it covers about {:.1f}% of a campaign's {} cases of its sort{}{}",
+                     100.0 * covered / std::max(alike, 1), entry.op,
+                     extent.symptoms.empty() ? "" : ", where they fail with ",
+                     join(extent.symptoms, " or "));
 }
 
 int accept_command(const AcceptArguments& arguments) {

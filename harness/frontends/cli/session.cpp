@@ -132,6 +132,11 @@ bool Session::take_up_resumed_run() {
   resumed.complete = false;
   resumed.warnings.clear();
   resumed.comparison.reset();
+  for (reports::Participant& target : resumed.participants) {
+    // A release that kept no such counts has judged something all the same.
+    const int64_t judged = target.tally.passed + target.tally.failed;
+    if (target.operators.empty() && judged > 0) target.operators["before resuming"].judged = judged;
+  }
   for (reports::Finding& finding : resumed.findings) {
     finding.in_baseline = false;
     if (!is_unfinished(finding)) finished_ids_.insert(finding.id);

@@ -49,6 +49,13 @@ def choice(module: ModuleType, name: str, choices: tuple[str | None, ...]) -> st
     return value
 
 
+def _flag(module: ModuleType, name: str, default: bool) -> bool:
+    value = getattr(module, name, default)
+    if isinstance(value, str):
+        raise DeclarationError(f"{name} is the text {value!r}; write True or False, without quotes")
+    return bool(value)
+
+
 def greeting(module: ModuleType) -> Message:
     for name, example in (("OPS", '["conv"]'), ("DTYPES", '["f32"]')):
         if not hasattr(module, name):
@@ -63,8 +70,8 @@ def greeting(module: ModuleType) -> Message:
         "precision": str(getattr(module, "PRECISION", "")),
         "runs": callable(getattr(module, "run", None)),
         "infers": callable(getattr(module, "infer", None)),
-        "validates": bool(getattr(module, "VALIDATES", True)),
+        "validates": _flag(module, "VALIDATES", True),
         "unknown_sizes": bool(getattr(module, "UNKNOWN_SIZES", False)),
         "infers_completely": getattr(module, "UNKNOWN_SIZES", False) == "complete",
-        "takes_out": bool(getattr(module, "TAKES_OUT", False)),
+        "takes_out": _flag(module, "TAKES_OUT", False),
     }

@@ -15,6 +15,8 @@ _SETTINGS = """OPS DTYPES RANKS LAYOUTS VALIDATES VARIANTS PRECISION VERSION TAK
 BF16 TENSORS DEVICE""".split()
 _FUNCTIONS = ["run", "infer", "set_threads"]
 _KEYWORDS = {"run": {"variant": "VARIANTS", "out": "TAKES_OUT"}, "infer": {"out": "TAKES_OUT"}}
+# Many files have one of these for a purpose of their own.
+_EVERYDAY_NAMES = {"device", "dtype", "layout", "op", "rank", "variant", "version"}
 # Two swapped letters in LAYOUTS are just above it, and VARIANCE for VARIANTS just below.
 _LEAST_LIKENESS = 0.82
 
@@ -32,8 +34,7 @@ def _unread_names(module: ModuleType) -> set[str]:
 
 
 def _is_misspelling(name: str, real: str) -> bool:
-    # Many files have a `version` of their own, and no verdict depends on the declared one.
-    if name == "version" or name[:1].lower() != real[0].lower():
+    if name in _EVERYDAY_NAMES or name[:1].lower() != real[0].lower():
         return False
     stems = [word.lower().replace("_", "").removesuffix("s") for word in (name, real)]
     return difflib.SequenceMatcher(None, stems[0], stems[1]).ratio() >= _LEAST_LIKENESS

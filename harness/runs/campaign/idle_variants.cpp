@@ -22,7 +22,7 @@ bool takes_some_call(WorkerSet& workers, size_t participant, const Variant& vari
     if (!problem.reference || problem.is_weak()) continue;
     const std::vector<Answer> answers = workers.ask(participant, problem, alone).value().answers;
     if (std::ranges::any_of(answers, [&](const Answer& answer) {
-          return answer.variant == variant && answer.result == Answer::passed;
+          return answer.variant == variant && answer.result <= Answer::failed;
         })) {
       return true;
     }

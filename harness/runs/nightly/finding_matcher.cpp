@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <functional>
 #include <tuple>
 
 #include "harness/findings/triage/extent.h"
@@ -55,7 +56,14 @@ bool keeps_within(const reports::Finding& general, const reports::Finding& speci
     for (const auto& [name, scale] : scales_of(parse_case(general.case_json)))
       known.sizes.push_back({name, scale.value});
   }
-  const FaultExtent seen = special.extent.value_or(FaultExtent{});
+  FaultExtent seen = special.extent.value_or(FaultExtent{});
+  // Further attributes can bring zeros or infinities about, and only the target could tell.
+  if (special.kind == Kind::wrong_value && !operator_named(test.op).signature.attributes.empty() &&
+      seen.symptoms.size() > 1) {
+    const auto others = std::ranges::remove_if(seen.symptoms.begin() + 1, seen.symptoms.end(),
+                                               std::not_fn(is_size_of_errors));
+    seen.symptoms.erase(others.begin(), others.end());
+  }
   const auto has_outgrown = [&](const reports::SizeRange& range) {
     const auto own = std::ranges::find(seen.sizes, range.name, &reports::SizeRange::name);
     // A size that had passed is the smallest that fails now, or the fault has lost its end.
