@@ -102,7 +102,7 @@ Markup answers(const Participant& target) {
   for (const auto& [label, text] : answer_details(target))
     facts += markup("<dt>{}</dt><dd>{}</dd>\n", label, text);
   const Markup head{
-      "<th>operator</th><th>passed</th><th>failed</th><th>rejected</th><th>empty</"
+      "<th>operator</th><th>passed</th><th>failed</th><th>rejected</th><th>weak</"
       "th><th>rewritten</th><th>unjudged elements</th><th>skipped</th>"};
   return markup(
       R"(<details><summary>How {} answered</summary><dl class="facts">{}</dl>{}</details>)",
