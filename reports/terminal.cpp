@@ -270,7 +270,9 @@ std::string tally_text(const Tally& tally) {
                      grouped(tally.failed), grouped(tally.unsupported));
 }
 
-std::string closing_summary(const Report& report, const std::string& tables) {
+std::string closing_summary(const Report& report) { return summary_with_tables(report, ""); }
+
+std::string summary_with_tables(const Report& report, const std::string& tables) {
   std::string text;
   for (const std::string& error : unjudged_errors(report))
     text += field_text("ERROR", error) + "\n";

@@ -23,9 +23,10 @@ std::string tally_text(const Tally& tally);
 // Labels and texts for its exceptions, rewritten calls and unjudged elements, where it has any.
 std::vector<std::pair<std::string, std::string>> answer_details(const Participant& participant);
 
-// The findings, then the counts.
-// It starts with what was left unjudged, and `tables` follow that.
-std::string closing_summary(const Report& report, const std::string& tables = "");
+// What was left unjudged, the findings, and then the counts.
+std::string closing_summary(const Report& report);
+// The same, with `tables` before the findings.
+std::string summary_with_tables(const Report& report, const std::string& tables);
 
 // Each target's conformance: operator by dtype, then each operator's features.
 std::string matrix_table(const Report& report);

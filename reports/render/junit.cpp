@@ -142,7 +142,8 @@ std::string junit_document(const Report& report) {
   const std::map<std::string, Suite> by_name = suites_of(report);
   // What is said of the whole run comes first.
   std::vector<std::pair<std::string, Suite>> suites(by_name.begin(), by_name.end());
-  std::ranges::stable_partition(suites, [](const auto& entry) { return entry.first == "opjury"; });
+  std::stable_partition(suites.begin(), suites.end(),
+                        [](const auto& entry) { return entry.first == "opjury"; });
   for (auto& [name, suite] : suites) {
     all.count += suite.count;
     for (const auto& [outcome, count] : suite.outcomes) all.outcomes[outcome] += count;

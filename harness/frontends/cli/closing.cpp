@@ -46,8 +46,8 @@ void save_report(const reports::Report& report, reports::Folder& folder) {
 int print_report(const reports::Report& report, const std::optional<reports::Folder>& folder,
                  Format format, const std::string& tables) {
   Progress::clear();
-  std::string text =
-      format == Format::text ? reports::closing_summary(report, tables) : formatted(report, format);
+  std::string text = format == Format::text ? reports::summary_with_tables(report, tables)
+                                            : formatted(report, format);
   if (format == Format::text && folder)
     text += fmt::format("report: {}\n", reports::printable(folder->report_path().string()));
   const bool is_printed =

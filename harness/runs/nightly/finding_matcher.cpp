@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <functional>
 #include <tuple>
 
 #include "harness/findings/triage/extent.h"
@@ -60,9 +59,10 @@ bool keeps_within(const reports::Finding& general, const reports::Finding& speci
   // Further attributes can bring zeros or infinities about, and only the target could tell.
   if (special.kind == Kind::wrong_value && !operator_named(test.op).signature.attributes.empty() &&
       seen.symptoms.size() > 1) {
-    const auto others = std::ranges::remove_if(seen.symptoms.begin() + 1, seen.symptoms.end(),
-                                               std::not_fn(is_size_of_errors));
-    seen.symptoms.erase(others.begin(), others.end());
+    const std::string own = seen.symptoms.front();
+    std::erase_if(seen.symptoms, [&](const std::string& symptom) {
+      return symptom != own && !is_size_of_errors(symptom);
+    });
   }
   const auto has_outgrown = [&](const reports::SizeRange& range) {
     const auto own = std::ranges::find(seen.sizes, range.name, &reports::SizeRange::name);
