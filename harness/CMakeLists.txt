@@ -31,7 +31,7 @@ opjury_library(opjury_harness ${sources})
 add_dependencies(opjury_harness opjury_commit)
 target_include_directories(opjury_harness PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(opjury_harness
-  PUBLIC opjury_ops opjury_naive opjury_reports opjury_plugin rapidcheck
+  PUBLIC opjury_ops opjury_balls opjury_reports opjury_plugin rapidcheck
   PRIVATE opjury_cpu opjury_cuda opjury_cudnn opjury_onednn opjury_render CLI11::CLI11
           Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -56,6 +56,16 @@ opjury_configure(opjury_fuzz)
 target_link_libraries(opjury_fuzz PUBLIC opjury_plugin PRIVATE opjury_harness)
 target_link_options(opjury_fuzz PRIVATE LINKER:--exclude-libs,ALL)
 opjury_export(opjury_fuzz fuzz)
+
+# For `opjury.assert_close`. It runs beside PyTorch, so it takes only the parts that it needs.
+add_library(opjury_judge MODULE frontends/judge_library/judge_call.cpp)
+opjury_configure(opjury_judge)
+target_link_libraries(opjury_judge PRIVATE opjury_harness)
+target_link_options(opjury_judge PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+set_target_properties(opjury_judge PROPERTIES
+  CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/opjury)
+add_dependencies(opjury opjury_judge)
+install(TARGETS opjury_judge DESTINATION lib/opjury)
 
 install(DIRECTORY include/opjury TYPE INCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/corpus python ${data_in_build}/schemas

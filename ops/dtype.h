@@ -8,10 +8,29 @@
 #include <type_traits>
 
 #include "ops/float16.h"
+#include "ops/float8.h"
 
 namespace opjury {
 
-enum class DType : uint8_t { f64, f32, f16, bf16, i64, i32, i8, u8, c64, c128 };
+enum class DType : uint8_t {
+  f64,
+  f32,
+  f16,
+  bf16,
+  i64,
+  i32,
+  i8,
+  u8,
+  c64,
+  c128,
+  i16,
+  boolean,
+  f8e4m3,
+  f8e5m2
+};
+
+// Any byte may lie where a target stores a bool, and C++'s own may hold only 0 or 1.
+enum class Boolean : uint8_t {};
 
 // The facts about a float dtype, or a complex one's parts, that error bounds rest on.
 struct FloatFormat {
@@ -23,7 +42,7 @@ struct FloatFormat {
 };
 
 struct DTypeInfo {
-  enum Kind : uint8_t { real, complex, signed_integer, unsigned_integer };
+  enum Kind : uint8_t { real, complex, signed_integer, unsigned_integer, truth };
 
   DType dtype;
   std::string_view name;
@@ -50,7 +69,13 @@ inline constexpr DTypeInfo kDTypeTable[] = {
     {DType::i8, "i8", "int8", DTypeInfo::signed_integer, 0, DType::i8, DType::f32, {}},
     {DType::u8, "u8", "uint8", DTypeInfo::unsigned_integer, 1, DType::u8, DType::f32, {}},
     {DType::c64, "c64", "complex64", DTypeInfo::complex, 5, DType::f32, DType::f32, {}},
-    {DType::c128, "c128", "complex128", DTypeInfo::complex, 5, DType::f64, DType::f64, {}}};
+    {DType::c128, "c128", "complex128", DTypeInfo::complex, 5, DType::f64, DType::f64, {}},
+    {DType::i16, "i16", "int16", DTypeInfo::signed_integer, 0, DType::i16, DType::f32, {}},
+    {DType::boolean, "bool", "boolean", DTypeInfo::truth, 6, DType::boolean, DType::f32, {}},
+    {DType::f8e4m3, "f8e4m3", "float8_e4m3fn", DTypeInfo::real, 10, DType::f8e4m3, DType::f32,
+     FloatFormat{4, 0x1p-4, 0x1p-9, 0x1p-6, 448}},
+    {DType::f8e5m2, "f8e5m2", "float8_e5m2", DTypeInfo::real, 12, DType::f8e5m2, DType::f32,
+     FloatFormat{3, 0x1p-3, 0x1p-16, 0x1p-14, 57344}}};
 
 constexpr const DTypeInfo& dtype_info(DType dtype) {
   return kDTypeTable[static_cast<size_t>(dtype)];
@@ -76,6 +101,10 @@ constexpr decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
     case DType::i32: return visitor(int32_t{});
     case DType::i8: return visitor(int8_t{});
     case DType::u8: return visitor(uint8_t{});
+    case DType::i16: return visitor(int16_t{});
+    case DType::boolean: return visitor(Boolean{});
+    case DType::f8e4m3: return visitor(Float8E4M3{});
+    case DType::f8e5m2: return visitor(Float8E5M2{});
     case DType::c64: return visitor(std::complex<float>{});
     case DType::c128: break;
   }

@@ -1,6 +1,14 @@
 opjury_sources(sources naive)
-opjury_library(opjury_naive values.cpp ${sources})
+opjury_library(opjury_naive reference.cpp values.cpp ${sources})
 target_link_libraries(opjury_naive PUBLIC opjury_types fmt::fmt)
+
+find_package(Eigen3 REQUIRED NO_MODULE)
+opjury_sources(sources balls)
+opjury_library(opjury_balls ${sources})
+target_link_libraries(opjury_balls PUBLIC opjury_naive PRIVATE Eigen3::Eigen)
+target_compile_definitions(opjury_balls PRIVATE EIGEN_DONT_PARALLELIZE)
+# Eigen is slow to compile, and only this file has it.
+set_source_files_properties(balls/products.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 opjury_sources(sources onednn)

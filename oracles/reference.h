@@ -37,6 +37,11 @@ struct ReferenceOutput {
   Bound bound(size_t entry) const { return bounds.empty() ? Bound{} : bounds[entry]; }
 };
 
+// What a right answer shows. A kernel of zeros would pass on the first two: rightly, or because the
+// bounds are that wide.
+enum class Insight : uint8_t { zeros, vague, clear };
+Insight insight_of(const ReferenceOutput& output);
+
 struct Violation {
   size_t output;
   int64_t element;
@@ -52,6 +57,10 @@ struct Reference {
   bool may_be_rejected = false;
   // Every run must give the same values, although they are not the reference's.
   bool must_repeat = false;
+  // Its bounds already allow for the target's precision class.
+  bool has_own_precision = false;
+  // If it knows: for each input, which elements it reads. A target must not use the others.
+  std::vector<std::vector<bool>> reads{};
 };
 
 }  // namespace opjury

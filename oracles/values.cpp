@@ -18,7 +18,7 @@ Values read_values(const Tensor& tensor) {
     int64_t* integer = values.integers.data();
     for_each_offset(tensor.shape(), tensor.strides(), [&](int64_t offset) {
       if constexpr (is_integer(kDTypeOf<T>)) {
-        *integer++ = int64_t{data[offset]};
+        *integer++ = static_cast<int64_t>(data[offset]);  // NOLINT(bugprone-signed-char-misuse)
       } else if constexpr (is_complex(kDTypeOf<T>)) {
         *real++ = data[offset].real();
         *real++ = data[offset].imag();

@@ -49,6 +49,7 @@ inline double round_to(DType dtype, double value) {
 
 // The lowest and the highest value of an integer dtype.
 constexpr std::pair<int64_t, int64_t> integer_range(DType dtype) {
+  if (dtype == DType::boolean) return {0, 1};
   const int64_t half = INT64_MAX >> (64 - 8 * size_of(dtype));
   if (dtype_info(dtype).kind == DTypeInfo::unsigned_integer) return {0, 2 * half + 1};
   return {-half - 1, half};

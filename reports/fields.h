@@ -23,6 +23,7 @@ inline constexpr std::array<std::string_view, 2> kRoleNames = {"target", "oracle
 
 void list_fields(auto& form, Mismatch& mismatch) {
   form.always("output", mismatch.output);
+  form.if_set("name", mismatch.name);
   form.always("index", mismatch.index);
   form.always("expected", mismatch.expected);
   form.always("actual", mismatch.actual);
@@ -44,6 +45,7 @@ void list_fields(auto& form, Excerpt& excerpt) {
 void list_fields(auto& form, Diagnosis& diagnosis) {
   form.if_set("where", diagnosis.where);
   form.if_set("only_with", diagnosis.only_with);
+  form.if_set("nearest", diagnosis.nearest);
   form.if_set("precision", diagnosis.precision);
   form.if_set("call", diagnosis.call);
   form.if_set("excerpt", diagnosis.excerpt);

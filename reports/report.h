@@ -47,6 +47,7 @@ struct Mismatch {
   std::optional<double> bound;
   int64_t wrong_elements = 1;
   int64_t elements = 1;
+  std::string name;  // of the output, for a check: "the gradient of w"
 };
 
 // A box of one output around its first wrong element, for a heat map. The lists are row-major.
@@ -68,6 +69,7 @@ struct Diagnosis {
   std::optional<Excerpt> excerpt;
   // The call on which `where` and the excerpt were measured, unless it is the finding's own.
   std::string call;
+  std::string nearest;  // "fails at D = 1025, passes at D = 1024"
 };
 
 // The sizes at which a finding's case fails, in one role or attribute.
@@ -268,6 +270,8 @@ struct Hardware {
 struct Shard {
   int64_t index = 1;
   int64_t count = 1;
+
+  int64_t part_of(int64_t cases) const { return cases / count + (index <= cases % count ? 1 : 0); }
 
   bool operator==(const Shard&) const = default;
 };

@@ -56,30 +56,6 @@ std::string brief_list(std::string_view heading, const std::vector<T>& findings)
   return text + "\n";
 }
 
-std::string finding_block(const Finding& finding) {
-  std::string text =
-      fmt::format("{}, {}{}\n", finding_title(finding), counted(finding.count, "case"),
-                  finding.against_oracle ? "; an oracle's fault, which does not fail the run" : "");
-  text += field_text("case", finding.case_line);
-  text += field_text("after", join(finding.earlier_calls, "\n"));
-  text += field_text("from", finding.source);
-  text += field_text("fault", fault_text(finding));
-  if (finding.mismatch) text += field_text("first", mismatch_text(*finding.mismatch));
-  const Diagnosis& diagnosis = finding.diagnosis;
-  if (!diagnosis.where.empty())
-    text += field_text("where",
-                       diagnosis.where + (diagnosis.call.empty() ? "" : ", in " + diagnosis.call));
-  if (!diagnosis.precision.empty()) text += field_text("errors", "fit " + diagnosis.precision);
-  text += diagnosis.only_with.empty() ? field_text("needs", join(finding.needs, ", "))
-                                      : field_text("only", "with " + diagnosis.only_with);
-  std::vector<std::string> opinions;
-  for (const auto& [oracle, opinion] : finding.oracles)
-    opinions.push_back(fmt::format("{} {}", oracle, opinion));
-  if (!finding.stands_alone.empty()) opinions.push_back(finding.stands_alone + " stands alone");
-  text += field_text("oracles", join(opinions, "; "));
-  return text + field_text("replay", finding.replay) + "\n";
-}
-
 std::string details_text(const Participant& participant) {
   std::string text;
   for (const auto& [label, value] : answer_details(participant))
@@ -190,11 +166,13 @@ std::string cell_text(const Tally& tally) {
 
 std::string dtype_matrix(const Participant& participant) {
   Rows rows{{printable(participant.name)}};
-  for (DType dtype : kAllDTypes) rows[0].emplace_back(name_of(dtype));
+  for (DType dtype : kAllDTypes) {
+    if (kEveryDType.contains(dtype)) rows[0].emplace_back(name_of(dtype));
+  }
   for (const auto& [op, cells] : participant.matrix) {
     rows.push_back({op});
-    for (DType dtype : kAllDTypes) {
-      const auto cell = cells.find(std::string(name_of(dtype)));
+    for (size_t column = 1; column < rows[0].size(); ++column) {
+      const auto cell = cells.find(rows[0][column]);
       rows.back().push_back(cell == cells.end() ? "." : cell_text(cell->second));
     }
   }
@@ -236,9 +214,36 @@ std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
 }
 
+std::string finding_block(const Finding& finding) {
+  std::string text =
+      fmt::format("{}, {}{}\n", finding_title(finding), counted(finding.count, "case"),
+                  finding.against_oracle ? "; an oracle's fault, which does not fail the run" : "");
+  text += field_text("case", finding.case_line);
+  text += field_text("after", join(finding.earlier_calls, "\n"));
+  text += field_text("from", finding.source);
+  text += field_text("fault", fault_text(finding));
+  if (finding.mismatch) text += field_text("first", mismatch_text(*finding.mismatch));
+  const Diagnosis& diagnosis = finding.diagnosis;
+  if (!diagnosis.where.empty())
+    text += field_text("where",
+                       diagnosis.where + (diagnosis.call.empty() ? "" : ", in " + diagnosis.call));
+  text += field_text("sizes", diagnosis.nearest);
+  if (!diagnosis.precision.empty()) text += field_text("errors", "fit " + diagnosis.precision);
+  text += diagnosis.only_with.empty() ? field_text("needs", join(finding.needs, ", "))
+                                      : field_text("only", "with " + diagnosis.only_with);
+  std::vector<std::string> opinions;
+  for (const auto& [oracle, opinion] : finding.oracles)
+    opinions.push_back(fmt::format("{} {}", oracle, opinion));
+  if (!finding.stands_alone.empty()) opinions.push_back(finding.stands_alone + " stands alone");
+  text += field_text("oracles", join(opinions, "; "));
+  return text + field_text("replay", finding.replay) + "\n";
+}
+
 std::string mismatch_text(const Mismatch& mismatch) {
-  std::string text = fmt::format("output {} at {}: expected {}, got {}", mismatch.output,
-                                 list_text(mismatch.index), mismatch.expected, mismatch.actual);
+  std::string text =
+      fmt::format("{} at {}: expected {}, got {}",
+                  mismatch.name.empty() ? fmt::format("output {}", mismatch.output) : mismatch.name,
+                  list_text(mismatch.index), mismatch.expected, mismatch.actual);
   if (mismatch.bound.value_or(0) > 0) text += fmt::format(" (bound {:.3g})", *mismatch.bound);
   return text;
 }

@@ -19,6 +19,9 @@ std::string grouped(int64_t number);
 std::string counted(int64_t count, std::string_view noun);
 
 std::string mismatch_text(const Mismatch& mismatch);
+
+// All that the summary says of a new finding.
+std::string finding_block(const Finding& finding);
 std::string tally_text(const Tally& tally);
 // Labels and texts for its exceptions, rewritten calls and unjudged elements, where it has any.
 std::vector<std::pair<std::string, std::string>> answer_details(const Participant& participant);

@@ -15,7 +15,7 @@
 namespace opjury::harness {
 
 inline constexpr int kCaseFormat = 1;
-inline constexpr int kFillVersion = 1;
+inline constexpr int kFillVersion = 2;
 inline constexpr int64_t kMaxRank = 32;
 
 using reports::BadInput;
@@ -31,11 +31,14 @@ struct Input {
   TensorSpec visible_spec() const;
 };
 
-enum class FillKind : uint8_t { exact, real, special };
+enum class FillKind : uint8_t { exact, real, special, classes };
 
 struct Fill {
   FillKind kind = FillKind::exact;
   uint64_t seed = 0;
+
+  // The first that had this kind.
+  int version() const { return kind == FillKind::classes ? 2 : 1; }
 
   bool operator==(const Fill&) const = default;
 };
@@ -91,13 +94,18 @@ struct Case {
   bool infer_only = false;
   std::string name{};
   std::string source{};
+  // Of a check: the first input that has no dtype of its own, and its saved program as JSON.
+  size_t dtype_input = 0;
+  std::string program{};
 
   // What a target sees, and the same with nothing hidden.
   Call call() const;
   Call actual_call() const;
 
-  // Of the first input.
-  DType dtype() const { return inputs.empty() ? DType::f32 : inputs[0].spec.dtype; }
+  // Of the first input, unless a check says otherwise.
+  DType dtype() const {
+    return dtype_input < inputs.size() ? inputs[dtype_input].spec.dtype : DType::f32;
+  }
   Dims& shape(size_t input) { return inputs.at(input).spec.shape.value(); }
   const Dims& shape(size_t input) const { return inputs.at(input).spec.shape.value(); }
 

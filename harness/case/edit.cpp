@@ -149,7 +149,7 @@ bool set_extent(Case& test, const Extent& extent, int64_t value, Keep keep) {
     if (__builtin_mul_overflow(multiple, value, &scaled)) return false;
     set_value(test, site, scaled, keep);
   }
-  return true;
+  return !extent.settle || extent.settle(test);
 }
 
 }  // namespace opjury::harness

@@ -2,6 +2,7 @@
 
 // Changes to a case that keep the rest of it in step: strides, data and what is hidden.
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -69,6 +70,8 @@ struct Extent {
   ExtentRole role;
   int64_t value;
   std::vector<Site> sites;
+  // Its operator's Editing::settle, if it has one.
+  std::function<bool(Case&)> settle{};
 };
 
 // Adds the extent whose value is the first site's over `divisor`. A broken call may lack some sites

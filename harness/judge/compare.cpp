@@ -81,26 +81,6 @@ void for_each_wrong_entry(const ReferenceOutput& bounds, const Values& expected,
   }
 }
 
-std::optional<Failure> compare_elements(size_t output, const ReferenceOutput& bounds,
-                                        const Values& expected, const Values& actual) {
-  const bool are_integers = is_integer(actual.dtype);
-  const int64_t parts = actual.parts();
-  Dims entries;
-  for_each_wrong_entry(bounds, expected, actual, [&](int64_t entry) { entries.push_back(entry); });
-  if (entries.empty()) return std::nullopt;
-  const int64_t first = entries.front();
-  const int64_t wrong = std::ssize(entries);
-  Failure failure =
-      failure_at(Kind::wrong_value, fmt::format("{} of {} elements wrong", wrong, actual.size()),
-                 output, first / parts, expected, actual);
-  failure.symptom = symptom_of(bounds, expected, actual, entries);
-  failure.mismatch->wrong_elements = wrong;
-  failure.mismatch->bound = bounds.bound(first).limit;
-  if (!are_integers)
-    failure.mismatch->error = std::abs(actual.reals[first] - expected.reals[first]);
-  return failure;
-}
-
 // Worst-case bounds grow with the length of a sum, and real errors with its square root. Scaled by
 // its spread, each error is sub-Gaussian with variance at most 1, so the sum of their squares has
 // a chi-square tail (Hsu, Kakade and Zhang, 2012), cut here at e^-30.
@@ -201,6 +181,31 @@ bool is_within(double expected, double actual, double bound, DType dtype) {
   // A finite value that may be rounded past the largest one may be infinite.
   return std::isinf(actual) &&
          (actual > 0 ? expected : -expected) + bound > float_format(dtype).largest;
+}
+
+std::optional<Failure> compare_elements(size_t output, const ReferenceOutput& bounds,
+                                        const Values& expected, const Values& actual) {
+  const bool are_integers = is_integer(actual.dtype);
+  const int64_t parts = actual.parts();
+  Dims entries;
+  for_each_wrong_entry(bounds, expected, actual, [&](int64_t entry) { entries.push_back(entry); });
+  if (entries.empty()) return std::nullopt;
+  const int64_t first = entries.front();
+  const int64_t wrong = std::ssize(entries);
+  Failure failure =
+      failure_at(Kind::wrong_value, fmt::format("{} of {} elements wrong", wrong, actual.size()),
+                 output, first / parts, expected, actual);
+  failure.symptom = symptom_of(bounds, expected, actual, entries);
+  failure.mismatch->wrong_elements = wrong;
+  failure.mismatch->bound = bounds.bound(first).limit;
+  if (!are_integers)
+    failure.mismatch->error = std::abs(actual.reals[first] - expected.reals[first]);
+  return failure;
+}
+
+std::optional<Failure> compare_shapes(std::span<const TensorSpec> expected,
+                                      std::span<const TensorSpec> actual) {
+  return compare_specs(expected, actual, has_same_shape);
 }
 
 std::optional<Failure> compare_shapes(const Problem& problem, std::span<const TensorSpec> actual,

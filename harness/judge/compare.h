@@ -14,6 +14,12 @@ namespace opjury::harness {
 bool is_within(double expected, double actual, double bound, DType dtype);
 bool is_within(int64_t expected, int64_t actual, double bound);
 
+// `bounds` says how far `actual` may be from `expected`, which need not be its own values.
+std::optional<Failure> compare_elements(size_t output, const ReferenceOutput& bounds,
+                                        const Values& expected, const Values& actual);
+
+std::optional<Failure> compare_shapes(std::span<const TensorSpec> expected,
+                                      std::span<const TensorSpec> actual);
 // Without `is_complete`, inference on unknown sizes may claim less or more, as long as it is right.
 std::optional<Failure> compare_shapes(const Problem& problem, std::span<const TensorSpec> actual,
                                       bool is_complete);

@@ -8,6 +8,7 @@
 
 #include "harness/judge/compare.h"
 #include "harness/judge/symptom.h"
+#include "harness/operators/calls.h"
 
 namespace opjury::harness {
 namespace {
@@ -155,8 +156,24 @@ GuardedTensors::GuardedTensors(const Problem& problem, Arena& arena,
       watched_inputs_.push_back(i);
     });
     write_values(problem.inputs[i], tensor_in(input_regions_[i], spec));
+    poison_unread(i);
   }
   as_written_ = Snapshot(arena, watched_);
+}
+
+void GuardedTensors::poison_unread(size_t input) const {
+  const Dims unread = problem_.unread_elements(input);
+  if (unread.empty()) return;
+  const Tensor tensor = tensor_in(input_regions_[input], problem_.call.inputs[input]);
+  const int64_t size = size_of(tensor.dtype());
+  auto next = unread.begin();
+  int64_t element = 0;
+  for_each_offset(tensor.shape(), tensor.strides(), [&](int64_t offset) {
+    if (next == unread.end() || *next != element++) return;
+    poison({tensor.bytes() + offset * size, static_cast<size_t>(size)}, tensor.dtype(),
+           Poison::input);
+    ++next;
+  });
 }
 
 GuardedTensors::~GuardedTensors() {
@@ -192,6 +209,12 @@ std::optional<GuardedTensors::Placed> GuardedTensors::locate(size_t output,
 }
 
 std::optional<Failure> GuardedTensors::inspect_inputs() const {
+  // With its elements put back, all that can differ in such an input is what lies beside them.
+  for (size_t i = 0; i < input_regions_.size(); ++i) {
+    if (!operator_of(problem_.test).signature.input(i).may_be_overwritten) continue;
+    write_values(problem_.inputs[i], tensor_in(input_regions_[i], problem_.call.inputs[i]));
+    poison_unread(i);
+  }
   std::optional<Failure> failure;
   for (size_t stretch = 0; stretch < watched_.size(); ++stretch) {
     const std::byte* changed = as_written_.first_change(stretch);
@@ -205,7 +228,7 @@ std::optional<Failure> GuardedTensors::inspect_inputs() const {
     keep_first_kind(
         failure,
         Failure{Kind::input_modified,
-                fmt::format("input {} at {} was {}, and is now {}", i,
+                fmt::format("input {} at {} was {}, and is now {}", input_label(problem_.test, i),
                             list_text(unravel(*element, *spec.shape)),
                             element_text(problem_.inputs[i], *element),
                             element_text(read_values(tensor_in(region, spec)), *element))});

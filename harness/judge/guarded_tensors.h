@@ -46,6 +46,7 @@ class GuardedTensors {
     TensorSpec spec;  // of the judged elements
     bool has_margins;
   };
+  void poison_unread(size_t input) const;
   std::optional<Placed> locate(size_t output, const ReturnedOutput& returned) const;
 
   const Problem& problem_;

@@ -6,6 +6,8 @@
 
 #include "harness/judge/compare.h"
 #include "harness/judge/symptom.h"
+#include "harness/operators/calls.h"
+#include "harness/operators/checks/check.h"
 
 namespace opjury::harness {
 
@@ -97,7 +99,8 @@ std::optional<std::string> why_not_covered(const TargetInfo& info, const Problem
   const bool is_valid =
       problem.validity == Validity::valid && problem.expected_validity() == Validity::valid;
   const bool are_known = std::ranges::all_of(problem.call.inputs, is_known);
-  if (!scope.has_op(test.op)) return "it has no " + test.op;
+  if (!scope.has_op(test.op) || (operator_of(test).check && scope.ops.empty()))
+    return "it has no " + test.op;
   if (!scope.dtypes.contains(test.dtype()))
     return fmt::format("it has no {}", name_of(test.dtype()));
   if (!scope.invalid_calls && !is_valid) return "it does not validate its input";
@@ -151,6 +154,10 @@ Verdict VerdictRules::on_run(const GuardedTensors& tensors, const Reply& reply) 
     if (first_values_.empty()) first_values_ = values_;
     failure = compare_runs(first_values_, values_);
   }
+  const std::shared_ptr<Check>& check = operator_of(problem_.test).check;
+  if (check && failure && failure->mismatch)
+    failure->mismatch->name =
+        check->output_name(failure->mismatch->output, problem_.outputs.size());
   return {failure};
 }
 

@@ -16,6 +16,12 @@ bool has_default_value(const Case& test, const std::string& attribute) {
   return spec != nullptr && spec->is_default(test.attrs.at(attribute));
 }
 
+std::string input_label(const Case& test, size_t input) {
+  const Operator& op = operator_of(test);
+  return op.check ? fmt::format("{} ({})", input, op.signature.input(input).name)
+                  : std::to_string(input);
+}
+
 std::vector<TensorSpec> outputs_of(const Call& call) {
   const Operator& op = operator_named(call.op);
   check_element_counts(call.inputs);

@@ -10,6 +10,9 @@ inline const Operator& operator_of(const Case& test) { return operator_named(tes
 inline std::vector<Extent> extents_of(const Case& test) {
   return operator_of(test).editing.extents(test);
 }
+inline std::string call_text(const Case& test) { return operator_of(test).line(test); }
+// What a message puts after "input": its number, or the name that a check gave it.
+std::string input_label(const Case& test, size_t input);
 // Null for an attribute that the operator does not have.
 inline const AttributeSpec* attribute_spec(const Case& test, std::string_view name) {
   return operator_of(test).signature.find(name);

@@ -53,6 +53,9 @@ struct Editing {
   // first to make a choice even then.
   Step step_attribute = [](Choices& choices, Case&) { return choices.below(1) > 0; };
   Step regroup = [](Choices&, Case&) { return false; };
+  // For an operator whose inputs follow from its attributes: brings them into step after an edit.
+  // False where that cannot be done.
+  std::function<bool(Case& test)> settle = [](Case&) { return true; };
 };
 
 // Something about a valid call that a failure may need, and how a finding then says so.
@@ -123,6 +126,8 @@ struct ResolvedAttributes {
   Attributes values{};
 };
 
+class Check;
+
 struct Operator {
   Signature signature;
   naive::Oracle oracle;
@@ -134,6 +139,11 @@ struct Operator {
   std::optional<Spatial> spatial{};
   std::optional<SlidingWindow> window{};
   std::optional<SumOfProducts> products{};
+  // Its reference is a Python function, and only a kernel that was given with it takes its calls.
+  std::shared_ptr<Check> check{};
+
+  // How a finding shows a valid call.
+  OfCase<std::string> line = case_line;
 
   // Works out the values that follow from others, and erases those that it has worked in. Throws
   // InvalidCall or Unsupported where no values say what the call does.

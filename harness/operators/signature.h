@@ -17,6 +17,9 @@ struct Operand {
   Count count = one;
   // Into Signature::dtypes. The inputs of one type all have the same dtype.
   size_t type = 0;
+  bool may_be_overwritten = false;
+
+  static constexpr size_t kAnyType = SIZE_MAX;
 };
 
 struct Output {

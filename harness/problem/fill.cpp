@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "harness/case/aliasing.h"
+#include "harness/case/data_classes.h"
 #include "harness/operators/calls.h"
 
 namespace opjury::harness {
@@ -133,6 +134,7 @@ int64_t filled_integer(const Fill& fill, const SpecialPlan& plan, DType dtype, u
   const int64_t any =
       is_unsigned ? static_cast<int64_t>(bits >> shift) : static_cast<int64_t>(bits) >> shift;
   const int64_t small = small_integer(bits, 99);
+  if (dtype == DType::boolean) return static_cast<int64_t>(bits >> 63);
   if (fill.kind == FillKind::exact) return is_unsigned ? std::abs(small) : small;
   if (fill.kind == FillKind::real) return any;
   switch (plan.pattern) {
@@ -150,6 +152,14 @@ int64_t filled_integer(const Fill& fill, const SpecialPlan& plan, DType dtype, u
 Values filled_values(const Case& test, size_t input, int64_t magnitude) {
   const Fill& fill = test.fill;
   Values values(test.inputs[input].spec.dtype, test.shape(input));
+  if (fill.kind == FillKind::classes) {
+    fill_reals_by_class(fill.seed, input, values);
+    if (is_integer(values.dtype)) {
+      const auto [lowest, highest] = integer_range(values.dtype);
+      fill_integers_by_class(fill.seed, input, lowest, highest, values);
+    }
+    return values;
+  }
   const SpecialPlan plan = plan_special(test, input, values.reals.size());
   const uint64_t key = stream_key(fill.seed, input);
   for (size_t i = 0; i < values.integers.size(); ++i)
@@ -182,8 +192,8 @@ std::vector<Values> input_values(const Case& test, bool is_valid) {
         inputs.emplace_back(input.data ? *input.data : filled_values(test, i, magnitude));
     if (input.data) continue;
     if (adapts) (*adapt_fill)(test, i, values);
-    // Every dtype holds an exact fill's own integers.
-    if (test.fill.kind != FillKind::exact || adapts) {
+    // Every dtype of 16 bits or more holds an exact fill's own integers.
+    if (test.fill.kind != FillKind::exact || adapts || size_of(values.dtype) == 1) {
       for (double& value : values.reals) value = round_to(values.dtype, value);
     }
     share_aliased_values(values, input.spec);

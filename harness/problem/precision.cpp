@@ -23,6 +23,12 @@ bool sums_products(const Problem& problem) {
   return operator_of(problem.test).products.has_value();
 }
 
+bool changes_nothing(const Problem& problem, Precision precision) {
+  if (!problem.reference || problem.reference->has_own_precision) return true;
+  return precision == Precision::strict || precision == Precision::standard ||
+         (precision != Precision::flush_to_zero && !sums_products(problem));
+}
+
 double largest_magnitude(const Values& values) {
   double largest = 0;
   for (double value : values.reals)
@@ -46,8 +52,7 @@ double largest_possible_sum(const Problem& problem) {
 }  // namespace
 
 std::optional<std::string> outside_precision(const Problem& problem, Precision precision) {
-  if (precision == Precision::strict || !problem.reference) return std::nullopt;
-  if (precision != Precision::flush_to_zero && !sums_products(problem)) return std::nullopt;
+  if (changes_nothing(problem, precision)) return std::nullopt;
   for (const Values& input : problem.inputs) {
     const auto is_subnormal = [&](double value) {
       return value != 0 && std::abs(value) < float_format(input.dtype).smallest_normal;
@@ -67,8 +72,7 @@ std::optional<std::string> outside_precision(const Problem& problem, Precision p
 
 std::optional<Reference> relaxed_reference(const Problem& problem, Precision precision) {
   const Case& test = problem.test;
-  if (precision == Precision::strict || !problem.reference) return std::nullopt;
-  if (precision != Precision::flush_to_zero && !sums_products(problem)) return std::nullopt;
+  if (changes_nothing(problem, precision)) return std::nullopt;
   // TF32 holds an exact fill's integers, and 16-bit inputs, without loss.
   const bool is_exact_fill =
       test.fill.kind == FillKind::exact &&

@@ -11,9 +11,10 @@
 
 namespace opjury::harness {
 
-enum class Precision : uint8_t { strict, flush_to_zero, tf32, winograd, fft };
-inline constexpr std::array<std::string_view, 5> kPrecisionNames = {"strict", "flush_to_zero",
-                                                                    "tf32", "winograd", "fft"};
+// The last is for checks. The built-in operators take it as the first.
+enum class Precision : uint8_t { strict, flush_to_zero, tf32, winograd, fft, standard };
+inline constexpr std::array<std::string_view, 6> kPrecisionNames = {
+    "strict", "flush_to_zero", "tf32", "winograd", "fft", "default"};
 
 // Why a class promises nothing for this problem's values, if it does not.
 std::optional<std::string> outside_precision(const Problem& problem, Precision precision);

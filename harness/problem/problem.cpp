@@ -30,13 +30,17 @@ Problem::Problem(Case posed, bool is_judged)
   if (!runs) return;
   inputs = input_values(test, validity == Validity::valid);
   // Only the oracle can tell bad values, which a target that does not validate must never get.
-  if (validity != Validity::valid || (!is_judged && !operator_of(test).drawing.adapt_fill)) return;
+  const Operator& op = operator_of(test);
+  if (validity != Validity::valid || (!is_judged && (!op.drawing.adapt_fill || op.check))) return;
   try {
     reference = test.execution.spread > 1 ? compute_reference(test.call(), inputs)
                                           : compute_reference(call, inputs);
   } catch (const InvalidValues& error) {
     note_rejection(Validity::invalid_values, error);
   }
+  // The shapes of a Python reference's outputs may depend on the values.
+  for (size_t i = 0; reference && op.check && i < outputs.size(); ++i)
+    outputs[i].shape = reference->outputs.at(i).values.shape;
   has_independent_errors =
       test.fill.kind == FillKind::real && std::ranges::none_of(test.inputs, [](const Input& input) {
         return input.data || (!input.spec.strides.empty() &&
@@ -98,7 +102,8 @@ bool Problem::is_extreme() const {
 bool Problem::is_weak() const {
   if (!reference) return false;
   if (reference->must_repeat) return reference->outputs[0].values.size() == 0;
-  return std::ranges::all_of(reference->outputs, [](const ReferenceOutput& output) {
+  return std::ranges::all_of(reference->outputs, [&](const ReferenceOutput& output) {
+    if (operator_of(test).check) return insight_of(output) != Insight::clear;
     const Values& values = output.values;
     for (size_t i = 0; i < values.reals.size() + values.integers.size(); ++i) {
       const bool is_zero =
@@ -129,6 +134,19 @@ Problem::Elements Problem::elements() const {
     counts.unjudged += unjudged;
   }
   return counts;
+}
+
+Dims Problem::unread_elements(size_t input) const {
+  Dims unread;
+  // An index keeps to its declared range, even where nothing follows it.
+  if (!reference || input >= reference->reads.size() || is_integer(inputs[input].dtype))
+    return unread;
+  const std::vector<bool>& is_read = reference->reads[input];
+  for (size_t i = 0; i < is_read.size(); ++i) {
+    if (!is_read[i]) unread.push_back(static_cast<int64_t>(i));
+  }
+  const TensorSpec& spec = call.inputs[input];
+  return !unread.empty() && overlaps_itself(*spec.shape, strides_of(spec)) ? Dims() : unread;
 }
 
 Expectation Problem::expectation() const {

@@ -43,6 +43,9 @@ class Problem {
   };
   Elements elements() const;
 
+  // Those of an input that a target gets as poison, in ascending order.
+  Dims unread_elements(size_t input) const;
+
   // The oracle's answer, as a case states one. Only small outputs with one right answer get data.
   Expectation expectation() const;
 

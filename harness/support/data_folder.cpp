@@ -9,4 +9,6 @@ std::filesystem::path data_folder() {
   return (program.parent_path() / kDataFromProgram).lexically_normal();
 }
 
+std::filesystem::path python_package() { return data_folder() / "python" / "opjury"; }
+
 }  // namespace opjury::harness

@@ -25,7 +25,7 @@ set(frameworks_python ${PROJECT_SOURCE_DIR}/build/frameworks-env/bin/python)
 if(NOT EXISTS ${frameworks_python})
   set(frameworks_python ${OPJURY_TEST_PYTHON})
 endif()
-add_pytest(program.frameworks ${PROJECT_SOURCE_DIR}/harness/python/targets
+add_pytest(program.frameworks ${PROJECT_SOURCE_DIR}/harness/python/tests/test_frameworks.py
   OPJURY_PYTHON=${frameworks_python})
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/consumer ${PROJECT_BINARY_DIR}/examples)

@@ -140,6 +140,7 @@ Facts finding_facts(const Finding& finding) {
       {"First wrong", finding.mismatch ? mismatch_text(*finding.mismatch) : "", true},
       {"Where", where_text(diagnosis)},
       {"Only with", diagnosis.only_with},
+      {"Sizes", diagnosis.nearest},
       {"Errors fit", diagnosis.precision},
       {"Needs", diagnosis.only_with.empty() ? join(finding.needs, ", ") : ""},
       {"Oracles", opinions_text(finding)},

@@ -66,9 +66,10 @@ Case widened(const Case& shrunk, const Probe& probe) {
 reports::Diagnosis diagnose(const Case& test, const Failure& failure,
                             std::span<const std::string> needs, const Probe& probe) {
   reports::Diagnosis diagnosis{.only_with = needs_phrase(test, needs)};
+  const bool stands_alone = test.history.empty() && test.execution.repeats == 1;
+  if (stands_alone && operator_of(test).check) diagnosis.nearest = nearest_passes(test, probe);
   if (!failure.mismatch || failure.kind == Kind::nondeterministic || test.execution.spread > 1)
     return diagnosis;
-  const bool stands_alone = test.history.empty() && test.execution.repeats == 1;
   const Problem problem(stands_alone ? widened(test, probe) : test);
   std::vector<Values> outputs;
   const std::optional<Failure> seen = probe(problem, outputs);
@@ -81,7 +82,7 @@ reports::Diagnosis diagnose(const Case& test, const Failure& failure,
   if (std::count(is_wrong.begin(), is_wrong.end(), true) > 0) {
     diagnosis.where = wrong_places(problem.test, expected.values, is_wrong);
     diagnosis.excerpt = excerpt_of(expected.values, actual, is_wrong);
-    if (case_line(problem.test) != case_line(test)) diagnosis.call = case_line(problem.test);
+    if (case_line(problem.test) != case_line(test)) diagnosis.call = call_text(problem.test);
   }
   if (stands_alone && failure.kind == Kind::wrong_value)
     diagnosis.precision = fit_precision(problem.test, probe);

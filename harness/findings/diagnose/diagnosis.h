@@ -18,6 +18,9 @@ reports::Diagnosis diagnose(const Case& test, const Failure& failure,
 // A shrunk case's needs as a phrase: "group > 1, a dilation and channels >= 17".
 std::string needs_phrase(const Case& test, std::span<const std::string> needs);
 
+// For a check: "fails at D = 1025, passes at D = 1024".
+std::string nearest_passes(const Case& test, const Probe& probe);
+
 // The narrower arithmetic that explains a valid case's wrong values, such as "tf32 inputs" or "an
 // f16 accumulator". Nothing where none does.
 std::string fit_precision(const Case& test, const Probe& probe);

@@ -6,6 +6,7 @@
 
 #include "harness/findings/shrink/history.h"
 #include "harness/findings/shrink/simplify.h"
+#include "harness/operators/calls.h"
 #include "harness/problem/fill.h"
 #include "harness/problem/limits.h"
 #include "harness/sources/files/case_json.h"
@@ -71,7 +72,10 @@ class Shrinker {
   bool fails_with_history_in_step(Case& candidate) {
     if (candidate.history.empty()) return false;
     Case in_step = candidate;
-    for (Case& earlier : in_step.history) earlier = carry_edits(test_, candidate, earlier);
+    for (Case& earlier : in_step.history) {
+      earlier = carry_edits(test_, candidate, earlier);
+      if (!operator_of(earlier).editing.settle(earlier)) return false;
+    }
     if (!fails(in_step)) return false;
     candidate = std::move(in_step);
     return true;

@@ -106,6 +106,7 @@ bool Simplifier::admit(Case& candidate) const {
   for (const Input& input : candidate.inputs) {
     if (std::ranges::any_of(*input.spec.shape, [](int64_t size) { return size < 0; })) return false;
   }
+  if (!operator_of(candidate).editing.settle(candidate)) return false;
   const Standing standing = standing_of(candidate);
   if (standing.broken_rule != standing_.broken_rule) return false;
   if (standing.work > std::max(2 * standing_.work, kCheapWork)) return false;

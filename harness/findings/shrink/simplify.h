@@ -12,9 +12,9 @@
 namespace opjury::harness {
 
 // Simplest first.
-inline constexpr std::array kDTypesBySimplicity = {DType::f32, DType::f64, DType::f16, DType::bf16,
-                                                   DType::i32, DType::i64, DType::i8,  DType::u8,
-                                                   DType::c64, DType::c128};
+inline constexpr std::array kDTypesBySimplicity = {
+    DType::f32, DType::f64, DType::f16,  DType::bf16, DType::i32,     DType::i64,    DType::i8,
+    DType::u8,  DType::c64, DType::c128, DType::i16,  DType::boolean, DType::f8e4m3, DType::f8e5m2};
 static_assert(kDTypesBySimplicity.size() == kAllDTypes.size());
 
 // Takes a candidate. True ends the pass, which must then not touch its case again.

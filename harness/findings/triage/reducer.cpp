@@ -39,6 +39,7 @@ FailureReducer::FailureReducer(WorkerSet& workers, const FailedCase& failed)
   // The oracle cannot say what a smaller case's `expect` would be.
   if (failure.only_against_expect) return;
   test.expect.reset();
+  test.program.clear();
   test.execution.setup = failure.setup;
   test.execution.variant = failure.variant;
   bare_ = without_state(test);

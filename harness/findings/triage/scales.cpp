@@ -20,6 +20,8 @@ std::map<std::string, Extent> scales_of(const Case& test) {
     keep_largest(extent.role.name, extent);
     for (const Site& site : extent.sites) in_roles.insert(site.attribute);
   }
+  // A check's other numbers follow from its sizes.
+  if (operator_of(test).check) return scales;
   for (const auto& [name, value] : test.attrs) {
     const AttributeSpec& spec = *attribute_spec(test, name);
     if (in_roles.contains(name) || (spec.type != AttributeSpec::integer && spec.per_axis == 0))
@@ -61,6 +63,8 @@ std::optional<Case> with_scale(const Case& test, const std::string& name, int64_
   if (value < 1 || !scales.contains(name) ||
       !try_extent(changed, scales.at(name), value, outputs_if_valid))
     return std::nullopt;
+  // A check moves a size to the nearest that it allows.
+  if (operator_of(test).check && scales_of(changed).at(name).value != value) return std::nullopt;
   refit_out(test, changed);
   return is_quick(changed) ? std::optional(changed) : std::nullopt;
 }

@@ -38,8 +38,9 @@ void record_failure(const Failure& failure, reports::Finding& finding) {
 
 void record_origin(const SourcedCase& entry, reports::Finding& finding) {
   Case original = entry.test;
-  if (!original.expect) original.expect = Problem(original).expectation();
-  finding.original_case_json = case_text(original);
+  const Problem problem(original);
+  if (!original.expect) original.expect = problem.expectation();
+  finding.original_case_json = whole_case_text(problem, original);
   finding.source = source_text(entry);
   finding.seed = entry.seed;
   finding.index = entry.index;
@@ -47,13 +48,14 @@ void record_origin(const SourcedCase& entry, reports::Finding& finding) {
 
 void record_case(const FailureReducer& reducer, reports::Finding& finding) {
   Case test = reducer.test;
+  const Problem problem(test);
   if (!reducer.failure.only_against_expect) {
-    test.expect = Problem(test).expectation();
+    test.expect = problem.expectation();
     test.execution.variant = reducer.failure.variant;
   }
-  finding.case_line = case_line(test);
-  finding.case_json = case_text(test);
-  for (const Case& earlier : test.history) finding.earlier_calls.push_back(case_line(earlier));
+  finding.case_line = call_text(test);
+  finding.case_json = whole_case_text(problem, test);
+  for (const Case& earlier : test.history) finding.earlier_calls.push_back(call_text(earlier));
 }
 
 }  // namespace

@@ -26,19 +26,7 @@ void add_fuzz(CLI::App& app, CommandLine& line) {
   const auto arguments = std::make_shared<FuzzArguments>();
   FuzzArguments& fuzz = *arguments;
   add_generator_options(command, fuzz.generator);
-  add_parsed(command, "--seed", "N", fuzz.generator.seed, count_between(0, UINT64_MAX),
-             "The run's seed (default: a new one)");
-  CLI::Option* time = add_parsed(command, "--time", "TIME", fuzz.time, parse_seconds,
-                                 "How long to generate cases (default: 60s)");
-  add_parsed(command, "--cases", "N", fuzz.cases, count_between(1, INT64_MAX - 1),
-             "How many cases to generate")
-      ->excludes(time);
-  add_parsed(command, "--shard", "I/N", fuzz.shard, parse_shard,
-             "Take part I of N of the run, counting from 1");
-  command
-      .add_option("--corpus", line.judging.corpus,
-                  "A folder of failures: they are replayed first, and new ones are added")
-      ->type_name("DIR");
+  add_run_options(command, fuzz, line.judging);
   add_resume_option(command, line.judging);
   add_judging_options(command, line.judging, "opjury-out");
   command.callback([&line, &command, arguments] {
@@ -115,7 +103,8 @@ void add_export(CLI::App& app, CommandLine& line) {
   CLI::App& command =
       *app.add_subcommand("export", "Print a finding as a program that needs no opjury");
   command.footer(
-      "It is a Python script for torch, onnxruntime and onnx-reference, and C++ for onednn.\n"
+      "It is a Python script for a check's kernel, torch, onnxruntime and onnx-reference, and "
+      "C++\nfor onednn. "
       "--target exports the case for another target than the finding's.\n\n"
       "Example:\n  opjury export opjury-out/findings/5c1f09ab.json > reproduce.py");
   const auto path = std::make_shared<std::string>();
@@ -138,10 +127,11 @@ void add_targets(CLI::App& app, CommandLine& line) {
 void refuse_unknown_command(CLI::App& app, const std::vector<std::string>& words) {
   if (words.size() < 2 || words[1].starts_with('-')) return;
   std::vector<std::string_view> names;
-  for (const CLI::App* command : app.get_subcommands(std::function<bool(CLI::App*)>()))
-    names.push_back(command->get_name());
-  if (std::ranges::count(names, words[1]) == 0)
-    throw BadInput("unknown command '" + words[1] + "'; " + suggest(words[1], names));
+  for (const CLI::App* command : app.get_subcommands(std::function<bool(CLI::App*)>())) {
+    if (command->get_name() == words[1]) return;
+    if (!command->get_group().empty()) names.push_back(command->get_name());
+  }
+  throw BadInput("unknown command '" + words[1] + "'; " + suggest(words[1], names));
 }
 
 void refuse_unknown_option(const CLI::App& command) {
@@ -169,7 +159,7 @@ int parse_and_run(int argc, char** argv, const TargetTable& targets) {
   app.require_subcommand(0, 1)->footer(
       std::string("`opjury COMMAND --help` gives a command's options.\n") + kFooter);
   for (const auto add : {add_fuzz, add_replay, add_conform, add_infer, add_bench, add_import,
-                         add_report, add_accept, add_export, add_targets})
+                         add_report, add_accept, add_export, add_targets, add_check_command})
     add(app, line);
   refuse_unknown_command(app, words);
   try {

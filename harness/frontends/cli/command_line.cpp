@@ -74,6 +74,22 @@ void add_judging_options(CLI::App& command, JudgingArguments& arguments,
   command.preparse_callback([&arguments, default_out](size_t) { arguments.out = default_out; });
 }
 
+void add_run_options(CLI::App& command, FuzzArguments& fuzz, JudgingArguments& judging) {
+  add_parsed(command, "--seed", "N", fuzz.generator.seed, count_between(0, UINT64_MAX),
+             "The run's seed (default: a new one)");
+  CLI::Option* time = add_parsed(command, "--time", "TIME", fuzz.time, parse_seconds,
+                                 "How long to generate cases (default: 60s)");
+  add_parsed(command, "--cases", "N", fuzz.cases, count_between(1, INT64_MAX - 1),
+             "How many cases to generate")
+      ->excludes(time);
+  add_parsed(command, "--shard", "I/N", fuzz.shard, parse_shard,
+             "Take part I of N of the run, counting from 1");
+  command
+      .add_option("--corpus", judging.corpus,
+                  "A folder of failures: they are replayed first, and new ones are added")
+      ->type_name("DIR");
+}
+
 std::vector<CLI::Option*> add_filter_options(CLI::App& command, GeneratorArguments& arguments) {
   return {add_names(command, "--op", arguments.ops, "Only these operators, such as conv,max_pool"),
           add_names(command, "--dtype", arguments.dtypes,

@@ -47,9 +47,13 @@ std::vector<CLI::Option*> add_filter_options(CLI::App& command, GeneratorArgumen
 // Those, and all else but the seed that generated cases depend on.
 std::vector<CLI::Option*> add_generator_options(CLI::App& command, GeneratorArguments& arguments);
 
+// --seed, --time, --cases, --shard and --corpus.
+void add_run_options(CLI::App& command, FuzzArguments& fuzz, JudgingArguments& judging);
+
 // The commands that have a file of their own.
 void add_accept(CLI::App& app, CommandLine& line);
 void add_bench(CLI::App& app, CommandLine& line);
+void add_check_command(CLI::App& app, CommandLine& line);
 void add_import(CLI::App& app, CommandLine& line);
 void add_report(CLI::App& app, CommandLine& line);
 

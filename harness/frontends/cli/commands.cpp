@@ -37,8 +37,7 @@ int fuzz_command(const Program& program, const JudgingArguments& judging,
   session.report().request.value().shard = shard;
   Campaign campaign = session.campaign();
   if (arguments.cases) {
-    campaign.count =
-        *arguments.cases / shard.count + (shard.index <= *arguments.cases % shard.count ? 1 : 0);
+    campaign.count = shard.part_of(*arguments.cases);
   } else {
     campaign.time = arguments.time ? Seconds(*arguments.time) : kDefaultFuzzTime;
   }

@@ -46,6 +46,8 @@ struct JudgingArguments {
   std::string out;
   std::string known;
   std::string corpus;
+  // Of a check: the socket on which its workers are started.
+  std::optional<int> host;
 
   // Of the commands that can be resumed: see settle_request().
   bool resume = false;

@@ -7,7 +7,6 @@
 #include "harness/problem/precision.h"
 #include "harness/sources/files/case_files.h"
 #include "harness/sources/files/case_json.h"
-#include "harness/support/data_folder.h"
 #include "harness/targets/worker/spawn.h"
 #include "oracles/onednn/onednn.h"
 #include "reports/terminal.h"
@@ -39,7 +38,11 @@ int export_for_python(const Launch& launch, const reports::Finding& finding,
                       const Problem& problem) {
   Case test = problem.test;
   test.expect = problem.expectation();
-  for (size_t i = 0; i < problem.inputs.size(); ++i) test.inputs[i].data = problem.inputs[i];
+  for (size_t i = 0; i < problem.inputs.size(); ++i) {
+    Values& data = test.inputs[i].data.emplace(problem.inputs[i]);
+    for (int64_t element : problem.unread_elements(i)) data.reals[element] = NAN;
+  }
+  test.program.clear();
   std::vector<std::vector<double>> bounds;
   for (size_t i = 0; problem.reference && i < problem.outputs.size(); ++i) {
     const ReferenceOutput& output = problem.reference->outputs[i];
@@ -48,10 +51,12 @@ int export_for_python(const Launch& launch, const reports::Finding& finding,
     for (size_t entry = 0; entry < limits.size(); ++entry)
       limits[entry] = output.bound(entry).limit;
   }
-  const std::filesystem::path script = data_folder() / "python" / "export.py";
-  const int status =
-      run_python_script(launch, {script, std::string(find_ready_made(launch.name)->name)},
-                        reproducer_input(finding, test, bounds));
+  const std::vector<std::string> words =
+      operator_of(test).check
+          ? std::vector<std::string>{"checking.script", launch.name}
+          : std::vector<std::string>{"targets.reproduce",
+                                     std::string(find_ready_made(launch.name)->name)};
+  const int status = run_python_script(launch, words, reproducer_input(finding, test, bounds));
   return status == 0 ? kNothingDiverged : kCouldNotRun;
 }
 
@@ -110,7 +115,12 @@ int export_command(const Program& program, const JudgingArguments& judging,
   reports::Finding finding = saved.finding.value_or(reports::Finding{.kind = Kind::wrong_value});
   if (judging.targets.size() > 1) throw BadInput("export takes one --target");
   if (!judging.targets.empty()) finding.target = judging.targets.front();
-  const bool is_python = find_ready_made(finding.target) != nullptr;
+  const bool is_check = operator_of(saved.test).check != nullptr;
+  if (is_check && finding.target.find(".py:") == std::string::npos &&
+      !finding.target.ends_with(".pkl"))
+    throw BadInput(fmt::format(
+        "{}: it is a case of a check; name its kernel with --target FILE.py:NAME", path));
+  const bool is_python = is_check || find_ready_made(finding.target) != nullptr;
   if (!is_python && finding.target != "onednn") {
     throw BadInput(fmt::format(
         "{}: a reproducer calls torch, onnxruntime, onnx-reference or onednn, and not '{}'; "

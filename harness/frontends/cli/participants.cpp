@@ -24,6 +24,9 @@ void refuse_unless_oracle(const TargetTable& table, const std::string& name) {
 
 std::vector<Launch> choose_participants(const TargetTable& table, const JudgingArguments& arguments,
                                         bool is_timed) {
+  if (arguments.host)
+    return {{.name = arguments.targets.at(0),
+             .kind = PythonTarget{.script = "kernel", .host = arguments.host}}};
   std::vector<Launch> launches;
   const auto is_chosen = [&](const std::string& name) {
     return std::ranges::count(launches, name, &Launch::name) > 0;

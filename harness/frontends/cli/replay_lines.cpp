@@ -73,7 +73,8 @@ void write_replay_lines(reports::Finding& finding, const std::string& program,
   // Another target may not cover the case, and would then end the replay with status 2.
   const ShellWords options =
       judging_words(arguments, finding.against_oracle ? targets : ShellWords{finding.target});
-  if (finding.seed && finding.index) {
+  // Only its own Python code can draw a check's cases again.
+  if (finding.seed && finding.index && !arguments.host) {
     ShellWords words{program,   "replay",
                      "--seed",  std::to_string(*finding.seed),
                      "--index", std::to_string(*finding.index)};

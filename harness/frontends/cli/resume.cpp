@@ -19,7 +19,7 @@ using Options = std::map<std::string, std::vector<std::string>>;
 // They belong to one sitting, not to the run.
 bool is_unrecorded(const std::string& name) {
   return name == "--out" || name == "--resume" || name == "--jobs" || name == "--format" ||
-         name == "--fail-fast" || name == "--show-output";
+         name == "--fail-fast" || name == "--show-output" || name == "--host";
 }
 
 bool is_budget(const std::string& name) { return name == "--time" || name == "--cases"; }

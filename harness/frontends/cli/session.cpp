@@ -150,8 +150,10 @@ std::vector<SourcedCase> Session::saved_entries() {
   if (!corpus_) return entries;
   SavedCases saved = corpus_->load(report_.request.value().shard, arguments_.limits);
   report_.errors.insert(report_.errors.end(), saved.errors.begin(), saved.errors.end());
-  for (SavedCase& entry : saved.cases)
-    entries.push_back({std::move(entry.test), std::move(entry.place)});
+  for (SavedCase& entry : saved.cases) {
+    if (adapt_saved_case(entry.test))
+      entries.push_back({std::move(entry.test), std::move(entry.place)});
+  }
   return entries;
 }
 
@@ -188,9 +190,10 @@ void Session::complete(reports::Finding& finding) const {
     if (!launch.is_oracle) targets.push_back(launch.name);
   }
   finding.known_reason = known_.reason_for(finding);
-  write_replay_lines(finding, program_.words.front(), arguments_, targets,
-                     finding.seed ? generator_words(finding) : std::vector<std::string>(),
-                     folder_ ? folder_->finding_path(finding.id) : "");
+  write_replay_lines(
+      finding, program_.words.front(), arguments_, targets,
+      finding.seed && generator_words ? generator_words(finding) : std::vector<std::string>(),
+      folder_ ? folder_->finding_path(finding.id) : "");
 }
 
 // What was saved stays as it is. A finding that may not have been has its case in its command.

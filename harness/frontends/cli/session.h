@@ -41,6 +41,9 @@ class Session {
   // The generator's options, for the command that regenerates a finding's original case.
   std::function<std::vector<std::string>(const reports::Finding&)> generator_words;
 
+  // Sees each case of the corpus first, and gives false for one to leave out.
+  std::function<bool(Case&)> adapt_saved_case = [](Case&) { return true; };
+
   // Prints `tables` and the summary.
   int finish(const std::string& tables = "");
 

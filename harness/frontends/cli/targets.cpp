@@ -20,7 +20,7 @@ void print_declarations(const TargetInfo& info) {
                            : info.scope.ops == core_operators()   ? "the twenty core ones"
                                                                   : join(names.ops, ", "));
   print_line("dtypes:",
-             names.dtypes.size() == kAllDTypes.size() ? "all" : join(names.dtypes, ", "));
+             names.dtypes.size() >= names_in({}).dtypes.size() ? "all" : join(names.dtypes, ", "));
   if (!names.ranks.empty()) print_line("ranks:", list_text(names.ranks));
   if (!info.scope.layouts.contains(Layout::strided))
     print_line("layouts:", join(names.layouts, ", "));

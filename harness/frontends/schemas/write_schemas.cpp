@@ -58,7 +58,8 @@ Json call_schema(const Signature& signature) {
 
 void complete(Json& schema) {
   for (DType dtype : kAllDTypes) schema["$defs"]["dtype"]["enum"].push_back(name_of(dtype));
-  schema["properties"]["op"]["enum"] = operator_names();
+  schema["if"] = {{"required", Json::array({"check"})}};
+  schema["else"]["properties"]["op"]["enum"] = operator_names();
   // A case that expects an error may break its signature, and so may an earlier call.
   Json earlier = schema;
   for (const char* key : {"$schema", "$defs"}) earlier.erase(key);

@@ -92,6 +92,9 @@ KnownReview review_known(const std::string& path, const Limits& limits, WorkerSe
     // An oracle is asked only about valid calls that run.
     if (participant->is_oracle && !problem.reference) continue;
     const size_t index = participant - participants.data();
+    // One kernel may be in many checks.
+    if (operator_named(entry.op).check && !workers.at(index).info().scope.has_op(entry.op))
+      continue;
     const std::optional<Failure> failure = failure_of(workers, index, problem);
     std::vector<Case> strays;
     const bool is_unchanged = failure && family_of(failure->kind) == family_of(entry.kind) &&
@@ -102,7 +105,7 @@ KnownReview review_known(const std::string& path, const Limits& limits, WorkerSe
       review.changed.push_back({std::move(stray), "near " + known_place(path, entry)});
     if (!failure) assume_rate(entry, problem.test);
     entry.target = participant->name;
-    entry.case_line = case_line(problem.test);
+    entry.case_line = call_text(problem.test);
     if (!is_unchanged) review.no_longer_failing.push_back(entry);
     if (!is_unchanged && failure)
       review.changed.push_back({problem.test, known_place(path, entry)});

@@ -72,6 +72,10 @@ std::vector<reports::KnownFinding> fixed_everywhere(std::span<const LoadedReport
   return fixed;
 }
 
+bool is_of_a_check(const Part& part) {
+  return part.command.find(" check --host") != std::string::npos;
+}
+
 class Merger {
  public:
   explicit Merger(const Report& first)
@@ -143,7 +147,8 @@ class Merger {
     merged_.warnings.insert(merged_.warnings.end(), gaps.begin(), gaps.end());
     const Part& first = merged_.parts.front();
     const Part& last = merged_.parts.back();
-    if (first.run == last.run) return;
+    // The checks of a test run differ by nature.
+    if (first.run == last.run || std::ranges::all_of(merged_.parts, is_of_a_check)) return;
     merged_.warnings.push_back(
         fmt::format("{} and {} are of different runs: their seeds, options or targets differ",
                     first.path, last.path));

@@ -4,8 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/case/aliasing.h"
+#include "harness/operators/checks/check.h"
 #include "harness/operators/registry.h"
-#include "harness/sources/files/case_json.h"
+#include "harness/problem/fill.h"
+#include "harness/sources/files/check_json.h"
 #include "ops/text.h"
 #include "reports/json_file.h"
 
@@ -51,15 +53,6 @@ TensorSpec read_spec(const Field& tensor) {
     dtype.fail(error.what());
   }
   return spec;
-}
-
-double read_real(const Field& field) {
-  if (field.json().is_number()) return field.json().get<double>();
-  const std::string name = field.json().is_string() ? lowercase(field.text()) : "";
-  if (name == "nan") return NAN;
-  if (name == "inf" || name == "infinity") return INFINITY;
-  if (name == "-inf" || name == "-infinity") return -INFINITY;
-  field.fail_expecting(R"(a number, "nan", "inf" or "-inf")");
 }
 
 // An input's values are rounded to its dtype, and expected values are not.
@@ -179,15 +172,60 @@ Expectation read_expectation(const Field& field) {
   return expectation;
 }
 
+const Operator& read_operator(const Field& root) {
+  const std::optional<Field> declared = root.find("check");
+  if (!declared) {
+    const Operator& op = operators()[root.at("op").choice(operator_names())];
+    if (op.check) root.at("check");
+    return op;
+  }
+  const std::string name = root.at("op").text();
+  if (name.find_first_of(std::string_view("/\0", 2)) != std::string::npos)
+    root.at("op").fail("a name has no '/'");
+  const auto known = std::ranges::find(operators(), name, &Operator::name);
+  if (known != operators().end() && known->check &&
+      known->check->definition.json == reports::compact_text(declared->json()))
+    return *known;
+  try {
+    return add_check(
+        std::make_shared<Check>(read_definition(name, *declared), CheckSearch{}, nullptr));
+  } catch (const reports::BadField&) {
+    throw;
+  } catch (const BadInput& error) {
+    declared->fail(error.what());
+  }
+}
+
+void read_program(const Field& field, Check& check, Case& test) {
+  Recording recording = read_recording(field);
+  recording.json = test.program = reports::compact_text(field.json());
+  try {
+    check.keep(
+        test.call(), [&] { return input_values(test, true); }, std::move(recording));
+  } catch (const InvalidCall& error) {
+    field.fail(error.what());
+  }
+}
+
 }  // namespace
+
+double read_real(const Field& field) {
+  if (field.json().is_number()) return field.json().get<double>();
+  const std::string name = field.json().is_string() ? lowercase(field.text()) : "";
+  if (name == "nan") return NAN;
+  if (name == "inf" || name == "infinity") return INFINITY;
+  if (name == "-inf" || name == "-infinity") return -INFINITY;
+  field.fail_expecting(R"(a number, "nan", "inf" or "-inf")");
+}
 
 Case read_case(const Field& root) {
   if (const auto format = root.find("format")) read_version(*format, kCaseFormat);
   root.allow_only({"format", "name", "source", "op", "attrs", "inputs", "fill", "out", "expect",
-                   "execution", "infer_only", "$schema"});
-  Case test{operators()[root.at("op").choice(operator_names())].name()};
+                   "execution", "infer_only", "check", "program", "$schema"});
+  const Operator& op = read_operator(root);
+  Case test{op.name()};
   if (const auto attrs = root.find("attrs")) {
-    for (const auto& [name, value] : attrs->members()) {
+    for (const auto& [name, value] : op.check ? attrs->entries() : attrs->members()) {
       if (!value.is_null()) test.attrs[name] = read_attribute(value);
     }
   }
@@ -215,6 +253,11 @@ Case read_case(const Field& root) {
   if (const auto infer_only = root.find("infer_only")) test.infer_only = infer_only->flag();
   if (const auto name = root.find("name")) test.name = name->text();
   if (const auto source = root.find("source")) test.source = source->text();
+  if (op.check) test.dtype_input = op.check->definition.dtype_input();
+  if (const auto program = root.find("program")) {
+    if (!op.check) program->fail("only a case with a `check` has one");
+    read_program(*program, *op.check, test);
+  }
   return test;
 }
 

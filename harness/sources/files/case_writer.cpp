@@ -1,6 +1,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "harness/operators/calls.h"
+#include "harness/operators/checks/check.h"
 #include "harness/sources/files/case_json.h"
 
 namespace opjury::harness {
@@ -81,7 +83,7 @@ std::string case_text(const Case& test) {
   if (test.fill != Fill{}) {
     json["fill"] = {{"kind", kFillNames.at(static_cast<size_t>(test.fill.kind))},
                     {"seed", test.fill.seed},
-                    {"version", kFillVersion}};
+                    {"version", test.fill.version()}};
   }
   if (test.out) {
     json["out"] = Json::array();
@@ -92,7 +94,24 @@ std::string case_text(const Case& test) {
     json["execution"]["history"].push_back(Json::parse(case_text(earlier)));
   if (test.infer_only) json["infer_only"] = true;
   if (test.expect) json["expect"] = expectation_json(*test.expect);
+  if (const std::shared_ptr<Check>& check = operator_of(test).check)
+    json["check"] = Json::parse(check->definition.json);
+  if (!test.program.empty()) json["program"] = Json::parse(test.program);
   return reports::compact_text(json);
+}
+
+std::string whole_case_text(const Problem& problem, Case test) {
+  const std::shared_ptr<Check>& check = operator_of(test).check;
+  if (check && problem.validity == Validity::valid) {
+    test.program = check->recording_of(problem.call, problem.inputs)->json;
+    for (size_t i = 0; i < test.history.size(); ++i) {
+      Case& earlier = test.history[i];
+      const Problem& before = *problem.earlier.at(i);
+      if (before.validity == Validity::valid)
+        earlier.program = check->recording_of(before.call)->json;
+    }
+  }
+  return case_text(test);
 }
 
 std::string reproducer_input(const reports::Finding& finding, const Case& test,

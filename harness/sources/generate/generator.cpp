@@ -105,7 +105,7 @@ int dtype_weight(DType dtype) {
 
 Generator::Generator(const Scope& scope, Tier tier) : scope_(scope), tier_(tier) {
   for (const Operator& op : operators()) {
-    if (!scope.has_op(op.name())) continue;
+    if (!scope.has_op(op.name()) || op.check) continue;
     Source source{&op};
     for (DType dtype : kAllDTypes) {
       if (!op.takes(dtype) || !scope.dtypes.contains(dtype)) continue;

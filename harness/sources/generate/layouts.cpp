@@ -17,7 +17,9 @@ Dims gapped_strides(Choices& choices, const Dims& shape, const Dims& order) {
   return strides;
 }
 
-Dims draw_strides(Choices& choices, const Dims& shape, bool may_overlap) {
+}  // namespace
+
+Dims draw_any_strides(Choices& choices, const Dims& shape, bool may_overlap) {
   const int64_t rank = std::ssize(shape);
   if (rank == 0) return {};
   const Dims orders[] = {axis_order(Dims(rank, 0)), channels_last_order(rank, rank > 2 ? 1 : 0),
@@ -39,8 +41,6 @@ Dims draw_strides(Choices& choices, const Dims& shape, bool may_overlap) {
   return strides;
 }
 
-}  // namespace
-
 void draw_layouts(Choices& choices, const Scope& scope, std::span<const TensorSpec> outputs,
                   Case& test) {
   enum class Scheme : uint8_t { dense, channels_last, mixed };
@@ -55,11 +55,11 @@ void draw_layouts(Choices& choices, const Scope& scope, std::span<const TensorSp
                             : choices.pick(std::vector(scope.layouts.begin(), scope.layouts.end()));
   const auto strides_for = [&](const Dims& shape, bool is_input) {
     if (layout != Layout::strided) return dense_strides(shape, layout);
-    if (!is_input && choices.chance(35)) return draw_strides(choices, shape, false);
+    if (!is_input && choices.chance(35)) return draw_any_strides(choices, shape, false);
     if (scheme == Scheme::channels_last)
       return dense_strides(shape, Layout::channels_last, channel_axis);
     const bool is_dense = scheme == Scheme::dense || choices.chance(25);
-    return is_dense ? row_major_strides(shape) : draw_strides(choices, shape, is_input);
+    return is_dense ? row_major_strides(shape) : draw_any_strides(choices, shape, is_input);
   };
 
   for (Input& input : test.inputs) {

@@ -52,12 +52,17 @@ Launch launch_for(const TargetTable& table, const std::string& given, const std:
   if (std::ranges::count(table, lower, &TargetEntry::name) > 0) return {lower};
   if (const ReadyMadeTarget* ready = find_ready_made(given)) {
     return {.name = lower,
-            .kind = PythonTarget{python, data_folder() / "python" / "targets" / ready->file,
+            .kind = PythonTarget{python, python_package() / "targets" / ready->file,
                                  lower.substr(std::min(ready->name.size() + 1, lower.size()))}};
   }
+  // A check's kernel is FILE.py:NAME, or a pickle.
+  const size_t colon = lower.rfind(".py:");
+  if (colon != std::string::npos && std::filesystem::is_regular_file(given.substr(0, colon + 3)))
+    return {.name = given, .kind = PythonTarget{python, given}};
   if (std::filesystem::is_regular_file(given)) {
-    return lower.ends_with(".py") ? Launch{.name = given, .kind = PythonTarget{python, given}}
-                                  : Launch{given};
+    return lower.ends_with(".py") || lower.ends_with(".pkl")
+               ? Launch{.name = given, .kind = PythonTarget{python, given}}
+               : Launch{given};
   }
   if (given.find_first_of("/.") != std::string::npos)
     throw BadInput(fmt::format("--target: there is no file '{}'", given));

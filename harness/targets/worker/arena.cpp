@@ -25,6 +25,7 @@ int64_t rounded_up(int64_t bytes) { return (bytes + 15) / 16 * 16; }
 uint64_t poison_pattern(DType dtype, Poison kind) {
   const bool is_output = kind == Poison::output;
   if (is_integer(dtype)) return is_output ? 0x9595959595959595U : 0x7D7D7D7D7D7D7D7DU;
+  if (size_of(dtype) == 1) return is_output ? 0xFFFFFFFFFFFFFFFFU : 0x7F7F7F7F7F7F7F7FU;
   // A NaN has every bit of its exponent, and a quiet one the first of its fraction too.
   const int64_t bits = 8 * size_of(real_dtype(dtype));
   const uint64_t quiet = uint64_t{1} << (float_format(dtype).precision - 2);

@@ -23,7 +23,7 @@ class Arena {
  public:
   // Inputs past the last slot share it.
   static constexpr int64_t kInputSlots = 24;
-  static constexpr int64_t kOutputSlots = 8;
+  static constexpr int64_t kOutputSlots = 16;
   static constexpr int64_t kSlots = kInputSlots + kOutputSlots;
   // Before each slot and after the last: wide enough for a read that is a row too far.
   static constexpr int64_t kGuardBytes = 1 << 20;

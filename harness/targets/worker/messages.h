@@ -20,6 +20,9 @@ enum class Action : uint8_t {
   time,
   // Runs each of Request::sweep's variants, until one differs from the run before them.
   sweep,
+  // For a check's reference: whether its `where` holds, and its program as the reply's message.
+  admit,
+  record,
 };
 
 enum class Status : uint8_t {
@@ -90,6 +93,7 @@ struct Request {
   // never does, the reply is the inference's alone.
   bool infers_first = false;
   Sweep sweep{};
+  double most_work = 0;  // of a recording
 };
 
 // A worker's first words.

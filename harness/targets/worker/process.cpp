@@ -18,6 +18,7 @@ namespace opjury::harness {
 namespace {
 
 constexpr Seconds kStartTimeout{120};
+constexpr double kCompilingTimeouts = 60;
 // A check takes as long as a quick call does.
 constexpr Seconds kMemoryCheckPeriod{0.005};
 
@@ -90,8 +91,18 @@ std::optional<Reply> Process::wait_for_message(Seconds timeout) {
 Reply Process::exchange(const std::string& request) {
   output_.take();
   if (!send_frame(socket_.get(), request)) return describe_death();
-  if (std::optional<Reply> trouble = wait_for_message(options_.timeout)) return *trouble;
-  std::optional<std::string> frame = receive_frame(socket_.get());
+  std::optional<std::string> frame;
+  for (const Stopwatch watch; !frame || is_compiling_note(*frame);) {
+    if (frame && watch.elapsed() > kCompilingTimeouts * options_.timeout) {
+      stop();
+      return {Status::timed_out,
+              fmt::format("it was still compiling, or waiting for a process, after {:g} s",
+                          kCompilingTimeouts * options_.timeout.count())};
+    }
+    if (std::optional<Reply> trouble = wait_for_message(options_.timeout)) return *trouble;
+    frame = receive_frame(socket_.get());
+    if (!frame) break;
+  }
   std::optional<Reply> reply;
   if (frame) reply = fork_server_ ? python_reply(*frame) : decode<Reply>(std::move(*frame));
   if (!reply) return describe_death();

@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/case/names.h"
+#include "harness/operators/checks/check.h"
+#include "harness/operators/registry.h"
 
 namespace opjury::harness {
 namespace {
@@ -42,10 +44,31 @@ ReturnedOutput returned_output(const Object& json) {
   return output;
 }
 
+// A kernel is a plain function, which gets the calls of whatever checks are at hand.
+TargetInfo info_for_checks(const std::string& version) {
+  TargetInfo info{.version = version,
+                  .scope = {.invalid_calls = false,
+                            .shape_only_calls = false,
+                            .unknown_sizes = false,
+                            .out_buffers = false},
+                  .infers = false};
+  for (DType dtype : kAllDTypes) info.scope.dtypes.insert(dtype);
+  for (const Operator& op : operators()) {
+    if (!op.check) continue;
+    info.scope.ops.insert(op.name());
+    const std::string leeway(
+        balls::kLeewayNames.at(static_cast<size_t>(op.check->definition.leeway)));
+    info.precision = static_cast<Precision>(position_of("precision", leeway, kPrecisionNames));
+  }
+  if (info.scope.ops.empty()) throw BadInput("a kernel takes only the findings of `opjury.check`");
+  return info;
+}
+
 }  // namespace
 
 std::string python_request(const Request& request, const Arena& arena) {
-  constexpr const char* kActions[] = {"infer", "run", "prepare", "time"};
+  constexpr const char* kActions[] = {"infer", "run",   "prepare", "time",
+                                      "sweep", "admit", "record"};
   Object json{
       {"action", kActions[static_cast<int>(request.action)]},
       {"op", request.call.op},
@@ -60,6 +83,10 @@ std::string python_request(const Request& request, const Arena& arena) {
   for (const auto& [name, value] : request.call.attrs) {
     json["attrs"][name] = std::visit([](const auto& held) { return Object(held); }, value);
   }
+  if (const std::shared_ptr<Check>& check = operator_named(request.call.op).check) {
+    json["check"] = check->definition.json;
+    json["most_work"] = request.most_work;
+  }
   const std::vector<TensorSpec>& inputs = request.call.inputs;
   std::vector<Region> regions;
   if (request.action != Action::infer) regions = arena.input_regions(inputs, request.execution);
@@ -69,6 +96,8 @@ std::string python_request(const Request& request, const Arena& arena) {
   }
   return json.dump();
 }
+
+bool is_compiling_note(const std::string& text) { return text == R"({"status": "compiling"})"; }
 
 std::optional<Reply> python_reply(const std::string& text) {
   constexpr std::array<std::string_view, 6> kStatuses = {
@@ -93,6 +122,7 @@ std::optional<Greeting> python_greeting(const std::string& text) {
   try {
     const Object json = Object::parse(text);
     if (json.contains("error")) return Greeting{json.at("error")};
+    if (json.contains("takes_checks")) return Greeting{"", info_for_checks(json.at("version"))};
     const Declaration declaration{
         {json.at("ops"), json.at("dtypes"), json.at("ranks"), json.at("layouts")},
         json.at("version"),

@@ -14,6 +14,8 @@ namespace opjury::harness {
 std::string python_request(const Request& request, const Arena& arena);
 
 // Nothing for text that is no such message.
+// A worker says this now and then while its target compiles. Its reply comes later.
+bool is_compiling_note(const std::string& text);
 std::optional<Reply> python_reply(const std::string& text);
 std::optional<Greeting> python_greeting(const std::string& text);
 

@@ -109,8 +109,8 @@ pid_t spawn_worker(const Launch& launch, const WorkerFiles& files, bool is_timed
   const Strings arguments =
       python == nullptr
           ? Strings{"opjury", kWorkerCommand, launch.is_oracle ? "oracle" : "target", launch.name}
-          : Strings{python->interpreter, "-u", data_folder() / "python" / "worker.py",
-                    python->script, is_timed ? "timed" : "judged"};
+          : Strings{python->interpreter, "-u",           python_package() / "launch.py",
+                    "worker.process",    python->script, is_timed ? "timed" : "judged"};
   return spawn_program(launch, arguments, table, is_timed, POSIX_SPAWN_SETPGROUP);
 }
 
@@ -120,7 +120,7 @@ int run_python_script(const Launch& launch, const Strings& arguments, const std:
   check_system_call(
       pwrite(table[STDIN_FILENO].get(), input.data(), input.size(), 0) == std::ssize(input),
       "pass input to Python");
-  Strings words{launch.python()->interpreter};
+  Strings words{launch.python()->interpreter, python_package() / "launch.py"};
   words.insert(words.end(), arguments.begin(), arguments.end());
   const int status = wait_for(spawn_program(launch, words, table, true, 0));
   return WIFEXITED(status) ? WEXITSTATUS(status) : 1;

@@ -16,6 +16,9 @@ struct PythonTarget {
   std::string interpreter;
   std::string script;
   std::string option{};  // what follows the `@` in a ready-made one's name
+  // A socket on which a running interpreter starts the workers. `script` then says which function
+  // of a check they serve.
+  std::optional<int> host{};
 };
 
 // For a target that exists only in this process: the worker is a fork that calls this.
@@ -42,8 +45,8 @@ struct WorkerFiles {
 // crash. Throws BadInput where a Python target has no interpreter.
 pid_t spawn_worker(const Launch& launch, const WorkerFiles& files, bool is_timed);
 
-// Runs one of opjury's Python scripts for a ready-made target, with `input` as its standard input.
-// Gives its exit status.
+// Runs the module of opjury's package that `arguments` starts with, on `input`. Gives its exit
+// status.
 int run_python_script(const Launch& launch, const std::vector<std::string>& arguments,
                       const std::string& input);
 

@@ -1,0 +1,74 @@
+"""The two entry points. docs/python.md describes them in full."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from .errors import Error
+
+Function = Callable[..., Any]
+
+
+def _need_torch() -> None:
+    if importlib.util.find_spec("torch") is None:
+        raise Error("references are written in PyTorch; install it with: pip install torch")
+
+
+def check(
+    kernel: Function,
+    reference: Function,
+    inputs: Mapping[str, Any],
+    *,
+    sizes: Mapping[str, Iterable[int] | int] | None = None,
+    where: Callable[..., bool] | None = None,
+    dtypes: Any = ("f32",),
+    layouts: str = "strided",
+    grad: bool | str | Iterable[str] = False,
+    mutates: str | Iterable[str] = (),
+    special: bool = False,
+    precision: str = "default",
+    device: Any = "cpu",
+    time: float | str | None = None,
+    cases: int | None = None,
+    seed: int | None = None,
+    timeout: float | str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    known: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    draws_per_shape: int | None = None,
+    **unknown: Any,
+) -> dict[str, Any]:
+    """Fuzzes `kernel` against `reference`, and returns the report.
+
+    Both get `inputs` by position. Each is declared by a shape such as `"... D"`, a list of plain
+    values, `tensor`, `distinct`, `offsets` or `size`.
+
+    Raises `Divergence` with the first finding, shrunk, and `Error` if nothing could be judged.
+    """
+    __tracebackhide__ = True
+    _need_torch()
+    from .checking.declaration import declare, refuse_options
+    from .checking.run import run_check
+
+    refuse_options(unknown, check.__kwdefaults__ or {})
+    options = {"layouts": layouts, "special": special, "precision": precision, "device": device}
+    declared = declare(kernel, reference, inputs, sizes, where, dtypes, grad, mutates, **options)
+    flags = {"time": time, "cases": cases, "seed": seed, "timeout": timeout, "known": known}
+    return run_check(declared, {**flags, "jobs": jobs, "draws-per-shape": draws_per_shape}, out)
+
+
+def assert_close(
+    got: Any, reference: Function, /, *args: Any, precision: str = "default", **kwargs: Any
+) -> None:
+    """Judges `got` against `reference(*args, **kwargs)`, on just these inputs.
+
+    Raises `Divergence` if it is wrong, and `Error` if it could not be judged.
+    """
+    __tracebackhide__ = True
+    _need_torch()
+    from .one_call import judge_call
+
+    judge_call(got, reference, args, kwargs, precision)

@@ -1,0 +1,1 @@
+"""`opjury.check`: what the caller declares, and the workers for its two functions."""

@@ -1,0 +1,104 @@
+"""Answers the harness's requests with a check's kernel."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from ..worker.arena import Arena
+from ..worker.channel import Message
+from ..worker.server import hand_back
+from ..worker.tensors import DeviceFault, MalformedAnswer
+from ..worker.torch_tensors import DTYPES, TorchTensors
+from .arguments import Choices, arguments_of, seeds_in
+from .calling import as_tensors, run_call
+
+# What PyTorch's allocator gives on the CPU.
+ALIGNMENT = 64
+
+
+def _dense_form(tensor: Any) -> Any:
+    return torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device).copy_(tensor)
+
+
+def _is_unusual(tensor: Any) -> bool:
+    dense = torch.empty(tensor.shape, device="meta")
+    return bool(tensor.stride() != dense.stride() or tensor.data_ptr() % ALIGNMENT)
+
+
+def _keep_compiling() -> None:
+    """After a few shapes `torch.compile` would run the eager code, and that would be judged."""
+    if config := sys.modules.get("torch._dynamo.config"):
+        for name in ("cache_size_limit", "accumulated_cache_size_limit"):
+            setattr(config, name, 1 << 20)
+
+
+def _poison_free_memory(places: list[Message], device: str) -> None:
+    """The allocator hands these blocks out next, so an unwritten output is not the last one."""
+    sizes = [torch.Size(p["shape"]).numel() * DTYPES[p["dtype"]].itemsize for p in places]
+    blocks = [torch.full((size,), 0xFF, dtype=torch.uint8, device=device) for size in 2 * sizes]
+    blocks.clear()
+
+
+class KernelWorker:
+    def __init__(self, kernel: Callable[..., Any], choices: Choices, arena: Arena) -> None:
+        self.greeting = {"takes_checks": True, "version": f"with PyTorch {torch.__version__}"}
+        self._kernel, self._choices, self._arena = kernel, choices, arena
+
+    def _checked_kernel(self, *arguments: Any) -> list[Any]:
+        result = self._kernel(*arguments)
+        try:
+            return as_tensors(result)
+        except (TypeError, BufferError) as error:
+            raise MalformedAnswer(f"an answer that cannot be read: {error}") from error
+
+    def _call(self, check: Message, attrs: Message, tensors: list[Any]) -> list[Any]:
+        seeds = seeds_in(attrs, tensors)
+
+        def seeds_for(outputs: list[Any]) -> dict[int, Any] | None:
+            fit = all(i < len(outputs) and outputs[i].shape == s.shape for i, s in seeds.items())
+            return seeds if fit else None
+
+        arguments = arguments_of(check["inputs"], attrs, tensors, self._choices)
+        return run_call(self._checked_kernel, check["inputs"], arguments, seeds_for)
+
+    def _takes_dense_form(self, check: Message, attrs: Message, tensors: list[Any]) -> bool:
+        try:
+            self._call(check, attrs, [_dense_form(tensor) for tensor in tensors])
+        except NotImplementedError:
+            raise
+        except Exception:
+            return False
+        return True
+
+    def answer(self, request: Message) -> Message:
+        check, attrs = json.loads(request["check"]), request["attrs"]
+        device = check["device"]
+        if torch.get_num_threads() != request["threads"]:
+            torch.set_num_threads(request["threads"])
+        _keep_compiling()
+        memory = TorchTensors(self._arena.memory(request["arena"]), device)
+        tensors = [memory.view(place).detach() for place in request["inputs"]]
+        if device != "cpu":
+            torch.cuda.set_device(tensors[0].device)
+            _poison_free_memory(request["returns"], device)
+        try:
+            try:
+                results = self._call(check, attrs, tensors)
+            finally:
+                memory.wait()
+                memory.write_back()
+        except (NotImplementedError, DeviceFault, MalformedAnswer, MemoryError):
+            raise
+        except Exception as error:
+            if any(map(_is_unusual, tensors)) and self._takes_dense_form(check, attrs, tensors):
+                refusal = f"it takes only dense, aligned inputs ({type(error).__name__})"
+                raise NotImplementedError(refusal) from error
+            raise
+        places = request["returns"] + [None] * len(results)
+        outputs = [hand_back(memory, result, place) for result, place in zip(results, places)]
+        return {"outputs": [{**output, "slot": slot} for slot, output in enumerate(outputs)]}

@@ -1,0 +1,81 @@
+"""Takes functions to another interpreter: by name where it can import them, and else whole."""
+
+from __future__ import annotations
+
+import importlib.machinery
+import inspect
+import io
+import linecache
+import pickle
+import sys
+from types import FunctionType
+from typing import Any
+
+import cloudpickle
+import torch
+
+
+def can_be_imported(module: str) -> bool:
+    top = module.partition(".")[0]
+    return top != "__main__" and importlib.machinery.PathFinder.find_spec(top) is not None
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, to_cpu: bool) -> None:
+        super().__init__(file)
+        self._to_cpu = to_cpu
+
+    def reducer_override(self, value: Any) -> Any:
+        if self._to_cpu and type(value) is torch.Tensor and value.device.type != "cpu":
+            return value.detach().cpu().__reduce_ex__(self.proto)
+        if type(value).__module__.startswith("triton.") and hasattr(value, "fn"):
+            return self._triton_kernel(value)
+        if isinstance(value, FunctionType):
+            return self._function(value)
+        return super().reducer_override(value)
+
+    def _triton_kernel(self, kernel: Any) -> Any:
+        """What it has compiled stays behind."""
+        source = kernel
+        while hasattr(source, "fn"):
+            source = source.fn
+        module = sys.modules.get(source.__module__)
+        if can_be_imported(source.__module__) and getattr(module, source.__name__, None) is kernel:
+            return getattr, (module, source.__name__)
+        return (type(kernel), (kernel.fn,)) if kernel.fn is source else NotImplemented
+
+    def _function(self, function: FunctionType) -> Any:
+        module = sys.modules.get(function.__module__)
+        # pytest can import a test file under a name that no path leads to.
+        if getattr(module, "__file__", None) and "test" in function.__module__:
+            if not can_be_imported(function.__module__):
+                cloudpickle.register_pickle_by_value(module)
+        reduced = super().reducer_override(function)
+        if reduced is NotImplemented or not hasattr(function, "_torchdynamo_orig_callable"):
+            return reduced
+        # Of torch.compile, whose context holds its options.
+        context = inspect.getclosurevars(function).nonlocals.get("self")
+        return (context, (function._torchdynamo_orig_callable,)) if callable(context) else reduced
+
+
+def pickled(value: Any, to_cpu: bool = False) -> bytes:
+    """Raises PicklingError."""
+    file = io.BytesIO()
+    try:
+        _Pickler(file, to_cpu).dump(value)
+    except Exception as error:
+        raise pickle.PicklingError(f"pickling failed with {error!r}") from error
+    # Triton reads a kernel's source, which a notebook keeps only here.
+    sources = {
+        name: entry
+        for name, entry in list(linecache.cache.items())
+        if len(entry) == 4 and entry[1] is None and name.encode(errors="replace") in file.getvalue()
+    }
+    return pickle.dumps((sys.path, sources, file.getvalue()))
+
+
+def unpickled(data: bytes) -> Any:
+    path, sources, body = pickle.loads(data)
+    sys.path[:] = dict.fromkeys([*path, *sys.path])
+    linecache.cache.update(sources)
+    return pickle.loads(body)

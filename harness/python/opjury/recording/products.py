@@ -1,0 +1,73 @@
+"""Rules for products of matrices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from .rules import composite, in_accumulator, primitive
+from .trace import Trace
+
+# As in the engine's measure of work.
+MULTIPLICATIONS_PER_WORK = 16
+
+
+@primitive("mm", "bmm", "_int_mm")
+def _product(trace: Trace, func: Any, a: Any, b: Any, *out_dtype: Any) -> Any:
+    shape = [*a.shape[:-1], b.shape[-1]]
+    count = torch.Size(shape).numel()
+    trace.afford(max(count, a.numel(), b.numel()), count * a.shape[-1] / MULTIPLICATIONS_PER_WORK)
+    result = func(a, b, *out_dtype)
+    batched = [tensor if a.dim() == 3 else tensor[None] for tensor in (result, a, b)]
+    trace.emit("matmul", batched[0], [trace.node(factor) for factor in batched[1:]])
+    return result
+
+
+@composite("mv")
+def _times_vector(matrix: Any, vector: Any) -> Any:
+    return torch.mm(matrix, vector[:, None]).view(-1)
+
+
+@composite("dot", "vdot")
+def _dot(a: Any, b: Any) -> Any:
+    return torch.mm(a[None], b[:, None]).view(())
+
+
+def _with_addend(product: Any, addend: Any, beta: Any, alpha: Any) -> Any:
+    product = product if alpha == 1 else product * alpha
+    # With a beta of 0, even a NaN in the addend is left out.
+    return product if beta == 0 else product + (addend if beta == 1 else addend * beta)
+
+
+@composite("addmm", "baddbmm", "addmv")
+@in_accumulator
+def _added(addend: Any, a: Any, b: Any, beta: Any = 1, alpha: Any = 1) -> Any:
+    multiply = {1: torch.mv, 2: torch.mm, 3: torch.bmm}[b.dim()]
+    return _with_addend(multiply(a, b), addend, beta, alpha)
+
+
+@composite("addbmm")
+def _summed(addend: Any, a: Any, b: Any, beta: Any = 1, alpha: Any = 1) -> Any:
+    # PyTorch rounds after each item of the batch.
+    total = _with_addend(a.new_zeros(a.shape[1], b.shape[2]), addend, beta, 1)
+    for left, right in zip(a, b):
+        total = torch.addmm(total, left, right, alpha=alpha)
+    return total
+
+
+@composite("_scaled_mm")
+def _scaled(
+    a: Any,
+    b: Any,
+    scale_a: Any,
+    scale_b: Any,
+    bias: Any = None,
+    scale_result: Any = None,
+    out_dtype: Any = None,
+    use_fast_accum: bool = False,
+) -> Any:
+    if scale_result is not None:
+        return NotImplemented
+    product = torch.mm(a.float(), b.float()) * scale_a * scale_b
+    return (product if bias is None else product + bias).to(out_dtype or a.dtype)

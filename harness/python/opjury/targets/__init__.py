@@ -1,0 +1,1 @@
+"""The ready-made Python targets, and the scripts that reproduce their findings."""

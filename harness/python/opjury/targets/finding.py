@@ -1,0 +1,80 @@
+"""What `opjury export` says of a finding. Only checked words and numbers leave here as code."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from opjury.targets.case_call import EVERY_DTYPE, Call, Spec
+from opjury.targets.script_numbers import flat_numbers, stored_values
+from opjury.targets.script_tensors import Placement
+
+_KINDS = (
+    "crash",
+    "timeout",
+    "out_of_bounds",
+    "accepted_invalid",
+    "rejected_valid",
+    "wrong_shape",
+    "input_modified",
+    "unwritten_output",
+    "wrong_value",
+    "nondeterministic",
+)
+_MARGIN = 64
+
+
+def _one_of(choices: tuple[str, ...], word: object) -> str:
+    if word not in choices:
+        raise ValueError(f"{word!r} is none of {', '.join(choices)}")
+    return str(word)
+
+
+def _integers(entries: Any) -> Any:
+    return None if entries is None else [None if n is None else int(n) for n in entries]
+
+
+def _spec(tensor: Mapping[str, Any]) -> Spec:
+    dtype = _one_of(EVERY_DTYPE, tensor["dtype"])
+    return Spec(dtype, _integers(tensor["shape"]), _integers(tensor.get("strides")))
+
+
+class Finding:
+    def __init__(self, json: Mapping[str, Any]) -> None:
+        self._case = case = json["case"]
+        self._bounds = json.get("bounds")
+        self._execution = case.get("execution", {})
+        self.id = str(json.get("id", ""))
+        self.name = str(case.get("name", ""))
+        self.message = str(json.get("message", ""))
+        self.kind = _one_of(_KINDS, json["kind"])
+        self.variant = str(json.get("variant") or "")
+        self.in_inference = bool(json.get("in_inference"))
+        self.threads = int(self._execution.get("threads", 1))
+        self.call = Call(case["op"], case.get("attrs", {}), [_spec(x) for x in case["inputs"]])
+        self.out_strides = [_integers(buffer["strides"]) for buffer in case.get("out") or ()]
+        error = case["expect"].get("error")
+        self.must_be_rejected = error is True or (error == "run" and not self.in_inference)
+        self.outputs = [_spec(y) for y in case["expect"].get("outputs", ())]
+
+    @property
+    def placement(self) -> Placement:
+        if self.kind == "out_of_bounds":
+            return Placement(margin=_MARGIN)
+        if self.kind == "crash" and "signal 11" in self.message and self.variant != "cuda":
+            guard = _one_of(("end", "start"), self._execution.get("guard", "end"))
+            return Placement(guard=guard, guard_gap=int(self._execution.get("offset", 0)))
+        return Placement()
+
+    def input_values(self, index: int) -> list[Any]:
+        return stored_values(self.call.inputs[index].dtype, self._case["inputs"][index]["data"])
+
+    def expected_values(self, index: int) -> list[float]:
+        data = self._case["expect"]["outputs"][index]["data"]
+        return flat_numbers(self.outputs[index].dtype, data)
+
+    def bounds(self, index: int) -> list[float]:
+        """NaN where an element has no single right value."""
+        if self._bounds is None:
+            raise ValueError("the finding has no bounds")
+        return [float("nan" if bound is None else bound) for bound in self._bounds[index]]

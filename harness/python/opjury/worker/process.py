@@ -1,0 +1,47 @@
+"""The process that runs a Python target: `launch.py worker.process TARGET judged|timed`."""
+
+import sys
+
+from . import rewriting
+from .channel import Channel
+from .fork_server import become_worker
+
+# Where the harness puts them.
+SOCKET_FD, ARENA_FD = 3, 4
+
+
+def main() -> None:
+    try:
+        import numpy.random
+    except ImportError as error:
+        become_worker(SOCKET_FD)
+        Channel(SOCKET_FD).send(
+            {
+                "error": f"{sys.executable} cannot import NumPy ({error}); install it with "
+                f"`{sys.executable} -m pip install numpy`, or name another one with --python"
+            }
+        )
+        return
+    from .arena import Arena
+    from .declaration import load_module
+    from .numpy_tensors import poison_empty_arrays
+    from .server import Answerer, Server, serve
+
+    # Targets may import it under its first name.
+    sys.modules["opjury_worker"] = sys.modules["opjury.worker"]
+    sys.modules["opjury_worker.rewriting"] = rewriting
+    target, is_timed = sys.argv[1], sys.argv[2] == "timed"
+
+    def load() -> Answerer:
+        if not target.lower().endswith(".py"):
+            from ..checking.saved_kernel import load_saved_kernel
+
+            return load_saved_kernel(target, Arena(ARENA_FD))
+        if not is_timed:
+            poison_empty_arrays()
+        return Server(load_module(target), Arena(ARENA_FD))
+
+    # The target is imported after the fork, so each worker has its own state and threads.
+    become_worker(SOCKET_FD)
+    numpy.random.seed()
+    serve(Channel(SOCKET_FD), load)

@@ -1,0 +1,139 @@
+// Products of matrices, [batch, M, K] by [batch, K, N].
+
+#include <Eigen/Core>
+
+#include "oracles/balls/arithmetic.h"
+#include "oracles/balls/primitive.h"
+
+namespace opjury::balls {
+namespace {
+
+using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+// An operand may be cut, not rounded, to 11 bits.
+constexpr double kTf32Cut = 0x1p-10;
+
+// One matrix of an operand, as a kernel may have it. What is not a finite ball is 0 in the two
+// matrices.
+class Factor {
+ public:
+  Factor(const Application& call, const Balls& operand) : call_(call), operand_(operand) {
+    if (may_be_narrowed(operand)) narrow_ = call.narrow;
+    mids.resize(operand.shape[1], operand.shape[2]);
+    radii.resize(operand.shape[1], operand.shape[2]);
+  }
+
+  Ball at(int64_t row, int64_t column) const {
+    const Dims& strides = operand_.strides;
+    Ball ball = operand_.data()[item_ * strides[0] + row * strides[1] + column * strides[2]];
+    if (narrow_) {
+      if (ball.is_finite() && ball.largest() > float_format(*narrow_).largest) return unjudged();
+      ball = stored_as(*narrow_, ball);
+    }
+    const bool is_cut = call_.takes_tf32 && call_.rounding.dtype == DType::f32 &&
+                        ball.is_finite() &&
+                        !(ball.is_exact() && round_to(DType::f16, ball.mid) == ball.mid);
+    if (is_cut) ball.radius += kTf32Cut * ball.largest();
+    return ball;
+  }
+
+  void load(int64_t item) {
+    item_ = item;
+    is_exact = is_whole = true;
+    odd_rows.assign(mids.rows(), false);
+    odd_columns.assign(mids.cols(), false);
+    for (int64_t row = 0; row < mids.rows(); ++row) {
+      for (int64_t column = 0; column < mids.cols(); ++column) {
+        Ball ball = at(row, column);
+        if (!ball.is_finite()) {
+          odd_rows[row] = odd_columns[column] = true;
+          ball = {};
+        }
+        mids(row, column) = ball.mid;
+        radii(row, column) = ball.radius;
+        is_exact = is_exact && ball.is_exact();
+        is_whole = is_whole && is_exact && std::trunc(ball.mid) == ball.mid;
+      }
+    }
+  }
+
+  Matrix mids;
+  Matrix radii;
+  // Those with an element that is not a finite ball.
+  std::vector<bool> odd_rows;
+  std::vector<bool> odd_columns;
+  bool is_exact = true;
+  bool is_whole = true;
+
+ private:
+  const Application& call_;
+  const Balls& operand_;
+  std::optional<DType> narrow_;
+  int64_t item_ = 0;
+};
+
+// Of a sum with a term that is NaN, infinite or not judged.
+Ball odd_sum(const Rounding& rounding, const Factor& a, const Factor& b, int64_t row,
+             int64_t column) {
+  Ball sum;
+  for (int64_t k = 0; k < a.mids.cols() && sum.is_judged(); ++k) {
+    const Ball term = multiplied(rounding, a.at(row, k), b.at(k, column));
+    if (!term.is_finite()) sum = beyond_numbers(sum.mid + term.mid, sum, term);
+  }
+  return sum;
+}
+
+Balls matmul(Application& call) {
+  const Dims& left = call.operands[0].shape;
+  const Dims& right = call.operands[1].shape;
+  require(left.size() == 3 && right.size() == 3 && left[0] == right[0] && left[2] == right[1],
+          "the operands are batches of matrices that fit");
+  const Rounding& rounding = call.rounding;
+  const auto terms = static_cast<double>(left[2]);
+  // Tensor cores cut their sums, which doubles the error of each step.
+  const double summing = rounding.gamma((call.takes_tf32 ? 2 * terms : terms) + 4);
+  // A backward pass may get a product another way, from values that were stored in 16 bits.
+  const double stored = call.is_backward && call.narrow ? float_format(*call.narrow).roundoff : 0;
+  const double gamma = rounding.stored ? summing + stored : 0;
+
+  Balls result(call.step.dtype, {left[0], left[1], right[2]});
+  Ball* next = result.data();
+  Factor a(call, call.operands[0]);
+  Factor b(call, call.operands[1]);
+  Matrix sums;
+  Matrix errors;
+  for (int64_t item = 0; item < left[0]; ++item) {
+    a.load(item);
+    b.load(item);
+    sums.noalias() = a.mids * b.mids;
+    a.mids = a.mids.cwiseAbs();
+    a.radii = gamma * a.mids + (1 + gamma) * a.radii;
+    b.mids = b.mids.cwiseAbs() + b.radii;
+    errors.noalias() = a.radii * b.mids;
+    if (!b.is_exact) errors.noalias() += a.mids * b.radii;
+    const bool may_be_exact = a.is_whole && b.is_whole && !rounding.may_be_regrouped && stored == 0;
+    for (int64_t row = 0; row < left[1]; ++row) {
+      for (int64_t column = 0; column < right[2]; ++column, ++next) {
+        const Ball sum{sums(row, column), errors(row, column)};
+        const double magnitude = gamma > 0 ? sum.radius / gamma : 0;
+        if (a.odd_rows[row] || b.odd_columns[column]) {
+          *next = odd_sum(rounding.in_accumulator(), a, b, row, column);
+        } else if (sum.is_exact() ||
+                   (may_be_exact && magnitude * rounding.accumulator.roundoff < 1)) {
+          *next = rounding.kept({sum.mid});
+        } else if (magnitude > rounding.accumulator.largest) {
+          *next = unjudged(sum.mid);
+        } else {
+          *next = rounding.rounded(sum.mid, sum.radius + terms * rounding.accumulator.smallest);
+        }
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Primitives product_primitives() { return {{"matmul", Primitive::product, 2, matmul, 2}}; }
+
+}  // namespace opjury::balls
