@@ -44,7 +44,7 @@ function(opjury_export target name)
     add_library(opjury::${name} ALIAS ${target})
   endif()
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS ${target} EXPORT opjury-targets)
+  install(TARGETS ${target} EXPORT opjury-targets RUNTIME COMPONENT program)
 endfunction()
 
 # opjury_test(NAME SOURCES ... LIBRARIES ...)

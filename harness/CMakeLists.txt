@@ -8,6 +8,12 @@ cmake_path(SET data_in_build NORMALIZE ${PROJECT_BINARY_DIR}/bin/${data_from_pro
 file(MAKE_DIRECTORY ${data_in_build})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/corpus ${data_in_build}/corpus SYMBOLIC)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/python ${data_in_build}/python SYMBOLIC)
+# A wheel has the program inside the Python package, and not beside it.
+set(package_from_program ${data_from_program}/python/opjury)
+if(SKBUILD)
+  set(package_from_program ../..)
+endif()
+configure_file(support/layout.h.in ${PROJECT_BINARY_DIR}/generated/harness/support/layout.h)
 configure_file(support/version.h.in ${PROJECT_BINARY_DIR}/generated/harness/support/version.h)
 
 # Every build looks the commit up. So does configuring, for the linters.
@@ -65,12 +71,13 @@ target_link_options(opjury_judge PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-n
 set_target_properties(opjury_judge PROPERTIES
   CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/opjury)
 add_dependencies(opjury opjury_judge)
-install(TARGETS opjury_judge DESTINATION lib/opjury)
+install(TARGETS opjury_judge DESTINATION lib/opjury COMPONENT program)
 
 install(DIRECTORY include/opjury TYPE INCLUDE)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/corpus python ${data_in_build}/schemas
-  DESTINATION ${CMAKE_INSTALL_DATADIR}/opjury
-  PATTERN __pycache__ EXCLUDE PATTERN "test_*.py" EXCLUDE PATTERN conftest.py EXCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/corpus ${data_in_build}/schemas
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/opjury COMPONENT program)
+install(DIRECTORY python/opjury DESTINATION ${CMAKE_INSTALL_DATADIR}/opjury/python
+  PATTERN __pycache__ EXCLUDE)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER tests EXCLUDE REGEX added_operator)

@@ -96,14 +96,23 @@ const std::byte* first_disturbance(const Region& region, const TensorSpec& spec,
   return nullptr;
 }
 
+// Of the outputs that PyTorch allocates, whose fresh memory is all 0x7F. That is a value too, and a
+// common one in a single byte.
+bool is_fresh_memory(std::span<const std::byte> element, double expected) {
+  return element.size() > 1 && std::abs(expected) < 1e9 &&
+         std::ranges::count(element, std::byte{0x7F}) == std::ssize(element);
+}
+
 // An integer's poison is also a value, so it counts only where that value is wrong.
 std::optional<Failure> find_unwritten(size_t output, const Tensor& tensor, const Values& actual,
-                                      const Reference& reference) {
+                                      const Problem& problem) {
+  const Reference& reference = *problem.reference;
+  const bool is_from_torch = operator_of(problem.test).check != nullptr;
   const bool are_integers = is_integer(actual.dtype);
   const ReferenceOutput& expected = reference.outputs[output];
-  if (are_integers
-          ? actual.integers == expected.values.integers
-          : std::ranges::none_of(actual.reals, [](double value) { return std::isnan(value); })) {
+  if (are_integers ? actual.integers == expected.values.integers
+                   : std::ranges::none_of(actual.reals,
+                                          [](double value) { return !(std::abs(value) < 3e38); })) {
     return std::nullopt;
   }
   const int64_t size = size_of(actual.dtype);
@@ -112,7 +121,9 @@ std::optional<Failure> find_unwritten(size_t output, const Tensor& tensor, const
   int64_t unwritten = 0;
   for_each_offset(tensor.shape(), tensor.strides(), [&](int64_t offset) {
     ++element;
-    if (!is_poisoned({tensor.bytes() + offset * size, static_cast<size_t>(size)}, actual.dtype))
+    const std::span bytes(tensor.bytes() + offset * size, size);
+    if (!(is_from_torch ? is_fresh_memory(bytes, expected.values.number(element))
+                        : is_poisoned(bytes, actual.dtype)))
       return;
     const Bound bound = expected.bound(element * actual.parts());
     if (are_integers && is_within(expected.values.integers[element], actual.integers[element],
@@ -259,7 +270,7 @@ std::optional<Failure> GuardedTensors::collect_outputs(std::span<const ReturnedO
     if (!placed) return Failure{Kind::crash, fmt::format("output {} could not be handed back", i)};
     const Tensor tensor = tensor_in(placed->region, placed->spec);
     values.push_back(read_values(tensor));
-    keep_first_kind(failure, find_unwritten(i, tensor, values.back(), *problem_.reference));
+    keep_first_kind(failure, find_unwritten(i, tensor, values.back(), problem_));
   }
   return failure;
 }

@@ -48,8 +48,11 @@ Ball raised(const Rounding& rounding, Ball base, Ball exponent) {
   }
   // It may be exp2(y * log2(x)), whose logarithm errs by ULPs of 1 too.
   const double steps = 8 + 4 * exponent.largest() * (1 + std::abs(std::log(base.largest())));
-  return rounding.rounded(power, spread + rounding.gamma(steps) * (std::abs(power) + spread) +
-                                     rounding.accumulator.smallest_normal);
+  // PyTorch takes a small whole power as products, and rounds after each.
+  return rounding.rounded(
+      power, spread +
+                 (rounding.gamma(steps) + rounding.stored->roundoff) * (std::abs(power) + spread) +
+                 rounding.accumulator.smallest_normal);
 }
 
 Ball angle(const Rounding& rounding, Ball y, Ball x) {
@@ -90,13 +93,13 @@ Balls absolute(Application& call) {
 }  // namespace
 
 Primitives arithmetic_primitives() {
-  return {{"add", Primitive::arithmetic, 2, binary<added>},
-          {"sub", Primitive::arithmetic, 2, binary<subtracted>},
-          {"mul", Primitive::arithmetic, 2, binary<multiplied>},
-          {"div", Primitive::arithmetic, 2, binary<divided>},
+  return {{"add", Primitive::arithmetic, 2, binary<added>, 1, true},
+          {"sub", Primitive::arithmetic, 2, binary<subtracted>, 1, true},
+          {"mul", Primitive::arithmetic, 2, binary<multiplied>, 1, true},
+          {"div", Primitive::arithmetic, 2, binary<divided>, 1, true},
           {"pow", Primitive::arithmetic, 2, binary<raised>, 8},
           {"atan2", Primitive::arithmetic, 2, binary<angle>, 4},
-          {"neg", Primitive::decision, 1, negate},
+          {"neg", Primitive::decision, 1, negate, 1, true},
           {"abs", Primitive::decision, 1, absolute}};
 }
 

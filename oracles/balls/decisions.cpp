@@ -73,7 +73,7 @@ Primitives decision_primitives() {
           {"ne", Primitive::decision, 2, compare<std::not_equal_to<>>},
           {"isnan", Primitive::decision, 1, is_nan},
           {"signbit", Primitive::decision, 1, sign_bit},
-          {"where", Primitive::decision, 3, choose},
+          {"where", Primitive::decision, 3, choose, 1, true},
           {"maximum", Primitive::decision, 2, extreme<larger>},
           {"minimum", Primitive::decision, 2, extreme<smaller>},
           {"floor", Primitive::decision, 1, to_whole<::floor>},

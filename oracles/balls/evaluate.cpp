@@ -12,19 +12,29 @@ struct Uses {
   int64_t last = -1;
   bool in_arithmetic = false;
   bool outside_softmax = false;
+  // Before the next product of matrices, if there is one.
+  bool in_product = false;
+  bool in_nonlinear_step = false;
+
+  // (Q K^T) V may be Q (K^T V), as linear attention has it.
+  bool may_be_reassociated() const { return in_product && !in_nonlinear_step; }
 };
 
 std::vector<Uses> uses_in(const Program& program) {
   std::vector<Uses> uses(program.steps.size());
   for (int64_t output : program.outputs) uses[output].outside_softmax = true;
   for (int64_t i = std::ssize(uses) - 1; i >= 0; --i) {
-    const Primitive::Kind kind = program.steps[i].primitive->kind;
+    const Primitive& primitive = *program.steps[i].primitive;
+    const Primitive::Kind kind = primitive.kind;
     for (int64_t operand : program.steps[i].operands) {
       Uses& use = uses[operand];
       use.last = std::max(use.last, i);
       use.in_arithmetic |= kind >= Primitive::arithmetic || uses[i].in_arithmetic;
       use.outside_softmax |=
           kind <= Primitive::decision ? uses[i].outside_softmax : kind != Primitive::softmax;
+      use.in_product |= kind == Primitive::product || uses[i].in_product;
+      use.in_nonlinear_step |=
+          kind != Primitive::product && (!primitive.is_linear || uses[i].in_nonlinear_step);
     }
   }
   return uses;
@@ -98,7 +108,7 @@ class Evaluation {
                      rounding_for(at),
                      inputs_,
                      narrow_,
-                     at >= program_.backward,
+                     at >= program_.backward || uses_[at].may_be_reassociated(),
                      leeway_ == Leeway::tf32};
     for (int64_t operand : step.operands) {
       call.operands.push_back(values_[operand]);

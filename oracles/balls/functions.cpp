@@ -14,6 +14,8 @@ struct Budget {
   double of_one = 0;
   // For an argument that is scaled or reduced first, as in exp2(x * log2e).
   double of_argument = 0;
+  // It is two steps in PyTorch, each rounded to the result's dtype.
+  bool rounds_twice = false;
 };
 
 struct Function {
@@ -86,7 +88,7 @@ constexpr Budget kLogarithm{8, 6};
 
 constexpr Function kFunctions[] = {
     {"sqrt", [](double x) { return std::sqrt(x); }, {4}, 0},
-    {"rsqrt", [](double x) { return 1 / std::sqrt(x); }, {6}, 0},
+    {"rsqrt", [](double x) { return 1 / std::sqrt(x); }, {6, 0, 0, true}, 0},
     {"exp", [](double x) { return std::exp(x); }, kScaled},
     {"exp2", [](double x) { return std::exp2(x); }, kScaled},
     {"expm1", [](double x) { return std::expm1(x); }, kScaledNearOne},
@@ -131,6 +133,7 @@ Ball image(const Function& function, const Rounding& rounding, Ball x) {
   if (x.low() < function.least || x.high() > function.most) return unjudged(value);
   if (!x.is_exact())
     change = function.change != nullptr ? function.change(x) : change_at_ends(function.value, x);
+  if (budget.rounds_twice) change = rounding.rounded(value, change).radius;
   // Vector code clamps its argument where the result would be subnormal.
   return rounding.rounded(
       value, change +

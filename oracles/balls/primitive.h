@@ -15,7 +15,8 @@ struct Application {
   std::span<const Balls> inputs;
   // For matrix products: the format of the call's 16-bit data, unless the class is strict.
   std::optional<DType> narrow;
-  bool is_backward;
+  // A kernel may get this result from other intermediate values, which it kept in 16 bits.
+  bool may_go_another_way;
   bool takes_tf32;
 
   int64_t parameter(size_t index) const {
@@ -69,6 +70,8 @@ struct Primitive {
   Balls (*apply)(Application& call);
   // Beside that of one elementwise operation, for each element of the largest tensor.
   double cost = 1;
+  // It is linear in each operand, as every view and move is too.
+  bool is_linear = kind <= move;
 };
 
 // One family in each file.

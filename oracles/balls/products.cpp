@@ -92,8 +92,10 @@ Balls matmul(Application& call) {
   const auto terms = static_cast<double>(left[2]);
   // Tensor cores cut their sums, which doubles the error of each step.
   const double summing = rounding.gamma((call.takes_tf32 ? 2 * terms : terms) + 4);
-  // A backward pass may get a product another way, from values that were stored in 16 bits.
-  const double stored = call.is_backward && call.narrow ? float_format(*call.narrow).roundoff : 0;
+  const double stored =
+      call.may_go_another_way && call.narrow ? float_format(*call.narrow).roundoff : 0;
+  const double least =
+      stored > 0 ? float_format(*call.narrow).smallest : rounding.accumulator.smallest;
   const double gamma = rounding.stored ? summing + stored : 0;
 
   Balls result(call.step.dtype, {left[0], left[1], right[2]});
@@ -124,7 +126,7 @@ Balls matmul(Application& call) {
         } else if (magnitude > rounding.accumulator.largest) {
           *next = unjudged(sum.mid);
         } else {
-          *next = rounding.rounded(sum.mid, sum.radius + terms * rounding.accumulator.smallest);
+          *next = rounding.rounded(sum.mid, sum.radius + terms * least);
         }
       }
     }

@@ -26,9 +26,10 @@ struct Rounding {
   Ball rounded(double value, double error) const {
     if (!stored) return whole(value, error);
     const Ball ball{value, error + stored->roundoff * (std::abs(value) + error) + stored->smallest};
-    const bool fits = ball.largest() <= stored->largest ||
-                      (may_sink && ball.is_finite() && ball.high() < -stored->largest / 2);
-    return fits ? ball : unjudged(value);
+    if (ball.largest() <= stored->largest) return ball;
+    // It keeps its high end, and reaches so far down that a row in which it counts is not judged.
+    const bool sinks = may_sink && ball.is_finite() && ball.high() < -stored->largest / 2;
+    return sinks ? Ball{value - stored->largest, ball.radius + stored->largest} : unjudged(value);
   }
 
   bool holds(double value) const {

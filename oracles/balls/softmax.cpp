@@ -32,6 +32,8 @@ class Normaliser {
       excess +=
           error <= 1 ? weight * growth(error) : std::exp(logits[i].mid - most_ + error) - weight;
     }
+    // PyTorch keeps the sum in the result's dtype.
+    overflows = rounding.stored && 2 * sum > rounding.stored->largest;
     log_sum = std::log(sum);
     sum_error =
         std::log1p(excess / sum) + rounding.gamma(static_cast<double>(logits.size) + kExpSteps);
@@ -51,6 +53,7 @@ class Normaliser {
 
   // What every element is, where the row has no sum.
   std::optional<Ball> whole_row;
+  bool overflows = false;
   double sum = 0;
   double log_sum = 0;
   double sum_error = 0;
@@ -73,6 +76,7 @@ Ball weight_of(const Rounding& rounding, const Normaliser& row, Ball logit, doub
 
 // PyTorch's own kernel keeps the sum, its logarithm and the shifted logit in the result's dtype.
 Ball log_weight_of(const Rounding& rounding, const Normaliser& row, Ball logit, double /*term*/) {
+  if (row.overflows) return unjudged();
   if (std::isinf(logit.mid)) return logit;
   const double value = row.log_weight(logit);
   const double stored =
@@ -83,8 +87,11 @@ Ball log_weight_of(const Rounding& rounding, const Normaliser& row, Ball logit, 
 
 template <Ball (*kRule)(const Rounding&, const Normaliser&, Ball, double)>
 Balls normalise(Application& call) {
+  // Along any axis but the last, PyTorch stores the exponentials before it divides them.
+  const bool stores_terms = call.parameter(0) + 1 < std::ssize(call.operands[0].shape);
   return call.along_axis(std::nullopt, [&](Line logits, Line result) {
-    const Normaliser row(call.rounding, logits, result);
+    Normaliser row(call.rounding, logits, result);
+    if (stores_terms && call.rounding.stored) row.sum_error += 2 * call.rounding.stored->roundoff;
     for (int64_t i = 0; i < logits.size; ++i)
       result[i] =
           row.whole_row ? *row.whole_row : kRule(call.rounding, row, logits[i], result[i].mid);
@@ -101,9 +108,10 @@ Balls log_sum_exp(Application& call) {
     bool is_masked = true;
     for (int64_t i = 0; is_masked && i < logits.size; ++i)
       is_masked = logits[i].is_exactly(-HUGE_VAL);
-    result[0] = is_masked ? Ball{-HUGE_VAL}
-                          : row.whole_row.value_or(call.rounding.rounded(row.most() + row.log_sum,
-                                                                         row.sum_error + steps));
+    result[0] = is_masked       ? Ball{-HUGE_VAL}
+                : row.overflows ? unjudged()
+                                : row.whole_row.value_or(call.rounding.rounded(
+                                      row.most() + row.log_sum, row.sum_error + steps));
   });
 }
 

@@ -105,7 +105,9 @@ def main() -> int:
                 continue
             budget = {"cases": options.cases} if entry.is_correct else {"time": options.time}
             start = time.monotonic()
-            outcome, text = outcome_of(entry, {**budget, "seed": options.seed, "jobs": options.jobs})
+            outcome, text = outcome_of(
+                entry, {**budget, "seed": options.seed, "jobs": options.jobs}
+            )
             seconds.append(time.monotonic() - start)
             outcomes[outcome] += 1
             print(f"{entry.name:<52} {outcome:<7}{seconds[-1]:6.1f} s  {text}", flush=True)

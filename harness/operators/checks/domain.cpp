@@ -129,13 +129,13 @@ void Domain::draw_offsets(uint64_t seed, size_t input, Values& values) const {
   const int64_t grain = std::array{1, 1, 1, 1, 16, 64}[class_roll(seed, input, 6, 6)];
   const bool has_empties = class_roll(seed, input, 7, 3) == 0;
   Dims& offsets = values.integers;
+  offsets.front() = 0;
   for (size_t i = 1; i < offsets.size(); ++i) {
     const uint64_t bits = extra_bits(seed, input, i);
     const auto offset = static_cast<int64_t>((bits >> 8) % (total + 1));
     offsets[i] = has_empties && bits % 4 == 0 ? offsets[i - 1]
                                               : offset - (total > grain ? offset % grain : 0);
   }
-  offsets.front() = 0;
   offsets.back() = total;
   std::ranges::sort(offsets);
 }

@@ -30,7 +30,9 @@ def _engine() -> Callable[[bytes], bytes]:
 
 
 def _dense(tensor: Any) -> Any:
-    return tensor.detach().cpu().resolve_neg().contiguous()
+    if tensor._is_zerotensor():
+        return torch.zeros(tensor.shape, dtype=tensor.dtype)
+    return tensor.detach().to_dense().cpu().resolve_neg().contiguous()
 
 
 def _described(tensor: Any) -> dict[str, Any]:

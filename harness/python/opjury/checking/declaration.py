@@ -194,7 +194,8 @@ def _name(kernel: Function, reference: Function, check: Json) -> str:
         lines = [code.co_firstlineno for code in places if code and code.co_name == "<lambda>"]
         identity = f"{title} {name_of(reference)} {lines}"
     digest = hashlib.sha256(ascii([identity, json.dumps(check)]).encode()).hexdigest()
-    return f"{re.sub(r'[^A-Za-z0-9_]', '_', title)[:60].lower()}.{digest[:8]}"
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[^A-Za-z0-9_]", "_", title)
+    return f"{words[:60].lower()}.{digest[:8]}"
 
 
 def declare(

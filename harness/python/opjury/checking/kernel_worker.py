@@ -40,7 +40,7 @@ def _keep_compiling() -> None:
 def _poison_free_memory(places: list[Message], device: str) -> None:
     """The allocator hands these blocks out next, so an unwritten output is not the last one."""
     sizes = [torch.Size(p["shape"]).numel() * DTYPES[p["dtype"]].itemsize for p in places]
-    blocks = [torch.full((size,), 0xFF, dtype=torch.uint8, device=device) for size in 2 * sizes]
+    blocks = [torch.full((size,), 0x7F, dtype=torch.uint8, device=device) for size in 2 * sizes]
     blocks.clear()
 
 

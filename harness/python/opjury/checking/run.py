@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -26,6 +27,10 @@ PROGRESS_SECONDS = 10
 WORKER_BYTES = 4 << 30
 # Of a check that takes seconds. More would spend those on starting.
 MOST_QUICK_JOBS = 4
+
+
+# After a crash, Python lists the worker's own frames too, and every extension module.
+_OWN_FRAMES = re.compile(r'\n {11,}File ".*/opjury/checking/.*(\n {11}.*)*')
 
 
 def _memory_limit() -> int:
@@ -123,7 +128,7 @@ def run_check(
         note = _save_kernel(declared, pickle_file)
     if any("known" not in finding for finding in report["findings"]):
         # The summary of the run follows the last blank line.
-        findings_text = result.stdout.rpartition("\n\n")[0]
+        findings_text = _OWN_FRAMES.sub("", result.stdout.rpartition("\n\n")[0])
         raise Divergence(f"{findings_text}\n  report   {report_file}{note}", report["findings"])
     if result.returncode != 0:
         message = result.stderr.replace("opjury: ", "").strip()

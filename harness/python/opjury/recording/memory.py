@@ -83,6 +83,13 @@ def _like(tensor: Any, source: Any, non_blocking: bool = False) -> Any:
     return blank.copy_(source) if isinstance(source, torch.Tensor) else blank.fill_(source)
 
 
+@composite("as_strided_scatter")
+def _with_view_replaced(tensor: Any, source: Any, *geometry: Any) -> Any:
+    result = tensor.clone()
+    result.as_strided(*geometry).copy_(source)
+    return result
+
+
 @primitive("resize_", "resize_as_")
 def _resized(trace: Trace, func: Any, tensor: Any, *args: Any, **kwargs: Any) -> Any:
     size = tensor.untyped_storage().nbytes()

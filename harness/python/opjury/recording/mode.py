@@ -19,13 +19,21 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..errors import Error
-from . import elementwise, indexing, memory, ordering, products, reductions, windows  # noqa: F401
-from .rules import COMPOSITE, PRIMITIVE, Rule
+from . import elementwise, indexing, layers, memory, ordering, products, reductions, windows  # noqa: F401
+from .rules import COMPOSITE, PRIMITIVE, Rule, is_narrow
 from .trace import Trace
 
 # A function that comes back to itself this often has no way down to the primitives.
 MOST_RECURSION = 12
 _UNMARKED_VIEWS = ("_unsafe_view", "lift", "_reshape_alias", "unsafe_split", "_assert_async")
+
+
+# A decomposition computes 16-bit data in f32, but many of PyTorch's kernels round after each step.
+# These do not.
+_ROUNDED_ONCE = frozenset(
+    """silu gelu softplus elu mish hardswish leaky_relu glu native_layer_norm native_group_norm
+    _fused_rms_norm linalg_vector_norm std std_mean silu_backward gelu_backward""".split()
+)
 
 
 def _name(func: Any) -> str:
@@ -103,11 +111,15 @@ class _AtenCalls(TorchDispatchMode):  # type: ignore[misc]
         code, rule = _way_for(func)
         if code is not None and self._depths[func] < MOST_RECURSION:
             self._depths[func] += 1
+            outer = self._trace.stepwise
+            if code is decomposition_table.get(func) and _name(func) not in _ROUNDED_ONCE:
+                self._trace.stepwise = next((x.dtype for x in args if is_narrow(x)), outer)
             try:
                 with self:
                     result = code(*args, **kwargs)
             finally:
                 self._depths[func] -= 1
+                self._trace.stepwise = outer
             if result is not NotImplemented:
                 return result
         result = rule(self._trace, func, *args, **kwargs) if rule else NotImplemented

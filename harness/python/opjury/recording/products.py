@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .rules import composite, in_accumulator, primitive
+from .rules import composite, primitive
 from .trace import Trace
 
 # As in the engine's measure of work.
@@ -40,9 +40,9 @@ def _with_addend(product: Any, addend: Any, beta: Any, alpha: Any) -> Any:
     return product if beta == 0 else product + (addend if beta == 1 else addend * beta)
 
 
-@composite("addmm", "baddbmm", "addmv")
-@in_accumulator
+@composite("addmm", "addmv", "baddbmm")
 def _added(addend: Any, a: Any, b: Any, beta: Any = 1, alpha: Any = 1) -> Any:
+    """PyTorch may round the product first, depending on the layouts."""
     multiply = {1: torch.mv, 2: torch.mm, 3: torch.bmm}[b.dim()]
     return _with_addend(multiply(a, b), addend, beta, alpha)
 
@@ -54,6 +54,31 @@ def _summed(addend: Any, a: Any, b: Any, beta: Any = 1, alpha: Any = 1) -> Any:
     for left, right in zip(a, b):
         total = torch.addmm(total, left, right, alpha=alpha)
     return total
+
+
+@composite("_trilinear")
+def _three_way(*args: Any) -> Any:
+    factors = []
+    for factor, new_axes in zip(args[:3], args[3:6]):
+        for axis in sorted(new_axes):
+            factor = factor.unsqueeze(axis)
+        factors.append(factor)
+    # PyTorch takes two products of matrices, and rounds between them.
+    return (factors[0] * factors[1] * factors[2]).sum(args[6])
+
+
+@composite("_cdist_forward")
+def _distances(a: Any, b: Any, order: float, mode: Any) -> Any:
+    differences = (a[..., :, None, :] - b[..., None, :, :]).abs()
+    if order in (0, torch.inf):
+        return torch.linalg.vector_norm(differences, order, -1)
+    return (differences**order).sum(-1) ** (1 / order)
+
+
+@composite("_pdist_forward")
+def _own_distances(points: Any, order: float = 2) -> Any:
+    first, second = torch.triu_indices(len(points), len(points), 1, device=points.device)
+    return torch.linalg.vector_norm(points[first] - points[second], order, -1)
 
 
 @composite("_scaled_mm")

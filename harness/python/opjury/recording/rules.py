@@ -61,3 +61,9 @@ def axes_of(tensor: Any, dim: Any) -> list[int]:
 
 def positions(count: int, like: Any) -> Any:
     return torch.arange(count, device=like.device)
+
+
+def sum_in_own_dtype(terms: Any) -> Any:
+    """Over the first axis. PyTorch's CPU kernels often add a batch up so, even in 16 bits."""
+    places = torch.zeros(len(terms), dtype=torch.int64, device=terms.device)
+    return terms.new_zeros(1, *terms.shape[1:]).index_add(0, places, terms)[0]

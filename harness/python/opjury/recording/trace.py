@@ -24,6 +24,7 @@ Geometry = tuple[Any, ...]
 STEP_WORK = 2000
 MOST_ELEMENTS = 150_000_000
 _FREE = frozenset(("view", "cast", "number", "write", "scatter"))
+_EXACT = _FREE | {"gather", "where", "neg", "abs", "maximum", "minimum", "max", "min", "sort"}
 # What these give does not depend on the order along their axis.
 _BLIND_TO_ORDER = ("sum", "prod", "max", "min", "logsumexp", "sort", "matmul", "scatter")
 
@@ -68,6 +69,9 @@ class Trace:
     is_for_any_values: bool = True
     # The steps that hold a top-k in an order which PyTorch leaves open.
     unordered: set[Node] = field(default_factory=set)
+    # While this is a 16-bit dtype, f32 arithmetic on such data is rounded to it after each step.
+    stepwise: Any = None
+    _from_narrow: set[Node] = field(default_factory=set)
     _memories: dict[int, _Memory] = field(default_factory=dict)
     _dtypes: list[Any] = field(default_factory=list)
     _inputs: int = 0
@@ -101,7 +105,15 @@ class Trace:
         self._dtypes.append(dtype)
         if not self.unordered.isdisjoint(operands) and not primitive.startswith(_BLIND_TO_ORDER):
             self.unordered.add(len(self.steps) - 1)
-        return len(self.steps) - 1
+        node = len(self.steps) - 1
+        if self.stepwise is None:
+            return node
+        if not any(self._dtypes[i] == self.stepwise or i in self._from_narrow for i in operands):
+            return node
+        self._from_narrow.add(node)
+        if dtype != torch.float32 or primitive in _EXACT:
+            return node
+        return self.step("cast", dtype, shape, [self.step("cast", self.stepwise, shape, [node])])
 
     def number(self, value: Any, dtype: Any, shape: Sequence[int] = ()) -> Node:
         if isinstance(value, complex):

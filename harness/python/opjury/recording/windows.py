@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from .rules import COMPOSITE, Rule, composite, in_accumulator
+from .rules import COMPOSITE, Rule, composite, in_accumulator, is_narrow, sum_in_own_dtype
 
 
 @dataclass
@@ -51,18 +51,18 @@ def _windows(tensor: Any, axes: list[_Axis], padding: float) -> Any:
     return split.permute(order).reshape(*tensor.shape[:first], outputs, taps)
 
 
+def _flat_places(axes: list[_Axis], device: Any) -> Any:
+    """[outputs, taps], counted over all the input's spatial axes. Padding comes after the last."""
+    count = math.prod(axis.size for axis in axes)
+    return _windows(torch.arange(count, device=device).view([a.size for a in axes]), axes, count)
+
+
 def _overlaid(windows: Any, axes: list[_Axis]) -> Any:
-    """The reverse, which adds the taps that meet."""
-    lead = windows.shape[:-2]
-    split = windows.reshape(*lead, *(axis.taps.shape[side] for side in (0, 1) for axis in axes))
-    pairs = [len(lead) + i + side * len(axes) for i in range(len(axes)) for side in (0, 1)]
-    tensor = split.permute(*range(len(lead)), *pairs).reshape(
-        *lead, *(a.taps.numel() for a in axes)
-    )
-    for dim, axis in enumerate(axes, len(lead)):
-        blank = tensor.new_zeros(*tensor.shape[:dim], axis.size + 1, *tensor.shape[dim + 1 :])
-        tensor = blank.index_add(dim, axis.places(), tensor).narrow(dim, 0, axis.size)
-    return tensor.contiguous()
+    """The reverse of `_windows`, which adds the taps that meet."""
+    lead, sizes = windows.shape[:-2], [axis.size for axis in axes]
+    blank = windows.new_zeros(*lead, math.prod(sizes) + 1)
+    sums = blank.index_add(-1, _flat_places(axes, windows.device).reshape(-1), windows.flatten(-2))
+    return sums[..., :-1].reshape(*lead, *sizes).contiguous()
 
 
 class _Convolution:
@@ -119,11 +119,16 @@ class _Convolution:
         return _overlaid(windows.permute(2, 0, 3, 1), self.axes)
 
     def weight_gradient(self, wide: Any, narrow: Any) -> Any:
-        return torch.bmm(self._rows(narrow), self._columns(wide).mT).view(self.weight.shape)
+        if not is_narrow(wide):
+            return torch.bmm(self._rows(narrow), self._columns(wide).mT).view(self.weight.shape)
+        rows, columns = (
+            side.unflatten(2, (len(wide), math.prod(self.narrow_shape))).movedim(2, 0)
+            for side in (self._rows(narrow), self._columns(wide))
+        )
+        return sum_in_own_dtype(rows @ columns.mT).view(self.weight.shape)
 
 
 @composite("convolution")
-@in_accumulator
 def _convolved(tensor: Any, weight: Any, bias: Any, *options: Any) -> Any:
     convolution, is_transposed = _Convolution(tensor, weight, *options), options[3]
     result = convolution.to_wide(tensor) if is_transposed else convolution.to_narrow(tensor)
@@ -131,7 +136,6 @@ def _convolved(tensor: Any, weight: Any, bias: Any, *options: Any) -> Any:
 
 
 @composite("convolution_backward")
-@in_accumulator
 def _convolution_gradients(
     gradient: Any, tensor: Any, weight: Any, bias_sizes: Any, *options: Any
 ) -> Any:
@@ -145,7 +149,7 @@ def _convolution_gradients(
     return (
         back(gradient) if wanted[0] else None,
         convolution.weight_gradient(*sides) if wanted[1] else None,
-        gradient.sum([0, *range(2, gradient.dim())]) if wanted[2] else None,
+        sum_in_own_dtype(gradient.flatten(2).sum(2)) if wanted[2] else None,
     )
 
 
@@ -221,15 +225,18 @@ def _average(tensor: Any, axes: list[_Axis]) -> Any:
 
 def _average_gradient(gradient: Any, axes: list[_Axis]) -> Any:
     """PyTorch adds the shares up in the gradient's own dtype."""
-    shares = (gradient / _divisors(axes)).flatten(-len(axes))[..., None]
+    for i, axis in enumerate(axes, 1):
+        gradient = gradient / axis.counts.view(-1, *[1] * (len(axes) - i))
+    shares = gradient.flatten(-len(axes))[..., None]
     taps = math.prod(axis.taps.shape[1] for axis in axes)
     return _overlaid(shares.expand(*shares.shape[:-1], taps), axes)
 
 
 def _maximum(tensor: Any, axes: list[_Axis]) -> Any:
     lowest = -math.inf if tensor.is_floating_point() else torch.iinfo(tensor.dtype).min
-    windows, sizes = _windows(tensor, axes, lowest), [axis.size for axis in axes]
-    places = _windows(torch.arange(math.prod(sizes), device=tensor.device).view(sizes), axes, 0)
+    windows, places = _windows(tensor, axes, lowest), _flat_places(axes, tensor.device)
+    # In a window of only the lowest value, padding may win.
+    places = places.clamp_max(math.prod(axis.size for axis in axes) - 1)
     indices = places.expand(windows.shape).gather(-1, windows.argmax(-1, keepdim=True))
     shape = _pooled_shape(tensor, axes)
     return windows.amax(-1).view(shape), indices.view(shape)

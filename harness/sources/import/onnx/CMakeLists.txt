@@ -14,5 +14,5 @@ target_link_libraries(opjury-onnx PRIVATE opjury_harness onnx)
 # Optimising protobuf's headers takes far longer than reading a model.
 target_compile_options(opjury-onnx PRIVATE -O0)
 set_target_properties(opjury-onnx PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS opjury-onnx)
+install(TARGETS opjury-onnx COMPONENT program)
 add_dependencies(opjury opjury-onnx)
