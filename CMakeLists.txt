@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(opjury VERSION 0.2.0 LANGUAGES C CXX)
+project(opjury VERSION 0.3.0 LANGUAGES C CXX)
 
 option(OPJURY_BUILD_HARNESS "Build the opjury program, not only the ops library" ON)
 option(OPJURY_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})

@@ -80,10 +80,11 @@ install(DIRECTORY python/opjury DESTINATION ${CMAKE_INSTALL_DATADIR}/opjury/pyth
   PATTERN __pycache__ EXCLUDE)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cpp)
-list(FILTER tests EXCLUDE REGEX added_operator)
+list(FILTER tests EXCLUDE REGEX "added_operator|check_cases")
 opjury_test(harness_test SOURCES ${tests} LIBRARIES opjury_harness)
-# Apart, since the others walk the registry that it adds to.
+# Apart, since the others walk the registry that these add to.
 opjury_test(added_operator_test SOURCES tests/added_operator_test.cpp LIBRARIES opjury_harness)
+opjury_test(check_test SOURCES sources/generate/check_cases_test.cpp LIBRARIES opjury_harness)
 if(OPJURY_BUILD_TESTS)
   add_subdirectory(tests)
 endif()

@@ -16,3 +16,5 @@ opjury_library(opjury_onednn ${sources})
 target_link_libraries(opjury_onednn PUBLIC opjury_naive PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
 # conda-forge's build needs the newer libstdc++ that lies beside it.
 target_link_options(opjury_onednn INTERFACE -L$<TARGET_FILE_DIR:DNNL::dnnl>)
+
+opjury_test(balls_test SOURCES balls/balls_test.cpp LIBRARIES opjury_balls)

@@ -37,9 +37,13 @@ struct ReferenceOutput {
   Bound bound(size_t entry) const { return bounds.empty() ? Bound{} : bounds[entry]; }
 };
 
-// What a right answer shows. A kernel of zeros would pass on the first two: rightly, or because the
-// bounds are that wide.
-enum class Insight : uint8_t { zeros, vague, clear };
+// What a right answer shows. A kernel of zeros would pass on all but the last.
+enum class Insight : uint8_t {
+  zeros,      // and nothing else would
+  cancelled,  // the true values are 0, as far as doubles can tell, and the bounds are not
+  vague,
+  clear,
+};
 Insight insight_of(const ReferenceOutput& output);
 
 struct Violation {

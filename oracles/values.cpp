@@ -10,6 +10,14 @@ Values::Values(DType element_type, Dims sizes) : dtype(element_type), shape(std:
   }
 }
 
+void round_all(Values& values) {
+  visit_dtype(real_dtype(values.dtype), [&]<class T>(T) {
+    if constexpr (is_real_float(kDTypeOf<T>)) {
+      for (double& value : values.reals) value = static_cast<double>(static_cast<T>(value));
+    }
+  });
+}
+
 Values read_values(const Tensor& tensor) {
   Values values(tensor.dtype(), tensor.shape());
   visit_dtype(tensor.dtype(), [&]<class T>(T) {

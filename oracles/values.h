@@ -55,6 +55,9 @@ constexpr std::pair<int64_t, int64_t> integer_range(DType dtype) {
   return {-half - 1, half};
 }
 
+// The same as round_to on each of its reals, and quicker.
+void round_all(Values& values);
+
 Values read_values(const Tensor& tensor);
 
 // Rounds to the tensor's dtype. The element counts must agree.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "harness/case/fill_bits.h"
 
@@ -27,6 +28,10 @@ enum class DataClass : uint8_t {
 constexpr uint64_t kDataClasses = static_cast<uint64_t>(DataClass::row_scales) + 1;
 
 double uniform_of(uint64_t bits) { return static_cast<double>(bits >> 11) * 0x1p-53; }
+
+double scaled(double value, int power) {
+  return value * std::bit_cast<double>(static_cast<uint64_t>(1023 + power) << 52);
+}
 
 // A sum of four uniform numbers, since the library's logarithm differs between machines.
 double bell_of(uint64_t bits) {
@@ -61,6 +66,7 @@ class RealFiller {
   double at(int64_t element) const {
     const uint64_t bits = bits_at(key_, element);
     const double bell = bell_of(bits);
+    if (class_ == DataClass::normal) return bell;
     const Place place = rows_ > 0
                             ? Place{element / columns_ / rows_, element / columns_ % rows_, rows_}
                             : Place{element / columns_, element % columns_, columns_};
@@ -70,25 +76,22 @@ class RealFiller {
       case DataClass::negative: return -std::abs(bell) - std::array{0, 1, 24, 160}[grade_];
       case DataClass::sparse:
         return bits >> 48 < (1U << (14 - 2 * grade_)) || is_spike(place) ? bell : 0;
-      case DataClass::spike:
-        return is_spike(place) ? sign_ * std::ldexp(4 + bell, 2 * grade_) : bell;
-      case DataClass::large: return std::ldexp(bell, 3 + 7 * grade_ / 3);
-      case DataClass::small: return std::ldexp(bell, -2 - grade_);
-      case DataClass::tiny: return std::ldexp(bell, -8 - 2 * grade_);
-      case DataClass::offset:
-        return sign_ * std::ldexp(1.5, 4 + 7 * grade_ / 3) + bell / (1 + grade_);
+      case DataClass::spike: return is_spike(place) ? sign_ * scaled(4 + bell, 2 * grade_) : bell;
+      case DataClass::large: return scaled(bell, 3 + 7 * grade_ / 3);
+      case DataClass::small: return scaled(bell, -2 - grade_);
+      case DataClass::tiny: return scaled(bell, -8 - 2 * grade_);
+      case DataClass::offset: return sign_ * scaled(1.5, 4 + 7 * grade_ / 3) + bell / (1 + grade_);
       case DataClass::ramp:
-        return sign_ *
-                   std::ldexp(static_cast<double>(place.along) / static_cast<double>(place.length),
+        return sign_ * scaled(static_cast<double>(place.along) / static_cast<double>(place.length),
                               2 * grade_) +
                bell / 16;
-      case DataClass::equal: return std::ldexp(bell_of(row_bits(0)), grade_);
+      case DataClass::equal: return scaled(bell_of(row_bits(0)), grade_);
       case DataClass::equal_rows:
         return row_bits(element / columns_) % 2 == 0 ? bell : level(element / columns_);
       case DataClass::leading_block:
         return place.along < block_end(place) ? level(place.row) : bell;
       case DataClass::row_scales:
-        return std::ldexp(bell, static_cast<int>(row_bits(element / columns_) % 17) - 10);
+        return scaled(bell, static_cast<int>(row_bits(element / columns_) % 17) - 10);
     }
     return bell;
   }

@@ -194,7 +194,7 @@ std::vector<Values> input_values(const Case& test, bool is_valid) {
     if (adapts) (*adapt_fill)(test, i, values);
     // Every dtype of 16 bits or more holds an exact fill's own integers.
     if (test.fill.kind != FillKind::exact || adapts || size_of(values.dtype) == 1) {
-      for (double& value : values.reals) value = round_to(values.dtype, value);
+      round_all(values);
     }
     share_aliased_values(values, input.spec);
   }

@@ -6,8 +6,9 @@ find_program(OPJURY_TEST_PYTHON python3 HINTS /usr/bin REQUIRED
 get_target_property(dnnl_includes DNNL::dnnl INTERFACE_INCLUDE_DIRECTORIES)
 list(GET dnnl_includes 0 dnnl_include)
 
+set(python ${OPJURY_TEST_PYTHON})
 function(add_pytest name path)
-  add_test(NAME ${name} COMMAND ${OPJURY_TEST_PYTHON} -B -m pytest -q ${path})
+  add_test(NAME ${name} COMMAND ${python} -B -m pytest -q ${path})
   set(environment
     OPJURY=$<TARGET_FILE:opjury> CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER}
     DNNL_INCLUDE=${dnnl_include} DNNL_LIBRARY=$<TARGET_FILE:DNNL::dnnl> ${ARGN})
@@ -27,6 +28,17 @@ if(NOT EXISTS ${frameworks_python})
 endif()
 add_pytest(program.frameworks ${PROJECT_SOURCE_DIR}/harness/python/tests/test_frameworks.py
   OPJURY_PYTHON=${frameworks_python})
+
+# These import the package beside PyTorch.
+if(NOT frameworks_python STREQUAL OPJURY_TEST_PYTHON)
+  set(python ${frameworks_python})
+  file(GLOB test_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/harness/python/tests/test_*.py)
+  list(FILTER test_files EXCLUDE REGEX test_frameworks)
+  add_pytest(package "${test_files}" PYTHONPATH=${data_in_build}/python)
+else()
+  add_test(NAME package COMMAND ${CMAKE_COMMAND} -E echo "it needs ./dev frameworks")
+  set_tests_properties(package PROPERTIES SKIP_REGULAR_EXPRESSION needs)
+endif()
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/consumer ${PROJECT_BINARY_DIR}/examples)
 foreach(example library_example avg_pool_plugin kernel_test)

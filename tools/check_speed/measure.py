@@ -22,8 +22,8 @@ def attention(q: Any, k: Any, v: Any) -> Any:
     return (scores.masked_fill(is_later, -torch.inf).softmax(-1) @ v.float()).to(q.dtype)
 
 
-RMS_NORM = {"x": "N D", "w": "D", "eps": [1e-5, 1e-6]}
-ATTENTION = {"q": "B H L D", "k": "B H S D", "v": "B H S D"}
+RMS_NORM: dict[str, Any] = {"x": "N D", "w": "D", "eps": [1e-5, 1e-6]}
+ATTENTION: dict[str, Any] = {"q": "B H L D", "k": "B H S D", "v": "B H S D"}
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -62,16 +62,12 @@ def main() -> None:
             2000 / check_seconds(function, inputs, 2000, sizes=sizes, grad=has_gradients)
             for sizes in (small, None)
         ]
-        print(
-            f"{name}: {rates[0]:.0f} small cases a second (goal: {goal}), {rates[1]:.0f} of any size"
-        )
+        print(f"{name}: {rates[0]:.0f} small cases/s (goal: {goal}), {rates[1]:.0f} of any size")
     q, k, v = (torch.randn(1, 8, 2048, 64, dtype=torch.bfloat16) for _ in range(3))
     got = torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
     seconds = seconds_of(lambda: opjury.assert_close(got, attention, q, k, v))
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(
-        f"assert_close on 8 heads of 2,048 tokens: {seconds:.1f} s, {gigabytes:.1f} GB (goal: 10 s, 4 GB)"
-    )
+    print(f"assert_close on attention: {seconds:.1f} s, {gigabytes:.1f} GB (goal: 10 s, 4 GB)")
 
 
 if __name__ == "__main__":

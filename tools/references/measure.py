@@ -65,8 +65,9 @@ def entries_of(part: str) -> Iterator[Entry]:
         if part == "idle":
             kernels = {make.__name__: make(reference) for make in (zeros, its_input, stale)}
         for name, kernel in kernels.items():
-            changes = {"name": f"{entry.name} {name}", "kernel": kernel}
-            yield dataclasses.replace(entry, **changes, is_correct=part == "itself")
+            yield dataclasses.replace(
+                entry, name=f"{entry.name} {name}", kernel=kernel, is_correct=part == "itself"
+            )
 
 
 def outcome_of(entry: Entry, budget: dict[str, Any]) -> tuple[str, str]:

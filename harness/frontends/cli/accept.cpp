@@ -45,6 +45,16 @@ std::string coverage_text(const reports::Finding& entry) {
                        join(entry.needs, ", "));
   const Fingerprint needed(own, entry.in_inference);
   const reports::FaultExtent extent = entry.extent.value_or(reports::FaultExtent{});
+  if (operator_named(entry.op).check) {
+    std::vector<std::string> sizes;
+    for (const reports::SizeRange& range : extent.sizes) {
+      if (range.from > 1 || range.to)
+        sizes.push_back(fmt::format("{} from {}{}", range.name, range.from,
+                                    range.to ? fmt::format(" to {}", *range.to) : ""));
+    }
+    return fmt::format("it covers like failures of this check{}{}", sizes.empty() ? "" : " at ",
+                       join(sizes, " and "));
+  }
   const Generator generator({{entry.op}});
   int alike = 0;
   int covered = 0;

@@ -1,6 +1,8 @@
 // What `opjury.check` runs. The Python package gives it the check on standard input, and a socket
 // on which it starts workers for the kernel and the reference.
 
+#include <malloc.h>
+
 #include <nlohmann/json.hpp>
 
 #include "harness/frontends/cli/closing.h"
@@ -63,6 +65,9 @@ bool compiles_for_each_shape(const CheckCases& cases, Worker& worker) {
 
 int check_command(const Program& program, const JudgingArguments& judging,
                   const CheckArguments& arguments) {
+  // Most steps of a program take a block that glibc would else map afresh.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
   Check& check = register_check(judging);
   const CheckCases cases(check);
   Session session(program, judging);

@@ -59,7 +59,7 @@ Json judge_call(const Field& request) {
     Insight best = Insight::zeros;
     for (const ReferenceOutput& output : reference.outputs)
       best = std::max(best, insight_of(output));
-    if (!failure) return {{"is_vague", best == Insight::vague}};
+    if (!failure) return {{"is_vague", best != Insight::zeros && best != Insight::clear}};
   }
   const std::string name = request.at("name").text();
   const reports::Finding finding{.id = short_hash(name + std::string(name_of(failure->kind))),

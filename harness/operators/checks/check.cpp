@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "harness/case/data_classes.h"
 #include "oracles/balls/balls.h"
 
 namespace opjury::harness {
@@ -142,7 +141,9 @@ Recordings::Sample Check::sample_for(const Call& declared) const {
     for (const TensorSpec& spec : declared.inputs) {
       const size_t input = inputs.size();
       Values& values = inputs.emplace_back(spec.dtype, *spec.shape);
-      fill_reals_by_class(0, input, values);
+      // Any will do, and these are quick to make.
+      for (size_t i = 0; i < values.reals.size(); ++i)
+        values.reals[i] = static_cast<double>(i * 37 % 101) / 64 - 0.75;
       domain_of(declared.attrs, input, spec.dtype).adapt(0, input, values);
     }
     return inputs;
@@ -247,10 +248,15 @@ std::string Check::output_name(size_t output, size_t outputs) const {
 
 std::vector<std::string> Check::vague_outputs() {
   const std::lock_guard lock(mutex_);
+  const bool has_clear = std::ranges::any_of(
+      best_insights_, [](const auto& best) { return best.second == Insight::clear; });
   std::vector<std::string> names;
   for (const auto& [name, insight] : best_insights_) {
+    // One gradient among others may well be 0, as that of a bias before a softmax is.
+    const bool is_vague =
+        insight == Insight::vague || (insight == Insight::cancelled && !has_clear);
     // An input that only the kernel overwrites is never judged.
-    if (insight == Insight::vague && !name.starts_with("the contents")) names.push_back(name);
+    if (is_vague && !name.starts_with("the contents")) names.push_back(name);
   }
   return names;
 }

@@ -54,6 +54,10 @@ bool Domain::is_in_range(double value) const {
 }
 
 bool Domain::holds(const Values& values) const {
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  if (!is_integer(dtype_) && !tensor_.low && !tensor_.high &&
+      std::ranges::all_of(values.reals, is_finite))
+    return true;
   for (int64_t i = 0; i < values.size(); ++i) {
     const double value = values.number(i);
     const auto is_it = [&](double extra) {
@@ -84,6 +88,13 @@ void Domain::adapt(uint64_t seed, size_t input, Values& values) const {
 // A value keeps its class where it can, and is else folded into the range.
 void Domain::adapt_reals(uint64_t seed, size_t input, Values& values) const {
   const double largest = float_format(dtype_).largest;
+  if (!tensor_.low && !tensor_.high) {
+    for (double& value : values.reals) {
+      if (std::isfinite(value) || !takes_special_)
+        value = std::isnan(value) ? 1 : std::clamp(value, -largest, largest);
+    }
+    return;
+  }
   const double width = high_ - low_;
   const bool spreads = std::isfinite(width) && class_roll(seed, input, 6, 2) == 0;
   for (size_t i = 0; i < values.reals.size(); ++i) {

@@ -41,14 +41,14 @@ def pytest_configure(config: pytest.Config) -> None:
         surroundings.uncaptured = capture.global_and_fixture_disabled
 
 
-@pytest.hookimpl(hookwrapper=True)
+@pytest.hookimpl(hookwrapper=True)  # type: ignore[misc]
 def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
     surroundings.enter_test(item.nodeid)
     yield
     surroundings.enter_test("")
 
 
-@pytest.hookimpl(optionalhook=True)
+@pytest.hookimpl(optionalhook=True)  # type: ignore[misc]
 def pytest_testnodedown(node: Any) -> None:
     surroundings.folders += map(Path, getattr(node, "workeroutput", {}).get("opjury", []))
 

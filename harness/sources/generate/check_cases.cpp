@@ -25,7 +25,7 @@ auto choices_for(uint64_t seed, uint64_t stream, uint64_t index) {
 
 // Each step up takes about as much of a run's time as the one before.
 double draw_budget(Choices& choices) {
-  double budget = 1.5e6;
+  double budget = 1e6;
   while (budget < 5e7 && choices.chance(30)) budget *= 4;
   return budget;
 }

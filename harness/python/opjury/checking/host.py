@@ -20,7 +20,7 @@ from ..worker.server import Answerer, serve
 # By the first letter of "kernel" or "reference".
 Roles = dict[bytes, Callable[[Arena], Answerer]]
 
-M_PERTURB = -6
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_PERTURB = -1, -3, -6
 
 
 def in_child(work: Callable[[], object]) -> int:
@@ -46,7 +46,11 @@ def _keep_workers(load: Callable[[Arena], Answerer], output: int, control: int, 
     os.write(control, NUMBER.pack(os.getpid()))
     become_worker(control)
     # Fresh zero pages would hide an output that is never written. This has glibc fill them.
-    ctypes.CDLL(None).mallopt(M_PERTURB, 128)
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(M_PERTURB, 128)
+    # Mapping each large tensor afresh costs more than most kernels do.
+    mallopt(M_MMAP_THRESHOLD, 32 << 20)
+    mallopt(M_TRIM_THRESHOLD, 256 << 20)
     serve(Channel(control), lambda: load(Arena(arena)))
 
 

@@ -58,9 +58,11 @@ def _fresh_interpreter() -> socket.socket:
     if process is None or ours is None or process.poll() is not None:
         ours, theirs = socket.socketpair()
         with theirs:
-            words = [sys.executable, PACKAGE / "launch.py", "checking.fresh_host"]
+            words = [sys.executable, str(PACKAGE / "launch.py"), "checking.fresh_host"]
             environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-            process = subprocess.Popen(words, stdin=theirs, env=environment, start_new_session=True)
+            process = subprocess.Popen(
+                words, stdin=theirs.fileno(), env=environment, start_new_session=True
+            )
         _interpreters[os.getpid()] = process, ours
     return ours
 

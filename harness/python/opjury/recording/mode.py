@@ -19,7 +19,16 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..errors import Error
-from . import elementwise, indexing, layers, memory, ordering, products, reductions, windows  # noqa: F401
+from . import (  # noqa: F401
+    elementwise,
+    indexing,
+    layers,
+    memory,
+    ordering,
+    products,
+    reductions,
+    windows,
+)
 from .rules import COMPOSITE, PRIMITIVE, Rule, is_narrow
 from .trace import Trace
 

@@ -260,7 +260,7 @@ def _register_pools(rank: int) -> None:
     def adaptive_gradient(gradient: Any, tensor: Any) -> Any:
         return _average_gradient(gradient, _adaptive_axes(rank, tensor, gradient.shape[-rank:]))
 
-    rules = {
+    rules: dict[str, Rule] = {
         "avg_pool{}d": in_accumulator(_pool(_average, _average_axes, rank)),
         "_adaptive_avg_pool{}d": in_accumulator(_pool(_average, _adaptive_axes, rank)),
         "max_pool{}d_with_indices": _pool(_maximum, _pool_axes, rank),

@@ -1,5 +1,7 @@
 """The process that runs a Python target: `launch.py worker.process TARGET judged|timed`."""
 
+import contextlib
+import importlib
 import sys
 
 from . import rewriting
@@ -32,8 +34,14 @@ def main() -> None:
     sys.modules["opjury_worker.rewriting"] = rewriting
     target, is_timed = sys.argv[1], sys.argv[2] == "timed"
 
+    is_kernel = not target.lower().endswith(".py")
+    if is_kernel:
+        # Each worker then starts with PyTorch. Without it, `load` fails and says so.
+        with contextlib.suppress(ImportError):
+            importlib.import_module("opjury.checking.saved_kernel")
+
     def load() -> Answerer:
-        if not target.lower().endswith(".py"):
+        if is_kernel:
             from ..checking.saved_kernel import load_saved_kernel
 
             return load_saved_kernel(target, Arena(ARENA_FD))
