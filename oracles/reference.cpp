@@ -1,5 +1,7 @@
 #include "oracles/reference.h"
 
+#include <algorithm>
+
 namespace opjury {
 
 Insight insight_of(const ReferenceOutput& output) {
@@ -19,6 +21,18 @@ Insight insight_of(const ReferenceOutput& output) {
                                                                               : Insight::cancelled);
   }
   return insight;
+}
+
+std::vector<std::string> vague_among(const std::map<std::string, Insight>& outputs) {
+  const bool has_clear = std::ranges::any_of(
+      outputs, [](const auto& output) { return output.second == Insight::clear; });
+  std::vector<std::string> names;
+  for (const auto& [name, insight] : outputs) {
+    // One gradient among others may well be 0, as that of a bias before a softmax is.
+    if (insight == Insight::vague || (insight == Insight::cancelled && !has_clear))
+      names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace opjury

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <limits>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -45,6 +46,8 @@ enum class Insight : uint8_t {
   clear,
 };
 Insight insight_of(const ReferenceOutput& output);
+// The names of the outputs on which a pass says nothing.
+std::vector<std::string> vague_among(const std::map<std::string, Insight>& outputs);
 
 struct Violation {
   size_t output;

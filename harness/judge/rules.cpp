@@ -103,6 +103,8 @@ std::optional<std::string> why_not_covered(const TargetInfo& info, const Problem
     return "it has no " + test.op;
   if (!scope.dtypes.contains(test.dtype()))
     return fmt::format("it has no {}", name_of(test.dtype()));
+  if (operator_of(test).check && !is_valid)
+    return "the case breaks the rule that " + problem.broken_rule;
   if (!scope.invalid_calls && !is_valid) return "it does not validate its input";
   if (!scope.shape_only_calls && !problem.runs) return "it has no shape inference";
   if (!scope.unknown_sizes && !are_known) return "it takes no unknown sizes";

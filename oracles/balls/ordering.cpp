@@ -1,5 +1,5 @@
-// Sorting. The parameters are the axis, whether the order descends, and whether exact ties keep
-// their order. A NaN is above every number.
+// Sorting. The parameters are the axis, whether the order descends, and what becomes of exact ties.
+// A NaN is above every number.
 
 #include <numeric>
 
@@ -79,8 +79,15 @@ void write_positions(const Ranking& ranking, bool keeps_ties, Line to) {
 }
 
 Balls sorted_positions(Application& call) {
+  // Equal integers are groups, such as the tokens of one expert. A reference that computes on them
+  // in
+  // their order gets the same result in any other.
+  enum Ties : uint8_t { open, stable, stable_for_arithmetic };
+  const bool keeps_ties =
+      call.parameter(2) == stable ||
+      (call.parameter(2) == stable_for_arithmetic && call.rounding.may_be_regrouped);
   return call.along_axis(std::nullopt, [&](Line from, Line to) {
-    write_positions(Ranking(from, call.parameter(1) != 0), call.parameter(2) != 0, to);
+    write_positions(Ranking(from, call.parameter(1) != 0), keeps_ties, to);
   });
 }
 

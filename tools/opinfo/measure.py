@@ -77,7 +77,7 @@ def verdicts(op: Any, most_samples: int, takes_gradients: bool) -> Iterator[tupl
             if "finding" in answer:
                 yield "flagged", f"{place}: {' '.join(answer['text'].split()[7:])}"
             else:
-                yield "vague" if answer["is_vague"] else "passed", place
+                yield "vague" if answer["vague"] else "passed", place
 
 
 def outcome_of(op: Any, most_samples: int, takes_gradients: bool) -> tuple[str, str]:

@@ -10,6 +10,7 @@
 #include "harness/frontends/cli/resume.h"
 #include "harness/frontends/cli/session.h"
 #include "harness/operators/calls.h"
+#include "harness/problem/fill.h"
 #include "harness/sources/files/check_json.h"
 #include "harness/sources/generate/check_cases.h"
 #include "harness/sources/generate/releases.h"
@@ -29,6 +30,7 @@ constexpr int64_t kDrawsWhenCompiling = 64;
 struct CheckArguments {
   FuzzArguments fuzz;
   std::optional<int64_t> draws;
+  bool only_saved = false;
 };
 
 Check& register_check(const JudgingArguments& judging) {
@@ -39,7 +41,8 @@ Check& register_check(const JudgingArguments& judging) {
   return *add_check(std::make_shared<Check>(
                         std::move(definition), std::move(search),
                         make_hosted_reference(judging.host.value(),
-                                              {kRecordingTimeout, judging.memory_limit})))
+                                              {kRecordingTimeout, judging.memory_limit}),
+                        input_values))
               .check;
 }
 
@@ -73,19 +76,20 @@ int check_command(const Program& program, const JudgingArguments& judging,
   Session session(program, judging);
   const FuzzArguments& fuzz = arguments.fuzz;
   const reports::Shard& shard = fuzz.shard;
-  const int64_t draws = arguments.draws ? *arguments.draws
-                        : compiles_for_each_shape(cases, session.workers().at(0))
-                            ? kDrawsWhenCompiling
-                            : 1;
+  const bool compiles = !arguments.draws && !arguments.only_saved &&
+                        compiles_for_each_shape(cases, session.workers().at(0));
+  const int64_t draws = arguments.draws.value_or(compiles ? kDrawsWhenCompiling : 1);
   reports::Request& request = session.report().request.value();
   request.shard = shard;
   request.options["--draws-per-shape"] = {std::to_string(draws)};
   Campaign campaign = session.campaign();
   // Each job would compile again.
   if (draws > 1) campaign.jobs = 1;
+  campaign.times_start_up = false;
   if (fuzz.time) campaign.time = Seconds(*fuzz.time);
   if (fuzz.cases || !fuzz.time)
     campaign.count = shard.part_of(fuzz.cases.value_or(cases.usual_count() / (draws > 1 ? 2 : 1)));
+  if (arguments.only_saved) campaign.count = 0;
   const uint64_t seed = fuzz.generator.seed.value_or(kUsualSeed);
   campaign.entry_at = [&](int64_t number) {
     // A shard takes whole runs of one call.
@@ -142,7 +146,11 @@ void add_check_command(CLI::App& app, CommandLine& line) {
   CLI::App& command = *app.add_subcommand("check")->group("");
   const auto arguments = std::make_shared<CheckArguments>();
   add_run_options(command, arguments->fuzz, line.judging);
+  // With both, whichever comes first ends the run.
+  command.get_option("--cases")->remove_excludes(command.get_option("--time"));
+  command.get_option("--time")->remove_excludes(command.get_option("--cases"));
   add_parsed(command, "--draws-per-shape", "N", arguments->draws, count_between(1, INT32_MAX), "");
+  command.add_flag("--only-saved", arguments->only_saved);
   command.add_option("--host", line.judging.host)->required();
   add_judging_options(command, line.judging, "");
   command.callback([&line, &command, arguments] {

@@ -93,7 +93,8 @@ void settle_request(CLI::App& command, JudgingArguments& arguments) {
   const bool is_fuzz = command.get_name() == "fuzz";
   if (arguments.resume && std::filesystem::exists(path)) {
     reports::Report report = reports::load_report(path);
-    if (!report.request || report.generator.has_value() != is_fuzz) {
+    if (!report.request || report.generator.has_value() != is_fuzz ||
+        report.request->options.contains("--draws-per-shape")) {
       throw BadInput(fmt::format("--resume: {} does not record a run of `opjury {}`", path,
                                  command.get_name()));
     }

@@ -56,10 +56,10 @@ Json judge_call(const Field& request) {
     const Reference reference =
         balls::evaluate(program, read_tensors(request.at("inputs")), leeway);
     failure = compare_all(reference, actual);
-    Insight best = Insight::zeros;
+    std::map<std::string, Insight> insights;
     for (const ReferenceOutput& output : reference.outputs)
-      best = std::max(best, insight_of(output));
-    if (!failure) return {{"is_vague", best != Insight::zeros && best != Insight::clear}};
+      insights.emplace(fmt::format("output {}", insights.size()), insight_of(output));
+    if (!failure) return {{"vague", vague_among(insights)}};
   }
   const std::string name = request.at("name").text();
   const reports::Finding finding{.id = short_hash(name + std::string(name_of(failure->kind))),

@@ -47,9 +47,11 @@ double input_work(const Call& call) {
 
 }  // namespace
 
-Check::Check(CheckDefinition declared, CheckSearch tried, std::unique_ptr<LiveReference> reference)
+Check::Check(CheckDefinition declared, CheckSearch tried, std::unique_ptr<LiveReference> reference,
+             Filler fill)
     : definition(std::move(declared)),
       search(std::move(tried)),
+      fill_(fill),
       recordings_(std::move(reference)) {}
 
 Domain Check::domain_of(const Attributes& sizes, size_t input, DType dtype) const {
@@ -116,7 +118,8 @@ bool Check::settle(Case& test) {
   const size_t declared = definition.tensors.size();
   if (!definition.has_gradients()) return true;
   const Call call = declared_part(test.call());
-  const Recordings::Shared recording = recordings_.of_shapes(call, sample_for(call));
+  Recordings::Shared recording = recordings_.of_shapes(call, sample_for(call));
+  if (!recording->is_for_any_values) recording = recording_of(call, fill_(test, true));
   const std::vector<TensorSpec> outputs = recording->program.output_specs();
   test.attrs[kSeededOutputs] = recording->seeded_outputs;
   test.inputs.resize(declared + recording->seeded_outputs.size());
@@ -185,6 +188,8 @@ Recordings::Shared Check::recording_of(const Call& call) {
   const size_t declared = definition.tensors.size();
   const Call part = declared_part(call);
   Recordings::Shared recording = recordings_.of_shapes(part, sample_for(part));
+  // Where the outputs depend on the values, evaluating the program checks their gradients.
+  if (!recording->is_for_any_values && definition.has_gradients()) return recording;
   const Dims& seeded = recording->seeded_outputs;
   check.require(
       call.inputs.size() == declared + seeded.size() &&
@@ -220,8 +225,14 @@ Reference Check::compute(const Call& call, std::span<const Values> inputs) try {
                           fmt::format("those of input {} are not", i));
   }
   const Recordings::Shared recording = recording_of(call, inputs);
+  if (definition.has_gradients() &&
+      call.attrs.at(kSeededOutputs) != Attribute(recording->seeded_outputs))
+    throw InvalidValues("each output that has a gradient gets one", "on these values, others have");
   Reference reference = balls::evaluate(recording->program, inputs, definition.leeway);
   for (size_t i = 0; i < reference.outputs.size(); ++i) {
+    // An input that only the kernel overwrites is never judged.
+    const balls::Program& program = recording->program;
+    if (program.steps[program.outputs[i]].primitive == balls::find_primitive("undefined")) continue;
     const Insight insight = insight_of(reference.outputs[i]);
     const std::lock_guard lock(mutex_);
     Insight& best = best_insights_[output_name(i, reference.outputs.size())];
@@ -248,17 +259,7 @@ std::string Check::output_name(size_t output, size_t outputs) const {
 
 std::vector<std::string> Check::vague_outputs() {
   const std::lock_guard lock(mutex_);
-  const bool has_clear = std::ranges::any_of(
-      best_insights_, [](const auto& best) { return best.second == Insight::clear; });
-  std::vector<std::string> names;
-  for (const auto& [name, insight] : best_insights_) {
-    // One gradient among others may well be 0, as that of a bias before a softmax is.
-    const bool is_vague =
-        insight == Insight::vague || (insight == Insight::cancelled && !has_clear);
-    // An input that only the kernel overwrites is never judged.
-    if (is_vague && !name.starts_with("the contents")) names.push_back(name);
-  }
-  return names;
+  return vague_among(best_insights_);
 }
 
 }  // namespace opjury::harness

@@ -11,7 +11,11 @@ namespace opjury::harness {
 
 class Check {
  public:
-  Check(CheckDefinition declared, CheckSearch tried, std::unique_ptr<LiveReference> reference);
+  using Filler = std::vector<Values> (*)(const Case& test, bool is_valid);
+
+  // `fill` gives a case's values, on which its outputs' shapes may depend.
+  Check(CheckDefinition declared, CheckSearch tried, std::unique_ptr<LiveReference> reference,
+        Filler fill);
 
   // Gives a case the declared tensors that its sizes and dtype call for, as like its present ones
   // as they can be. False where the sizes are not allowed.
@@ -46,6 +50,7 @@ class Check {
   Call declared_part(const Call& call) const;
   Recordings::Sample sample_for(const Call& declared) const;
 
+  Filler fill_;
   Recordings recordings_;
   std::mutex mutex_;
   std::map<std::string, Insight> best_insights_;

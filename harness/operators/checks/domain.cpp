@@ -91,7 +91,7 @@ void Domain::adapt_reals(uint64_t seed, size_t input, Values& values) const {
   if (!tensor_.low && !tensor_.high) {
     for (double& value : values.reals) {
       if (std::isfinite(value) || !takes_special_)
-        value = std::isnan(value) ? 1 : std::clamp(value, -largest, largest);
+        value = std::isfinite(value) ? std::clamp(value, -largest, largest) : 1;
     }
     return;
   }

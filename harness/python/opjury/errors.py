@@ -5,6 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+REFERENCE_FAILS_TOO = (
+    "the reference's own result lies outside its bounds on this call, so the kernel cannot be "
+    "judged on it. Either PyTorch is less accurate here than the reference says, which `.float()` "
+    "mends for 16-bit data, or the reference depends on something that opjury does not record"
+)
+
 
 class Divergence(AssertionError):
     """The kernel is wrong. `findings` are as in `report.json`."""

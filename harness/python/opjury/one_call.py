@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_map_only
 
 from .checking.calling import as_tensors
 from .checking.declaration import name_of
-from .errors import Divergence, Error
+from .errors import REFERENCE_FAILS_TOO, Divergence, Error
 from .native import JUDGE_LIBRARY
 from .recording.mode import recording
 from .recording.trace import TooLarge, Trace, dtype_name
@@ -35,6 +35,10 @@ def _dense(tensor: Any) -> Any:
     return tensor.detach().to_dense().cpu().resolve_neg().contiguous()
 
 
+def _copy(tensor: Any) -> Any:
+    return tensor.detach().clone().requires_grad_(tensor.requires_grad)
+
+
 def _described(tensor: Any) -> dict[str, Any]:
     return {"dtype": dtype_name(tensor.dtype), "shape": tensor.shape, "address": tensor.data_ptr()}
 
@@ -49,7 +53,7 @@ def _record(
     def copy_of(tensor: Any) -> Any:
         if id(tensor) not in copies:
             trace.afford(tensor.numel())
-            copies[id(tensor)] = tensor.detach().clone().requires_grad_(tensor.requires_grad)
+            copies[id(tensor)] = _copy(tensor)
             trace.add_input(copies[id(tensor)])
             inputs.append(_dense(tensor))
         return copies[id(tensor)]
@@ -67,7 +71,7 @@ def verdict_on(
     kwargs: dict[str, Any],
     precision: str,
 ) -> dict[str, Any]:
-    """The engine's answer: a `finding` with its `text`, or whether the bounds are vague."""
+    """The engine's answer: a `finding` with its `text`, or the outputs that are `vague`."""
     __tracebackhide__ = True
     if not callable(reference):
         raise Error("the second argument is the reference function, and its inputs come after it")
@@ -112,9 +116,14 @@ def judge_call(
     __tracebackhide__ = True
     answer = verdict_on(got, reference, args, kwargs, precision)
     if "finding" in answer:
+        own_args, own_kwargs = tree_map_only(torch.Tensor, _copy, (args, kwargs))
+        own = verdict_on(reference(*own_args, **own_kwargs), reference, args, kwargs, precision)
+        if "finding" in own and answer["finding"]["kind"] == "wrong_value":
+            raise Error(f"{REFERENCE_FAILS_TOO}:\n{own['text'].rstrip()}")
         raise Divergence(answer["text"].rstrip(), [answer["finding"]])
-    if answer["is_vague"]:
+    if answer["vague"]:
         raise Error(
-            "on these inputs the bounds are so wide that zeros would have passed; the reference "
-            "may cancel, overflow, or take a path on a value that rounding leaves open"
+            f"on these inputs the bounds on {' and '.join(answer['vague'])} are so wide that zeros "
+            "would have passed; the reference may cancel, overflow, or take a path on a value that "
+            "rounding leaves open"
         )

@@ -128,6 +128,7 @@ void run_job(const Campaign& campaign, CaseQueue& queue, const std::atomic<bool>
     WorkerSetOptions options = campaign.workers;
     options.worker.stop = &cancelled;
     Job job(campaign, options);
+    if (!campaign.times_start_up) start = std::chrono::steady_clock::now();
     while (const std::optional<int64_t> number = queue.claim()) {
       Outcome outcome = job.judge(*number);
       const bool is_late =

@@ -13,6 +13,8 @@ struct Campaign {
   std::function<SourcedCase(int64_t number)> entry_at{};
   int64_t count = INT64_MAX;
   std::optional<Seconds> time{};
+  // Whether `time` runs while a job's workers start.
+  bool times_start_up = true;
   int jobs = 1;
   bool fail_fast = false;
   bool keeps_matrix = false;

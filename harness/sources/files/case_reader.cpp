@@ -187,8 +187,8 @@ const Operator& read_operator(const Field& root) {
       known->check->definition.json == reports::compact_text(declared->json()))
     return *known;
   try {
-    return add_check(
-        std::make_shared<Check>(read_definition(name, *declared), CheckSearch{}, nullptr));
+    return add_check(std::make_shared<Check>(read_definition(name, *declared), CheckSearch{},
+                                             nullptr, input_values));
   } catch (const reports::BadField&) {
     throw;
   } catch (const BadInput& error) {

@@ -206,6 +206,11 @@ void CheckCases::draw_values(Choices& choices, Case& test) const {
   if (check_.definition.takes_special && choices.chance(25))
     test.fill = {FillKind::special,
                  test.fill.seed / kFillPatterns * kFillPatterns + choices.below(5)};
+  settle(test);
+}
+
+// It also records the reference on these very values, so that a failure there ends the run.
+void CheckCases::settle(Case& test) const {
   try {
     check_.settle(test);
     const Call call = test.call();
@@ -244,6 +249,8 @@ Case CheckCases::at(uint64_t seed, uint64_t index, int64_t draws) const {
   Case test = draw_call(of_call);
   draw_values(of_values, test);
   draw_strides(of_call, test);
+  // Strides of 0 change the values.
+  settle(test);
   if (of_call.chance(4)) test.execution.threads = of_call.pick({2, 3});
   if (of_call.chance(50)) test.execution.guard = Guard::start;
   if (of_call.chance(10)) test.execution.offset = of_call.between(1, 7);

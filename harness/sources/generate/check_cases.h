@@ -26,6 +26,7 @@ class CheckCases {
   Case draw_call(Choices& choices) const;
   void draw_strides(Choices& choices, Case& test) const;
   void draw_values(Choices& choices, Case& test) const;
+  void settle(Case& test) const;
   Case draw_earlier(Choices& choices, const Case& test, bool keeps_shapes) const;
 
   Check& check_;

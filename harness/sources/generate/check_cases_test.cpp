@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/case/fill_bits.h"
+#include "harness/problem/fill.h"
 #include "harness/problem/problem.h"
 #include "harness/sources/files/check_json.h"
 
@@ -42,7 +43,7 @@ Check& added_check() {
     const CheckDefinition definition = read_definition("first.0", Field(declared));
     return *add_check(std::make_shared<Check>(definition,
                                               read_search(Field(kCheck.at("search")), definition),
-                                              std::make_unique<FirstInput>()))
+                                              std::make_unique<FirstInput>(), input_values))
                 .check;
   }();
   return check;

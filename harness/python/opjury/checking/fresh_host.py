@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import os
 import pickle
 import signal
@@ -12,6 +13,9 @@ from .host import Roles, in_child, serve_as_host
 from .kernel_worker import KernelWorker
 from .pickling import unpickled
 from .reference_worker import ReferenceWorker
+
+# They take long to import, and start nothing. A bit of each request says whether the caller has one.
+PRELOADED = ("pytest", "triton", "torch._dynamo")
 
 
 def _host(requests: int, message: int) -> None:
@@ -31,7 +35,13 @@ def _host(requests: int, message: int) -> None:
 def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     caller = socket.socket(fileno=os.dup(0))
-    while files := socket.recv_fds(caller, 1, 2)[1]:
+    while True:
+        imported, files, _, _ = socket.recv_fds(caller, 1, 2)
+        if not files:
+            return
+        for bit, name in enumerate(PRELOADED):
+            if imported[0] >> bit & 1:
+                importlib.import_module(name)
         in_child(functools.partial(_host, *files))
         for file in files:
             os.close(file)

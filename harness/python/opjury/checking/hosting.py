@@ -23,6 +23,7 @@ import torch
 from ..errors import Error
 from ..native import PACKAGE
 from .declaration import Declared
+from .fresh_host import PRELOADED
 from .host import Roles, in_child, serve_as_host
 from .kernel_worker import KernelWorker
 from .pickling import pickled
@@ -73,7 +74,10 @@ def _send_to_fresh_host(declared: Declared, requests: socket.socket) -> None:
     with _lock, tempfile.TemporaryFile() as file:
         pickle.dump((os.getcwd(), dict(os.environ), kernel, reference), file)
         file.seek(0)
-        socket.send_fds(_fresh_interpreter(), [b"c"], [requests.fileno(), file.fileno()])
+        imported = sum(1 << i for i, name in enumerate(PRELOADED) if name in sys.modules)
+        socket.send_fds(
+            _fresh_interpreter(), [bytes([imported])], [requests.fileno(), file.fileno()]
+        )
 
 
 def _is_sent(declared: Declared, requests: socket.socket) -> bool:

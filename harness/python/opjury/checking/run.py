@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import json
 import os
 import pickle
@@ -15,7 +16,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ..errors import Divergence, Error
+from ..errors import REFERENCE_FAILS_TOO, Divergence, Error
 from ..native import PROGRAM
 from .declaration import Declared
 from .hosting import hosting
@@ -108,6 +109,23 @@ def _save_kernel(declared: Declared, file: Path) -> str:
     return ""
 
 
+def _reference_fails_too(declared: Declared, finding: dict[str, Any]) -> bool:
+    """Judges the reference, as a kernel, on the finding's case."""
+    if finding["kind"] != "wrong_value" or declared.check["device"] != "cpu":
+        return False
+    itself = dataclasses.replace(declared, kernel=declared.reference)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "case.json").write_text(json.dumps(finding["case"]))
+        words = ["--target=reference", f"--corpus={folder}", "--only-saved", "--format=json"]
+        result = _run_program(
+            itself, [*words, f"--memory-limit={_memory_limit()}"], Path(folder, "none")
+        )
+    kinds = (
+        [f["kind"] for f in json.loads(result.stdout)["findings"]] if result.returncode == 1 else []
+    )
+    return "wrong_value" in kinds
+
+
 def run_check(
     declared: Declared, flags: dict[str, Any], out: str | os.PathLike[str] | None
 ) -> dict[str, Any]:
@@ -126,9 +144,11 @@ def run_check(
     note = ""
     if report["findings"] and target == str(pickle_file):
         note = _save_kernel(declared, pickle_file)
-    if any("known" not in finding for finding in report["findings"]):
+    if new := [finding for finding in report["findings"] if "known" not in finding]:
         # The summary of the run follows the last blank line.
         findings_text = _OWN_FRAMES.sub("", result.stdout.rpartition("\n\n")[0])
+        if _reference_fails_too(declared, new[0]):
+            raise Error(f"{REFERENCE_FAILS_TOO}:\n{findings_text}")
         raise Divergence(f"{findings_text}\n  report   {report_file}{note}", report["findings"])
     if result.returncode != 0:
         message = result.stderr.replace("opjury: ", "").strip()

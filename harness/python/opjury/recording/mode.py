@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -15,7 +15,6 @@ import torch.fx.experimental.symbolic_shapes
 from torch._C import DispatchKey
 from torch._decomp import decomposition_table
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..errors import Error
@@ -29,6 +28,7 @@ from . import (  # noqa: F401
     reductions,
     windows,
 )
+from .reads import DirectReads
 from .rules import COMPOSITE, PRIMITIVE, Rule, is_narrow
 from .trace import Trace
 
@@ -137,26 +137,8 @@ class _AtenCalls(TorchDispatchMode):  # type: ignore[misc]
         return result
 
 
-class _Reads(TorchFunctionMode):  # type: ignore[misc]
-    """These take values out of PyTorch without any ATen call."""
-
-    _READS = (torch.Tensor.tolist, torch.Tensor.numpy, torch.Tensor.__array__)
-
-    def __init__(self, trace: Trace) -> None:
-        super().__init__()
-        self._trace = trace
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        if func in self._READS:
-            if func is not torch.Tensor.tolist and args[0].is_floating_point():
-                raise Error("the reference hands floats to NumPy, where no error can be bounded")
-            self._trace.observe(args[0])
-        return func(*args, **(kwargs or {}))
-
-
 @contextlib.contextmanager
 def recording(trace: Trace) -> Iterator[None]:
-    with sdpa_kernel(SDPBackend.MATH), _Reads(trace), _AtenCalls(trace):
+    with sdpa_kernel(SDPBackend.MATH), DirectReads(trace), _AtenCalls(trace):
         yield
+    trace.leave_tables()

@@ -10,6 +10,9 @@ from .reductions import lines_of
 from .rules import axes_of, composite, primitive
 from .trace import Trace
 
+# What the engine makes of exact ties.
+OPEN, STABLE, STABLE_FOR_ARITHMETIC = range(3)
+
 
 @primitive("sort")
 def _sorted(
@@ -19,10 +22,10 @@ def _sorted(
         dim, descending = options.get("dim", dim), options.get("descending", descending)
     node, axis = lines_of(trace, tensor, axes_of(tensor, dim), tensor.dtype)
     values, indices = torch.sort(tensor, dim=dim, descending=descending, stable=True)
-    # Equal integers are groups, such as the tokens of one expert, which references keep in order.
-    keeps_ties = bool(options.get("stable")) or not tensor.is_floating_point()
+    ties = OPEN if tensor.is_floating_point() else STABLE_FOR_ARITHMETIC
+    ties = STABLE if options.get("stable") else ties
     trace.emit("sort", values, [node], axis, int(descending))
-    return values, trace.emit("argsort", indices, [node], axis, int(descending), int(keeps_ties))
+    return values, trace.emit("argsort", indices, [node], axis, int(descending), ties)
 
 
 @primitive("topk")
@@ -39,7 +42,7 @@ def _top(
     results = func(tensor, k, dim, largest, True)
     strides = torch.empty(tensor.shape, device="meta").stride()
     for name, result in zip(("sort", "argsort"), results):
-        whole = trace.step(name, result.dtype, tensor.shape, [node], [axis, int(largest), 0])
+        whole = trace.step(name, result.dtype, tensor.shape, [node], [axis, int(largest), OPEN])
         trace.bind(result, trace.view(whole, result.shape, strides))
         if not is_sorted and k > 1:
             trace.unordered.add(trace.node(result))

@@ -47,6 +47,8 @@ def extreme_mask(trace: Trace, tensor: Any, extreme: Any) -> Node | None:
     origin = trace.memory(extreme).extreme_of if tensor.numel() and extreme.numel() else None
     if origin is None or origin[0] != trace.node(tensor) or extreme.dim() > tensor.dim():
         return None
+    if not extreme.is_contiguous():
+        return None
     _, axes, is_maximum = origin
     kept = [1 if axis in axes else size for axis, size in enumerate(tensor.shape)]
     if [1] * (tensor.dim() - extreme.dim()) + [*extreme.shape] != kept:

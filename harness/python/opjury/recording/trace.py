@@ -15,7 +15,7 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils._python_dispatch import _disable_current_modes
 
 from ..errors import Error
-from ..worker.torch_tensors import NAMES
+from ..worker.torch_tensors import DTYPES, NAMES
 
 Node = int
 Geometry = tuple[Any, ...]
@@ -59,6 +59,20 @@ class _Memory:
     is_written: bool = False
     # For the result of a maximum or minimum: its operand, its axes, and whether it is a maximum.
     extreme_of: tuple[Node, list[int], bool] | None = None
+
+
+_tables: dict[int, tuple[_Memory, list[list[Any]]]] = {}
+
+
+def _ancestors(memory: _Memory, steps: list[list[Any]]) -> list[Node]:
+    """The steps that its values come from, in order."""
+    found = {*memory.views.values(), *([] if memory.flat is None else [memory.flat])}
+    waiting = list(found)
+    while waiting:
+        new = set(steps[waiting.pop()][3]) - found
+        found |= new
+        waiting += new
+    return sorted(found)
 
 
 @dataclass
@@ -150,10 +164,38 @@ class Trace:
         if tensor.layout != torch.strided or tensor.is_quantized or tensor.is_neg():
             raise Error("opjury has no rules for sparse, quantised or lazily negated tensors")
         storage = tensor.untyped_storage()
+        if storage._cdata not in self._memories and storage._cdata in _tables:
+            self._memories[storage._cdata] = self._recomputed(*_tables[storage._cdata])
         if storage._cdata not in self._memories:
             flat = self.constant(_whole_storage(tensor))
             self._memories[storage._cdata] = _Memory(StorageWeakRef(storage), {}, flat)
         return self._memories[storage._cdata]
+
+    def _recomputed(self, memory: _Memory, steps: list[list[Any]]) -> _Memory:
+        nodes: dict[Node, Node] = {}
+        for old in _ancestors(memory, steps):
+            primitive, dtype, shape, operands, *rest = steps[old]
+            nodes[old] = self.step(
+                primitive, DTYPES[dtype], shape, [nodes[i] for i in operands], *rest
+            )
+        views = {geometry: nodes[node] for geometry, node in memory.views.items()}
+        return _Memory(memory.reference, views, None if memory.flat is None else nodes[memory.flat])
+
+    def leave_tables(self) -> None:
+        """Notes what the reference has computed from no input and kept, as for rotary embeddings.
+
+        Its next call uses them again, and they must not then pass for exact constants.
+        """
+        for key in [key for key, (memory, _) in _tables.items() if memory.reference.expired()]:
+            del _tables[key]
+        for key, memory in self._memories.items():
+            if memory.reference.expired() or (key in _tables and not memory.is_written):
+                continue
+            primitives = {self.steps[node][0] for node in _ancestors(memory, self.steps)}
+            if "input" in primitives or primitives <= {"constant", "view", "reinterpret"}:
+                _tables.pop(key, None)
+            else:
+                _tables[key] = memory, self.steps
 
     def _flat(self, tensor: Any) -> Node:
         """The whole of the tensor's storage, in its dtype."""

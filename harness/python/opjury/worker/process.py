@@ -52,4 +52,4 @@ def main() -> None:
     # The target is imported after the fork, so each worker has its own state and threads.
     become_worker(SOCKET_FD)
     numpy.random.seed()
-    serve(Channel(SOCKET_FD), load)
+    serve(Channel(SOCKET_FD), load, is_timed)

@@ -218,7 +218,7 @@ def _reply(answerer: Answerer, request: Message) -> Message:
         return {**_rejection(error), "rewriting": take_rewriting()}
 
 
-def serve(channel: Channel, load: Callable[[], Answerer]) -> None:
+def serve(channel: Channel, load: Callable[[], Answerer], is_timed: bool = False) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     faulthandler.enable(all_threads=False)
     try:
@@ -230,6 +230,7 @@ def serve(channel: Channel, load: Callable[[], Answerer]) -> None:
         channel.send({"error": "importing it failed:\n" + traceback_text(error)})
         return
     channel.send(answerer.greeting)
-    report_compiling(channel)
+    if not is_timed:
+        report_compiling(channel, counts_subprocesses="takes_checks" in answerer.greeting)
     while (request := channel.receive()) is not None:
         channel.send(_reply(answerer, request))
