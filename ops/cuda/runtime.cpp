@@ -5,6 +5,8 @@
 
 #include <stdexcept>
 
+#include "ops/error.h"
+
 namespace opjury::ops::cuda {
 namespace {
 
@@ -13,6 +15,7 @@ std::string failure_text(const char* call, cudaError_t status) {
 }
 
 void check(const char* call, cudaError_t status) {
+  if (status == cudaErrorMemoryAllocation) throw Unsupported(failure_text(call, status));
   if (status != cudaSuccess) throw std::runtime_error(failure_text(call, status));
 }
 

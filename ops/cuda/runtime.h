@@ -1,7 +1,8 @@
 #pragma once
 
 // All that the host code needs of CUDA's runtime, without its headers. Each function throws
-// std::runtime_error for any status but success.
+// std::runtime_error for any status but success. A lack of device memory is Unsupported: other
+// processes share the device, so the call itself may be sound.
 
 #include <cstddef>
 #include <cstdint>

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "harness/case/case.h"
+#include "ops/error.h"
 
 namespace opjury::harness {
 namespace {
@@ -31,12 +32,15 @@ int try_driver(const char* function, Arguments... arguments) {
 
 template <class... Arguments>
 void call_driver(const char* function, Arguments... arguments) {
+  constexpr int kOutOfMemory = 2;
   const int status = try_driver(function, arguments...);
   if (status == 0) return;
   const char* name = "an unknown error";
   try_driver("cuGetErrorName", status, &name);
-  throw std::runtime_error(
-      fmt::format("{} gave {} ({})", function, name != nullptr ? name : "an error", status));
+  const std::string message =
+      fmt::format("{} gave {} ({})", function, name != nullptr ? name : "an error", status);
+  if (status == kOutOfMemory) throw Unsupported(message);
+  throw std::runtime_error(message);
 }
 
 }  // namespace

@@ -12,7 +12,12 @@ int cuDevicePrimaryCtxRetain(void** context, int device) {
 }
 int cuCtxSetCurrent(void* context) { return context == NULL; }
 int cuCtxSynchronize(void) { return 0; }
-int cuMemAlloc_v2(void** address, size_t bytes) { return posix_memalign(address, 256, bytes); }
+int cuMemAlloc_v2(void** address, size_t bytes) {
+  enum { kOutOfMemory = 2 };
+  const char* most = getenv("DEVICE_BYTES");
+  if (most != NULL && bytes > strtoull(most, NULL, 10)) return kOutOfMemory;
+  return posix_memalign(address, 256, bytes);
+}
 int cuMemFree_v2(void* address) {
   free(address);
   return 0;

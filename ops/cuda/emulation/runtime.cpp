@@ -11,6 +11,7 @@
 #include <stdexcept>
 
 #include "ops/cuda/device/walk.h"
+#include "ops/error.h"
 
 namespace opjury::ops::cuda {
 
@@ -32,7 +33,7 @@ Memory allocate(size_t bytes) {
   const size_t open = parts_of(used, page) * page;
   void* const whole = mmap(nullptr, open + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (whole == MAP_FAILED || mprotect(whole, open, PROT_READ | PROT_WRITE) != 0)
-    throw std::bad_alloc();
+    throw Unsupported("the emulation has no memory for so many bytes");
   // Pages that are never touched cost nothing, which lets tests have offsets past 2^31.
   if (open < size_t{1} << 28) std::memset(whole, 0xFF, open);
   return {static_cast<std::byte*>(whole) + open - used, [=](void*) { munmap(whole, open + page); }};
