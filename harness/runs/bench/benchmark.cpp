@@ -51,14 +51,14 @@ class Race {
   Race(const BenchmarkOptions& options, WorkerSet& workers)
       : options_(options), workers_(workers) {}
 
-  // Enters each timed variant of a target, if they all give the right result.
+  // Enters each timed variant of a target that gives the right result.
   Verdict enter(size_t participant, TimedTarget& target, const Problem& problem) {
     if (!problem.reference)
       return skipped_as(Skip::undeclared, "only valid calls that run are timed");
     settle();
     std::vector<ReadyVariant> ready;
     Verdict verdict = target.prepare(problem, output_buffers(problem), ready);
-    if (!verdict.passed()) return verdict;
+    if (ready.empty()) return verdict;
     for (const auto& [variant, seconds] : ready)
       contenders_.push_back({participant, {.variant = variant, .setup = target.setup()}, seconds});
     if (!peaks_) peaks_.emplace(problem, options_.threads, options_.instruction_set);

@@ -42,9 +42,28 @@ Verdict TimedTarget::prepare(const Problem& problem, std::span<const TensorSpec>
     ready.clear();
     verdict = judge_for_timing(*this, problem, out, ready);
   }
-  if (verdict.failure) verdict.failure->setup = setup_;
+  if (verdict.failure) {
+    verdict.failure->setup = setup_;
+    ready = prepare_others(problem, out, verdict.failure->variant);
+  }
   if (!verdict.passed()) last_request_.reset();
   return verdict;
+}
+
+std::vector<ReadyVariant> TimedTarget::prepare_others(const Problem& problem,
+                                                      std::span<const TensorSpec> out,
+                                                      Variant failed) {
+  const std::vector<Variant> all = info_.timed_variants;
+  std::vector<ReadyVariant> ready;
+  // Each failure may have cost the worker, and with it what was prepared, so all start again.
+  while (std::erase(info_.timed_variants, failed) > 0 && !info_.timed_variants.empty()) {
+    const Verdict verdict = judge_for_timing(*this, problem, out, ready);
+    if (!verdict.failure) break;
+    ready.clear();
+    failed = verdict.failure->variant;
+  }
+  info_.timed_variants = all;
+  return ready;
 }
 
 }  // namespace opjury::harness

@@ -18,13 +18,17 @@ class TimedTarget final : private Connection {
   const std::string& setup() const { return setup_; }
 
   // As judge_for_timing. Each first call comes straight after a call on another case, and none
-  // includes what a process does only once.
+  // includes what a process does only once. If some variants fail, the verdict is the first
+  // failure, and the others are still ready.
   Verdict prepare(const Problem& problem, std::span<const TensorSpec> out,
                   std::vector<ReadyVariant>& ready);
 
  private:
   // A target has an instruction set as a variant or as a set-up.
   void cap_to(const std::string& cap);
+
+  std::vector<ReadyVariant> prepare_others(const Problem& problem, std::span<const TensorSpec> out,
+                                           Variant failed);
 
   const TargetInfo& info() const override { return info_; }
   bool is_oracle() const override { return worker_.is_oracle(); }
