@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <array>
+
 #include "ops/error.h"
 
 namespace opjury::cudnn {
@@ -13,6 +15,12 @@ void* load_library() {
   if (library == nullptr)
     throw std::runtime_error(fmt::format("cuDNN 9 is not on the library path: {}", dlerror()));
   return library;
+}
+
+std::string last_error() {
+  std::array<char, 512> text{};
+  OPJURY_CUDNN_FUNCTION(cudnnGetLastErrorString)(text.data(), text.size());
+  return text[0] != 0 ? text.data() : "it gives no reason";
 }
 
 }  // namespace
@@ -28,10 +36,11 @@ void check(const char* function, cudnnStatus_t status) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   const std::string message =
       fmt::format("{} gave {}", function, OPJURY_CUDNN_FUNCTION(cudnnGetErrorString)(status));
-  // Many of its documented limits are reported as bad parameters.
   const int category = CUDNN_STATUS_CATEGORY(status);
-  if (category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM)
-    throw Unsupported(message);
+  if (category == CUDNN_STATUS_NOT_SUPPORTED) throw Unsupported(message);
+  if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED) throw Unsupported(message);
+  // The adapter declines what is past cuDNN's limits, so this is a fault of one or the other.
+  if (category == CUDNN_STATUS_BAD_PARAM) throw InvalidCall(message, last_error());
   throw std::runtime_error(message);
 }
 

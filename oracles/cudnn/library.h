@@ -21,7 +21,8 @@ namespace opjury::cudnn {
 
 void* symbol(const char* name);
 
-// Throws Unsupported where cuDNN declines a call, and std::runtime_error where it fails.
+// Throws Unsupported where cuDNN declines a call, InvalidCall where it finds a bad parameter, and
+// std::runtime_error where it fails.
 void check(const char* function, cudnnStatus_t status);
 
 // The process's only one.

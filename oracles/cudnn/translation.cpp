@@ -17,6 +17,19 @@ std::shared_ptr<void> allocate_aligned(DType /*dtype*/, size_t bytes) {
           [](void* memory) { ::operator delete(memory, kAlignment); }};
 }
 
+// A benchmark's tensors are large, and seldom need more than their bytes copied.
+void copy_values(const Tensor& from, const Tensor& to) {
+  const auto is_dense = [](const Tensor& tensor) {
+    return checked_span(tensor.shape(), tensor.strides()) == tensor.size();
+  };
+  if (from.dtype() == to.dtype() && from.shape() == to.shape() && is_dense(to) &&
+      same_layout(from.shape(), from.strides(), to.strides())) {
+    std::memcpy(to.bytes(), from.bytes(), from.size() * size_of(from.dtype()));
+  } else {
+    write_values(read_values(from), to);
+  }
+}
+
 }  // namespace
 
 Ints narrowed(const Dims& values) {
@@ -96,7 +109,7 @@ void* Translation::stage(const Tensor& input, const Dims& shape, const Dims& pad
   const Tensor copy = buffer.as_strided(
       shape, buffer.strides(),
       std::inner_product(corner.begin(), corner.end(), buffer.strides().begin(), int64_t{0}));
-  write_values(read_values(input), copy);
+  copy_values(input, copy);
   copies_.emplace_back(copy, input);
   return job.mirror(buffer);
 }
@@ -109,7 +122,7 @@ Work Translation::work(Enqueue enqueue) const {
   return {std::move(enqueue),
           [copies = copies_, copy_back = job.copy_back] {
             copy_back();
-            for (const auto& [copy, original] : copies) write_values(read_values(copy), original);
+            for (const auto& [copy, original] : copies) copy_values(copy, original);
           },
           rewritings};
 }

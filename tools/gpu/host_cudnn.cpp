@@ -111,7 +111,7 @@ cudnnStatus_t cudnnGetReductionWorkspaceSize(cudnnHandle_t, cudnnReduceTensorDes
   return give_workspace_size(bytes);
 }
 
-// FAULT plants one in the explicit GEMM: a write past its workspace, or a sticky error.
+// FAULT plants one in the explicit GEMM: a write past its workspace, a sticky error, or a refusal.
 cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t, const void*, cudnnTensorDescriptor_t x,
                                       const void* x_data, cudnnFilterDescriptor_t w,
                                       const void* w_data, cudnnConvolutionDescriptor_t window,
@@ -122,6 +122,7 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t, const void*, cudnnTensorDes
   const char* fault = getenv("FAULT");
   const Tensor input = tensor_of(x, x_data);
   if (fault != nullptr && algorithm == CUDNN_CONVOLUTION_FWD_ALGO_GEMM && input.shape()[0] > 1) {
+    if (std::string_view(fault) == "refusal") return CUDNN_STATUS_BAD_PARAM;
     is_broken = std::string_view(fault) == "sticky";
     if (!is_broken) static_cast<char*>(workspace)[bytes] = 0;
   }

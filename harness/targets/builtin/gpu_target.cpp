@@ -11,7 +11,6 @@
 #include "harness/support/posix.h"
 #include "harness/targets/worker/arena.h"
 #include "ops/cuda/runtime.h"
-#include "oracles/cudnn/cudnn.h"
 
 namespace opjury::harness {
 namespace {
@@ -50,7 +49,11 @@ bool has_gpu() {
   return answers;
 }
 
-bool has_cudnn() { return has_gpu() && succeeds_in_child(cudnn::version); }
+// A cuDNN that loads may still lack its engines, or be for another CUDA.
+bool has_cudnn() {
+  static const bool starts = has_gpu() && succeeds_in_child([] { make_cudnn_oracle(); });
+  return starts;
+}
 
 DeviceMemory::Mirrored::Mirrored(const Tensor& tensor)
     : host(tensor), mirror({tensor.bytes(), static_cast<size_t>(span_bytes(tensor.spec()))}) {}
