@@ -1,7 +1,10 @@
 """The code for GPUs on a machine without one: its absence, and the kernels in the emulation."""
 
 import json
+import shutil
 import subprocess
+import sys
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -19,6 +22,14 @@ without_gpu = pytest.mark.skipif(has_gpu, reason="there is a GPU")
 with_cudnn = pytest.mark.skipif(
     not (PLUGINS / "libcudnn.so.9").exists(), reason="built without cuDNN"
 )
+
+
+def conv(batch):
+    return {
+        "op": "conv",
+        "inputs": [tensor([batch, 1, 1]), tensor([1, 1, 1])],
+        "fill": {"kind": "real"},
+    }
 
 
 class Emulated(Program):
@@ -76,10 +87,7 @@ def test_calls_are_translated_for_cudnn(emulated):
     ("fault", "message"), [("workspace", "outside a workspace"), ("sticky", "EXECUTION_FAILED")]
 )
 def test_a_fault_on_the_device_is_a_finding_and_the_run_goes_on(emulated, fault, message):
-    def conv(batch):
-        return json.dumps({"op": "conv", "inputs": [tensor([batch, 1, 1]), tensor([1, 1, 1])]})
-
-    cases = emulated.write("cases.jsonl", "\n".join([conv(2), conv(1), conv(1)]))
+    cases = emulated.write("cases.json", [conv(2), conv(1), conv(1)])
     options = ["--target", "cudnn", "--jobs", 1, "--out", "opjury-out"]
     emulated("replay", cases, *options, status=1, FAULT=fault, **STAND_INS)
     report = emulated.report()
@@ -100,24 +108,84 @@ def test_a_transposed_convolution_is_not_timed_with_16_bit_atomics(emulated):
 
 
 @with_cudnn
-def test_each_layer_is_timed_against_its_rival(emulated, monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "tools/gpu")
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(PLUGINS))
-    import speed
+@pytest.mark.parametrize("fault", ["sticky", "refusal"])
+def test_one_failing_algorithm_leaves_the_others_to_be_timed(emulated, fault):
+    options = ["--target", "cudnn", "--time", "0.01s", "--out", "opjury-out"]
+    cases = emulated.write("cases.json", conv(2))
+    emulated("bench", cases, *options, status=1, FAULT=fault, **STAND_INS)
+    report = emulated.report()
+    assert [finding["variant"] for finding in report["findings"]] == ["gemm"]
+    assert report["benchmarks"][0]["variants"]["cudnn"] != "gemm"
 
+
+def test_a_lack_of_device_memory_is_no_finding(emulated):
+    cases = emulated.write("cases.json", [conv(2), conv(5000), conv(3)])
+    options = ["--target", "cuda", "--oracle", "naive", "--out", "opjury-out"]
+    emulated("replay", cases, *options, DEVICE_BYTES="10000", **STAND_INS)
+    [target] = emulated.report()["targets"]
+    assert (target["passed"], target["failed"], target["unsupported"]) == (2, 0, 1)
+    assert "cuMemAlloc" in str(target["unsupported_reasons"])
+
+
+@pytest.fixture
+def gpu_check(emulated):
+    """Runs check.py from a folder like the packed one, whose programs are the emulation's."""
+    folder = emulated.folder / "gpu-check"
+    shutil.copytree(ROOT / "tools/gpu", folder)
+    tarfile.open(folder / "libraries.tar.gz", "w:gz").close()
+    (folder / "bin").mkdir()
+    (folder / "bin/opjury").symlink_to(EMULATED)
+    (folder / "bin/gpu_timer").symlink_to(EMULATED.with_name("emulated_gpu_timer"))
+    pool = {"op": "max_pool", "attrs": {"kernel_shape": [2]}, "inputs": [tensor([1, 1, 4])]}
     layers = [
         {"name": "a", "op": "conv", "inputs": [tensor([2, 2, 4]), tensor([4, 2, 1]), tensor([4])]},
-        {
-            "name": "b",
-            "op": "max_pool",
-            "attrs": {"kernel_shape": [2]},
-            "inputs": [tensor([1, 1, 4])],
-        },
+        {"name": "b", **pool},
         {"name": "c", "op": "stack", "attrs": {"axis": 0}, "inputs": [tensor([4]), tensor([4])]},
     ]
-    file = emulated.folder / emulated.write("layers.jsonl", "\n".join(map(json.dumps, layers)))
-    table, is_whole = speed.measure(EMULATED, file, emulated.folder)
-    assert is_whole and table.count("the goal of") == 4
-    monkeypatch.setenv("FAULT", "sticky")
-    table, is_whole = speed.measure(EMULATED, file, emulated.folder)
-    assert not is_whole and "no figure" in table
+    file = folder / "share/opjury/corpus/bench/layers-gpu.jsonl"
+    file.parent.mkdir(parents=True)
+    file.write_text("\n".join(map(json.dumps, layers)))
+
+    def run(*steps, **environment):
+        options = " ".join(f"--step {step}" for step in steps)
+        line = f"{sys.executable} gpu-check/check.py --out out {options}"
+        return emulated.shell(line, **{**STAND_INS, **environment})
+
+    return run
+
+
+@with_cudnn
+def test_the_check_times_each_layer_against_its_rival(gpu_check):
+    result = gpu_check("timing", "benchmark", FAULT="sticky")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert result.stdout.count("the goal of") == 4
+    assert result.stdout.count("unplanned") == 5
+
+
+def test_the_check_goes_on_past_a_failed_step_and_leaves_an_archive(gpu_check, tmp_path):
+    result = gpu_check("library", "timing")  # the folder has no gpu_test
+    assert result.returncode == 1
+    with tarfile.open(tmp_path / "out/gpu-check.tar.gz") as archive:
+        summary = archive.extractfile("summary.txt").read().decode()
+    assert "s): 5 layers" in summary and summary.endswith("gpu-check failed: library\n")
+
+
+def test_the_check_times_our_kernels_where_cudnn_cannot_start(gpu_check, tmp_path):
+    (tmp_path / "libcudnn.so.9").write_text("no library")
+    result = gpu_check("cudnn", "benchmark", LD_LIBRARY_PATH=f"{tmp_path}:{PLUGINS}")
+    assert "4 layers are right" in result.stdout
+    assert result.stdout.endswith("gpu-check failed: cudnn\n")
+
+
+@with_cudnn
+def test_the_check_fails_an_adapter_whose_calls_cudnn_refuses(emulated, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tools/gpu")
+    import check
+
+    options = ["--target", "cudnn", "--out", "opjury-out"]
+    cases = emulated.write("cases.json", [conv(1), conv(2)])
+    emulated("replay", cases, *options, **STAND_INS)
+    check.check_adapter(emulated.report())
+    emulated("replay", cases, *options, status=1, FAULT="refusal", **STAND_INS)
+    with pytest.raises(check.StepFailed, match="BAD_PARAM"):
+        check.check_adapter(emulated.report())

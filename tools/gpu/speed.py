@@ -1,109 +1,144 @@
-"""Times the CUDA kernels on layers of networks, and sets the ratios against their goals.
-
-The naive oracle needs up to minutes to check a layer, so each layer has a process of its own.
-They take turns on the device.
-"""
+"""Times layers on the CUDA kernels and on their rivals, and sets the ratios against the goals."""
 
 import json
-import math
 import os
+import queue
 import statistics
-import subprocess
+import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-Case = dict[str, Any]
+from commands import Deadline, StepFailed
+from layers import BF16, GOALS, JOINS, Layer, write_cases
 
-F32, F16 = "f32 convolutions", "f16 convolutions"
-STENCILS, JOINS = "depthwise convolutions and pools", "concat and stack"
-GOALS = {F32: 0.8, F16: 0.5, STENCILS: 1.0, JOINS: 0.85}
+# The columns of the table. Ours are by `opjury bench`, by a plan, and by a call without one.
+JUDGED, PLANNED, UNPLANNED = "judged", "planned", "unplanned"
+CUDNN, TORCH, TORCH_TF32, COPY = "cuDNN", "PyTorch", "with TF32", "copy"
+COLUMNS = [JUDGED, PLANNED, UNPLANNED, CUDNN, TORCH, TORCH_TF32, COPY]
 # Each takes some gigabytes, on the host and on the device.
-MOST_PROCESSES = 12
+MOST_PROCESSES = 14
 
 
-@dataclass
-class Layer:
-    group: str
-    # The first is timed on `cuda`. The last is its rival: the same on `cudnn`, or a copy.
-    cases: list[Case]
-
-    def work(self) -> int:
-        """Roughly the oracle's."""
-        x, w = (self.cases[0]["inputs"][i]["shape"] for i in (0, -1))
-        if self.group not in (F32, F16):
-            return int(math.prod(x))
-        return int(math.prod(x) * math.prod(w) // x[1])
+def time_library(timer: Path, layers: list[Layer], out: Path, deadline: Deadline) -> None:
+    joins = [layer for layer in layers if layer.group == JOINS]
+    cases = [layer.case for layer in layers] + [layer.as_copy() for layer in joins]
+    text = deadline.run([timer, write_cases(cases, out / "library.jsonl")], out / "library.log")
+    rows = [[float(word) for word in line.split()] for line in text.splitlines()]
+    for layer, (planned, unplanned) in zip(layers, rows):
+        layer.seconds |= {PLANNED: planned, UNPLANNED: unplanned}
+    for layer, (planned, _) in zip(joins, rows[len(layers) :]):
+        layer.seconds[COPY] = planned
 
 
-def layers_of(case: Case) -> list[Layer]:
-    inputs = case["inputs"]
-    if case["op"] in ("concat", "stack"):
-        # Into a dense buffer, reshape is one cudaMemcpyAsync.
-        count = sum(math.prod(tensor["shape"]) for tensor in inputs)
-        whole = {"dtype": inputs[0]["dtype"], "shape": [count]}
-        copy = {"name": "copy", "op": "reshape", "attrs": {"shape": [count]}, "inputs": [whole]}
-        return [Layer(JOINS, [case, copy])]
-    if not case["op"].startswith("conv"):
-        return [Layer(STENCILS, [case])]
-    # Without the bias, for which cuDNN would be charged a second kernel.
-    single = {**case, "inputs": inputs[:2]}
-    if case["op"] == "conv" and inputs[1]["shape"][1] == 1:
-        return [Layer(STENCILS, [single])]
-    half = {**case, "inputs": [{**tensor, "dtype": "f16"} for tensor in inputs[:2]]}
-    return [Layer(F32, [single]), Layer(F16, [half])]
+def time_torch(layers: list[Layer], out: Path, deadline: Deadline) -> None:
+    rivalled = [layer for layer in layers if layer.group != JOINS]
+    cases = write_cases((layer.case for layer in rivalled), out / "torch.jsonl")
+    script, result = Path(__file__).with_name("torch_timer.py"), out / "torch.json"
+    deadline.run([sys.executable, script, cases, result], out / "torch.log")
+    for layer, row in zip(rivalled, json.loads(result.read_text())):
+        layer.seconds |= dict(zip((TORCH, TORCH_TF32), row))
 
 
-def time_layer(program: Path, layer: Layer, folder: Path) -> tuple[float, float] | None:
-    """Our seconds and the rival's; nothing unless both gave right results."""
-    folder.mkdir(parents=True, exist_ok=True)
-    cases, report = folder / "cases.jsonl", folder / "report.json"
-    cases.write_text("".join(json.dumps(case) + "\n" for case in layer.cases))
+def bench_layer(
+    program: list[object], layer: Layer, with_cudnn: bool, folder: Path, deadline: Deadline
+) -> None:
+    """Notes the seconds of each side that gives a right result. Ours must."""
+    is_join = layer.group == JOINS
+    cases = write_cases([layer.case] + [layer.as_copy()] * is_join, folder / "cases.jsonl")
+    words = [*program, "bench", cases, "--target", "cuda", "--out", folder, "--time", "0.2s"]
+    words += ["--timeout", "120s", "--memory-limit", "32G"]
+    if with_cudnn and not is_join:
+        words += ["--target", "cudnn"]
+    report = folder / "report.json"
     report.unlink(missing_ok=True)
-    rival = "cuda" if layer.group == JOINS else "cudnn"
-    words = ["bench", str(cases), "--target", "cuda", "--target", rival, "--out", str(folder)]
-    words += ["--time", "0.2s", "--timeout", "120s", "--memory-limit", "32G"]
-    with (folder / "bench.log").open("w") as log:
-        subprocess.run([program, *words], stdout=log, stderr=log)
+    deadline.run(words, folder / "bench.log", passing=(0, 1, 2))
     timed = json.loads(report.read_text()).get("benchmarks", []) if report.exists() else []
-    seconds = {
-        (entry["name"], target): time
-        for entry in timed
-        for target, time in entry["seconds"].items()
-    }
-    ours = seconds.get((layer.cases[0]["name"], "cuda"))
-    theirs = seconds.get((layer.cases[-1]["name"], rival))
-    return (ours, theirs) if ours and theirs else None
+    for entry in timed:
+        ours = JUDGED if entry["name"] == layer.name else COPY
+        for target, seconds in entry["seconds"].items():
+            layer.seconds[CUDNN if target == "cudnn" else ours] = seconds
+    if JUDGED not in layer.seconds:
+        raise StepFailed(f"no figure; see {folder}")
 
 
-def measure(program: Path, layers_file: Path, out: Path) -> tuple[str, bool]:
-    """A table of the ratios, and whether every layer is in it."""
-    cases = map(json.loads, layers_file.read_text().splitlines())
-    layers = [layer for case in cases for layer in layers_of(case)]
-    # The other cores launch what is being timed.
-    processes = max(1, min(len(os.sched_getaffinity(0)) * 3 // 4, MOST_PROCESSES))
-    with ThreadPoolExecutor(processes) as pool:
-        longest_first = sorted(enumerate(layers), key=lambda entry: -entry[1].work())
-        timings = {
-            i: pool.submit(time_layer, program, layer, out / str(i)) for i, layer in longest_first
-        }
+def bench(
+    program: Path,
+    layers: list[Layer],
+    with_cudnn: bool,
+    out: Path,
+    deadline: Deadline,
+    say: Callable[[str], None],
+) -> int:
+    """Runs `opjury bench`, and gives the number of layers on which our kernels got no figure.
 
-    lines = ["the rival's time over ours, and the geometric means"]
-    for group, goal in GOALS.items():
-        ratios = []
-        for i, layer in enumerate(layers):
-            if layer.group != group:
-                continue
-            name, times = layer.cases[0]["name"], timings[i].result()
-            if times:
-                ratios.append(times[1] / times[0])
-                both = "".join(f"{seconds * 1e6:9.1f} us" for seconds in times)
-                lines.append(f"  {name:44}{both}{ratios[-1]:7.2f}")
-            else:
-                lines.append(f"  {name:44}no figure; see {out / str(i)}")
-        if ratios:
-            mean = statistics.geometric_mean(ratios)
-            verdict = "meets" if mean >= goal else "MISSES"
-            lines.append(f"{group}: {mean:.2f}, which {verdict} the goal of {goal}")
-    return "\n".join(lines), all(timing.result() for timing in timings.values())
+    The naive oracle needs up to minutes to check a layer, so each layer has a process of its own.
+    They take turns on the device. bf16 shares its kernels with f16, and is left out.
+    """
+    # A benchmark binds its workers to the first core that it may use, so each gets its own.
+    cores: queue.SimpleQueue[int] = queue.SimpleQueue()
+    for core in sorted(os.sched_getaffinity(0))[-MOST_PROCESSES:]:
+        cores.put(core)
+
+    def succeeds(number: int) -> bool:
+        layer, core = layers[number], cores.get()
+        try:
+            on_core: list[object] = ["taskset", "--cpu-list", core, program]
+            bench_layer(on_core, layer, with_cudnn, out / str(number), deadline)
+        except StepFailed as error:
+            say(f"  {layer.group}, {layer.name}: {error}")
+            return False
+        finally:
+            cores.put(core)
+        say(f"  {layer.group}, {layer.name}: {layer.seconds[JUDGED] * 1e6:.1f} us")
+        return True
+
+    numbers = [i for i, layer in enumerate(layers) if layer.group != BF16]
+    with ThreadPoolExecutor(cores.qsize()) as pool:
+        longest_first = sorted(numbers, key=lambda i: -layers[i].work())
+        return list(pool.map(succeeds, longest_first)).count(False)
+
+
+def ratio(layer: Layer, rivals: list[str]) -> float | None:
+    """The fastest of these rivals' time over ours, which is the judged one if there is one."""
+    ours = layer.seconds.get(JUDGED) or layer.seconds.get(PLANNED)
+    theirs = [layer.seconds[rival] for rival in rivals if rival in layer.seconds]
+    return min(theirs) / ours if ours and theirs else None
+
+
+def mean_text(layers: list[Layer], rivals: list[str]) -> tuple[float, str]:
+    ratios = [value for layer in layers if (value := ratio(layer, rivals))]
+    mean = statistics.geometric_mean(ratios)
+    text = f"{mean:.2f} on {len(ratios)} of {len(layers)} layers"
+    return mean, f"{text} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def group_table(group: str, layers: list[Layer]) -> list[str]:
+    columns = [name for name in COLUMNS if any(name in layer.seconds for layer in layers)]
+    rivals = [name for name in (CUDNN, TORCH, COPY) if name in columns]
+    lines = [f"{group + ', in microseconds':50}" + "".join(f"{name:>10}" for name in columns)]
+    for layer in layers:
+        cells = [
+            f"{layer.seconds[name] * 1e6:10.1f}" if name in layer.seconds else f"{'-':>10}"
+            for name in columns
+        ]
+        value = ratio(layer, rivals)
+        lines.append(f"  {layer.name:48}{''.join(cells)}" + (f"{value:7.2f}" if value else ""))
+    for rival in (CUDNN, TORCH, TORCH_TF32):
+        if any(ratio(layer, [rival]) for layer in layers):
+            lines.append(f"  {rival}, over our time: {mean_text(layers, [rival])[1]}")
+    if any(ratio(layer, rivals) for layer in layers):
+        mean, text = mean_text(layers, rivals)
+        verdict = "meets" if mean >= GOALS[group] else "MISSES"
+        lines.append(f"  the fastest rival: {text}, which {verdict} the goal of {GOALS[group]}")
+    return lines
+
+
+def table(layers: list[Layer]) -> str:
+    """Each layer's times, and the geometric means of their ratios."""
+    lines = []
+    for group in GOALS:
+        members = [layer for layer in layers if layer.group == group]
+        if any(layer.seconds for layer in members):
+            lines += group_table(group, members)
+    return "\n".join(lines)
