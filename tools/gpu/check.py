@@ -108,6 +108,15 @@ class Check:
         target = ["--target", HERE / "torch_cuda_target.py", "--python", sys.executable]
         return self.judge("python", "fuzz", *target, "--cases", 300)
 
+    def triton(self) -> str:
+        need_torch()
+        with tempfile.TemporaryDirectory() as packages:
+            install = ["-m", "pip", "install", "--no-index", "--no-deps", "--target", packages]
+            self.run("wheel", sys.executable, *install, *HERE.glob("*.whl"))
+            python = ["env", f"PYTHONPATH={packages}", sys.executable]
+            script = [HERE / "triton_checks.py", "cuda", self.out / "triton"]
+            return self.run("triton", *python, *script).splitlines()[-1]
+
     def timing(self) -> str:
         speed.time_library(HERE / "bin/gpu_timer", self.layers, self.out / "timing", self.deadline)
         return f"{len(self.layers)} layers"
@@ -156,6 +165,7 @@ STEPS: dict[str, tuple[int, Callable[[Check], str]]] = {
     "racecheck": (120, lambda check: check.sanitize("racecheck", "*EachTunedKernel*")),
     "plugin": (60, lambda check: check.judge("plugin", "fuzz", *PLUGIN, "--cases", 300)),
     "python": (90, Check.python_target),
+    "triton": (180, Check.triton),
     "timing": (90, Check.timing),
     "torch-timing": (180, Check.torch_timing),
     "benchmark": (600, Check.benchmark),

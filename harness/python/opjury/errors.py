@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 REFERENCE_FAILS_TOO = (
-    "the reference's own result lies outside its bounds on this call, so the kernel cannot be "
-    "judged on it. Either PyTorch is less accurate here than the reference says, which `.float()` "
+    "the reference itself fails on this call in the same way, so the kernel cannot be judged on "
+    "it. Either PyTorch is less accurate here than the reference says, which `.float()` "
     "mends for 16-bit data, or the reference depends on something that opjury does not record"
 )
 

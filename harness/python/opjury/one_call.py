@@ -89,7 +89,8 @@ def verdict_on(
     except Error:
         raise
     except Exception as error:
-        raise Error(f"the reference raised {type(error).__name__}: {error}") from error
+        hint = "; there is no tolerance to set" if {"atol", "rtol"} & set(kwargs) else ""
+        raise Error(f"the reference raised {type(error).__name__}: {error}{hint}") from error
     name = name_of(reference)
     specs = ", ".join(f"{dtype_name(x.dtype)}{list(x.shape)}".replace(" ", "") for x in inputs)
     request = {

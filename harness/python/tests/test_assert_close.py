@@ -73,6 +73,17 @@ def test_a_reference_passes_and_a_result_that_is_a_little_off_does_not(name, dty
         opjury.assert_close(reference(x) * (1.001 if dtype == torch.float32 else 1.5), reference, x)
 
 
+def test_a_tensor_made_of_computed_numbers_keeps_their_bounds():
+    [x] = drawn((4, 6))
+    opjury.assert_close(x.flip(1).sum(1), lambda x: torch.tensor([row.sum() for row in x]), x)
+
+
+def test_one_vague_output_among_clear_ones_is_an_error():
+    [x] = drawn(3)
+    with pytest.raises(opjury.Error, match="output 1"):
+        opjury.assert_close((x, x * 0), lambda x: (x, x + 1e8 - 1e8), x)
+
+
 def test_integers_are_exact():
     [x] = drawn((4, 6))
     opjury.assert_close(unpacks(x), unpacks, x)
@@ -100,6 +111,7 @@ def test_a_reference_in_doubles_asks_no_more_of_f32_unless_it_is_strict():
 def test_either_of_two_tied_places_is_right():
     x = torch.tensor([[0.0, 2, 2, 1], [0, 1, 3, 2]])
     opjury.assert_close(torch.tensor([2, 2]), torch.argmax, x, dim=1)
+    opjury.assert_close(torch.tensor([3, 2, 0, 1]), torch.argsort, torch.tensor([1, 5, 1, 0]))
     with pytest.raises(opjury.Divergence):
         opjury.assert_close(torch.tensor([3, 2]), torch.argmax, x, dim=1)
 

@@ -162,7 +162,8 @@ def test_refusing_strides_is_no_fault_and_ignoring_them_is():
     def ignoring(x):
         return x.as_strided(x.shape, [min(x.stride(0), 1)]) * 2
 
-    assert passes(refusing, double, {"x": "D"})["unsupported"] > 0
+    with pytest.warns(UserWarning, match="judged on only"):
+        assert passes(refusing, double, {"x": "A B"}, cases=100)["unsupported"] > 0
     assert "strided input" in finding_of(ignoring, double, {"x": "D"})["needs"]
     passes(ignoring, double, {"x": "D"}, layouts="row_major")
 
@@ -247,3 +248,58 @@ def test_declining_every_case_is_an_error():
 
     with pytest.raises(opjury.Error, match="Tuesdays"):
         opjury.check(kernel, double, {"x": "D"}, cases=20)
+
+
+def test_a_store_past_an_output_is_seen():
+    def kernel(x):
+        y = torch.empty_like(x, memory_format=torch.contiguous_format)
+        ctypes.memset(y.data_ptr(), 0, 4 * (len(x) + len(x) % 2))
+        return y.copy_(x * 2)
+
+    assert finding_of(kernel, double, {"x": "D"})["kind"] == "out_of_bounds"
+
+
+def test_the_gradient_of_an_output_whose_shape_depends_on_the_values():
+    def reference(x, labels):
+        return x[labels >= 0] * 2
+
+    def blind_to_the_mask(x, labels):
+        y = reference(x, labels)
+        return y.detach() + 2 * (x - x.detach())[: len(y)]
+
+    inputs = {"x": "D", "labels": opjury.tensor("D", "i64", 0, 5, also=[-100])}
+    assert passes(reference, reference, inputs, grad=True, sizes=SMALL)["unsupported"] == 0
+    finding = finding_of(blind_to_the_mask, reference, inputs, grad=True)
+    assert finding["mismatch"]["name"] == "the gradient of x"
+
+
+def test_a_table_that_the_reference_keeps_has_its_bounds_in_every_call():
+    table = functools.cache(lambda size: torch.arange(size).div(7).cos())
+
+    def kernel(x):
+        return x * torch.arange(len(x)).double().div(7).cos().float()
+
+    passes(lambda x, n: kernel(x), lambda x, n: x * table(len(x)), {"x": "30", "n": [1, 2, 3]})
+
+
+def test_a_vague_mutated_input_is_an_error():
+    def reference(x, total):
+        total += x + 1e7 - 1e7
+        return x * 2
+
+    with pytest.raises(opjury.Error, match="the contents of total"):
+        opjury.check(
+            reference,
+            reference,
+            dict.fromkeys(["x", "total"], opjury.tensor("3", low=0, high=1)),
+            mutates="total",
+            cases=20,
+        )
+
+
+def test_no_kernel_is_blamed_where_the_reference_fails_too():
+    def reference(x):
+        return (x.topk(3, sorted=False).values * torch.tensor([1, 2, 3])).sum()
+
+    with pytest.raises(opjury.Error, match="the reference itself fails"):
+        opjury.check(reference, reference, {"x": "D+2"})

@@ -1,5 +1,6 @@
 """Where the kernel runs: after OpenMP, in a fresh interpreter, and while it compiles."""
 
+import ctypes
 import functools
 import subprocess
 import sys
@@ -27,10 +28,11 @@ def test_after_the_caller_has_used_threads():
 
 def test_where_a_fork_is_unsafe_the_functions_go_to_a_fresh_interpreter(monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", sys)
-    factor = torch.tensor(2.0)
+    factor, library = torch.tensor(2.0), ctypes.CDLL("libm.so.6")
+    library.fabs.argtypes, library.fabs.restype = [ctypes.c_double], ctypes.c_double
 
     def kernel(x):
-        assert "jax" not in sys.modules
+        assert "jax" not in sys.modules and library.fabs(-1.5) == 1.5
         return x * factor
 
     assert opjury.check(kernel, double, {"x": "D"}, cases=20)["summary"]["passed"] == 20
@@ -47,6 +49,14 @@ def test_a_compiler_is_no_hang():
 
     report = opjury.check(kernel, double, {"x": "D"}, cases=5, timeout=0.4, jobs=1)
     assert report["summary"]["passed"] == 5
+
+
+def test_a_reply_may_follow_straight_on_a_note_of_compiling():
+    def kernel(x):
+        subprocess.run(["true"], check=True)
+        return x * 2
+
+    assert opjury.check(kernel, double, {"x": "3"}, cases=400)["summary"]["passed"] == 400
 
 
 def test_a_kernel_that_compiles_for_each_shape_gets_few(folder):

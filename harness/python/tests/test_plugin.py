@@ -31,6 +31,7 @@ def test_a_run_of_checks_ends_as_one_report_whose_findings_can_be_accepted(folde
     report = folder.json("night/report.json")
     assert [finding["known"] for finding in report["findings"]] == ["a tail"]
     assert 60 <= report["summary"]["cases"] <= 61
+    assert "again" not in folder.opjury("report", "night").stderr
 
 
 def test_the_manuals_first_example_in_a_script_without_a_guard(folder):

@@ -72,10 +72,6 @@ std::vector<reports::KnownFinding> fixed_everywhere(std::span<const LoadedReport
   return fixed;
 }
 
-bool is_of_a_check(const Part& part) {
-  return part.command.find(" check --host") != std::string::npos;
-}
-
 class Merger {
  public:
   explicit Merger(const Report& first)

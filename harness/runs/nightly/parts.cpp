@@ -87,11 +87,26 @@ LoadedReports load_reports(std::span<const std::string> paths, const fs::path& o
       const std::set<fs::path> files =
           fs::is_directory(path) ? reports_in(path, out) : std::set<fs::path>{path};
       if (files.empty()) throw reports::BadInput(path + ": the folder has no report.json");
-      for (const fs::path& file : files)
-        attempt(file, [&] { loaded.reports.push_back(load_with_parts(file)); });
+      std::set<fs::path> merged_checks;
+      std::vector<fs::path> outermost_first(files.begin(), files.end());
+      std::ranges::stable_sort(outermost_first, {}, [](const fs::path& file) {
+        return std::ranges::count(file, fs::path("checks"));
+      });
+      for (const fs::path& file : outermost_first) {
+        if (merged_checks.contains(file.parent_path().parent_path())) continue;
+        attempt(file, [&] {
+          const std::vector<reports::Part>& parts =
+              loaded.reports.emplace_back(load_with_parts(file)).parts;
+          if (is_of_a_check(parts.front())) merged_checks.insert(file.parent_path() / "checks");
+        });
+      }
     });
   }
   return loaded;
+}
+
+bool is_of_a_check(const reports::Part& part) {
+  return part.command.find(" check --host") != std::string::npos;
 }
 
 bool have_cases_in_common(const reports::Part& first, const reports::Part& second) {

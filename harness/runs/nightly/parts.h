@@ -25,8 +25,10 @@ struct LoadedReports {
 };
 
 // A folder gives each report.json below it, but for those in previous/ and in `out`. With none, it
-// gives its own .json files.
+// gives its own .json files. The report of a pytest run stands for those of its checks.
 LoadedReports load_reports(std::span<const std::string> paths, const std::filesystem::path& out);
+
+bool is_of_a_check(const reports::Part& part);
 
 // Whether they judged some of the same cases of one run.
 bool have_cases_in_common(const reports::Part& first, const reports::Part& second);

@@ -134,7 +134,9 @@ CheckDefinition read_definition(const std::string& name, const Field& root) {
   const Field inputs = root.at("inputs");
   for (const Field& input : inputs.items()) read_argument(input, definition);
   if (definition.tensors.empty())
-    throw BadInput("a check needs at least one tensor among its inputs");
+    throw BadInput(
+        "a check needs at least one tensor among its inputs; a shape is a string such as '4 8', "
+        "and a list holds plain values");
   refuse_clash(definition);
   return definition;
 }

@@ -166,10 +166,9 @@ bool send_frame(int socket, const std::string& bytes) {
   return true;
 }
 
-std::optional<std::string> receive_frame(int socket) {
+std::optional<std::string> receive_frame(int socket, bool may_be_followed) {
   constexpr uint64_t kLargestSize = uint64_t{1} << 30;
-  // The two ends take turns, so whatever has arrived is all one frame.
-  std::string frame(kUsualFrameBytes, '\0');
+  std::string frame(may_be_followed ? sizeof(uint64_t) : kUsualFrameBytes, '\0');
   size_t received = 0;
   uint64_t size = 0;
   if (!receive_bytes(socket, frame, received, sizeof size)) return std::nullopt;

@@ -111,8 +111,9 @@ std::optional<Message> decode(std::string bytes);
 
 // A frame is its length in 8 bytes, then that many bytes. False if the other end has gone.
 bool send_frame(int socket, const std::string& bytes);
-// Blocks. Nothing if the other end has gone, or sent something else.
-std::optional<std::string> receive_frame(int socket);
+// Blocks. Nothing if the other end has gone, or sent something else. Unless another frame may
+// follow it, a usual one takes one system call.
+std::optional<std::string> receive_frame(int socket, bool may_be_followed = false);
 
 bool is_readable(int socket, int milliseconds);
 // A process id or a wait status, which comes without a frame. Nothing if none comes.

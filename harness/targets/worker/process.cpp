@@ -40,7 +40,8 @@ TargetInfo Process::start() {
   if (!is_python) pid_ = receive_number(socket_.get()).value_or(keeper_);
 
   const std::optional<Reply> trouble = wait_for_message(kStartTimeout);
-  const std::optional<std::string> frame = trouble ? std::nullopt : receive_frame(socket_.get());
+  const std::optional<std::string> frame =
+      trouble ? std::nullopt : receive_frame(socket_.get(), is_python);
   std::optional<Greeting> greeting;
   if (frame) greeting = is_python ? python_greeting(*frame) : decode<Greeting>(*frame);
   if (greeting && greeting->error.empty()) return greeting->info;
@@ -100,7 +101,7 @@ Reply Process::exchange(const std::string& request) {
                           kCompilingTimeouts * options_.timeout.count())};
     }
     if (std::optional<Reply> trouble = wait_for_message(options_.timeout)) return *trouble;
-    frame = receive_frame(socket_.get());
+    frame = receive_frame(socket_.get(), fork_server_.has_value());
     if (!frame) break;
   }
   std::optional<Reply> reply;

@@ -83,7 +83,9 @@ std::string python_request(const Request& request, const Arena& arena) {
   for (const auto& [name, value] : request.call.attrs) {
     json["attrs"][name] = std::visit([](const auto& held) { return Object(held); }, value);
   }
-  if (const std::shared_ptr<Check>& check = operator_named(request.call.op).check) {
+  // A request to time what was prepared has no call.
+  if (const Check* check =
+          request.action == Action::time ? nullptr : operator_named(request.call.op).check.get()) {
     json["check"] = check->definition.json;
     json["most_work"] = request.most_work;
   }

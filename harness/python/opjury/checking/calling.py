@@ -16,7 +16,8 @@ def as_tensors(result: Any) -> list[Any]:
         return [] if result is None else [result]
     if not hasattr(result, "__dlpack__"):
         raise TypeError(f"a {type(result).__name__} is no tensor, and has no __dlpack__")
-    return [torch.from_dlpack(result)]
+    # PyTorch takes no negative strides, which a NumPy array may have.
+    return [torch.from_dlpack(result.copy() if hasattr(result, "flags") else result)]
 
 
 class StandIn(torch.autograd.Function):  # type: ignore[misc]

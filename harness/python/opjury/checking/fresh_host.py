@@ -14,7 +14,7 @@ from .kernel_worker import KernelWorker
 from .pickling import unpickled
 from .reference_worker import ReferenceWorker
 
-# They take long to import, and start nothing. A bit of each request says whether the caller has one.
+# They take long to import, and start nothing. A request has a bit for each that the caller has.
 PRELOADED = ("pytest", "triton", "torch._dynamo")
 
 

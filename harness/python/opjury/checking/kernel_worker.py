@@ -13,9 +13,10 @@ from ..worker.arena import Arena
 from ..worker.channel import Message
 from ..worker.server import hand_back
 from ..worker.tensors import DeviceFault, MalformedAnswer
-from ..worker.torch_tensors import DTYPES, TorchTensors
+from ..worker.torch_tensors import TorchTensors
 from .arguments import Choices, arguments_of, seeds_in
 from .calling import as_tensors, run_call
+from .margins import Margins
 
 # What PyTorch's allocator gives on the CPU.
 ALIGNMENT = 64
@@ -37,17 +38,11 @@ def _keep_compiling() -> None:
             setattr(config, name, 1 << 20)
 
 
-def _poison_free_memory(places: list[Message], device: str) -> None:
-    """The allocator hands these blocks out next, so an unwritten output is not the last one."""
-    sizes = [torch.Size(p["shape"]).numel() * DTYPES[p["dtype"]].itemsize for p in places]
-    blocks = [torch.full((size,), 0x7F, dtype=torch.uint8, device=device) for size in 2 * sizes]
-    blocks.clear()
-
-
 class KernelWorker:
     def __init__(self, kernel: Callable[..., Any], choices: Choices, arena: Arena) -> None:
         self.greeting = {"takes_checks": True, "version": f"with PyTorch {torch.__version__}"}
         self._kernel, self._choices, self._arena = kernel, choices, arena
+        self._margins = Margins()
 
     def _checked_kernel(self, *arguments: Any) -> list[Any]:
         result = self._kernel(*arguments)
@@ -76,6 +71,8 @@ class KernelWorker:
         return True
 
     def answer(self, request: Message) -> Message:
+        if request["action"] != "run":
+            raise NotImplementedError("the kernel of a check is judged, and not timed")
         check, attrs = json.loads(request["check"]), request["attrs"]
         device = check["device"]
         if torch.get_num_threads() != request["threads"]:
@@ -85,7 +82,7 @@ class KernelWorker:
         tensors = [memory.view(place).detach() for place in request["inputs"]]
         if device != "cpu":
             torch.cuda.set_device(tensors[0].device)
-            _poison_free_memory(request["returns"], device)
+        self._margins.forget()
         try:
             try:
                 results = self._call(check, attrs, tensors)
@@ -99,6 +96,8 @@ class KernelWorker:
                 refusal = f"it takes only dense, aligned inputs ({type(error).__name__})"
                 raise NotImplementedError(refusal) from error
             raise
+        if message := self._margins.stray_write():
+            return {"status": "rejected", "exception": "StrayWrite", "message": message}
         places = request["returns"] + [None] * len(results)
         outputs = [hand_back(memory, result, place) for result, place in zip(results, places)]
         return {"outputs": [{**output, "slot": slot} for slot, output in enumerate(outputs)]}

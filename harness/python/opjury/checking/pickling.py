@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import ctypes
 import importlib.machinery
 import inspect
 import io
 import linecache
+import operator
+import os
 import pickle
 import sys
 from types import FunctionType
@@ -20,6 +23,23 @@ def can_be_imported(module: str) -> bool:
     return top != "__main__" and importlib.machinery.PathFinder.find_spec(top) is not None
 
 
+def _foreign(value: Any) -> Any:
+    """A library of ctypes is loaded again, and its functions keep their signatures."""
+    if isinstance(value, ctypes.CDLL):
+        path = os.path.abspath(value._name) if "/" in (value._name or "") else value._name
+        functions = {name: f for name, f in vars(value).items() if isinstance(f, value._FuncPtr)}
+        return type(value), (path,), functions
+    if isinstance(value, type) and issubclass(value, ctypes._Pointer):
+        return ctypes.POINTER, (value._type_,)
+    if isinstance(value, ctypes._CFuncPtr) and hasattr(value, "__name__"):  # type: ignore[attr-defined]
+        # A copy without its functions, since the library's own state holds this one.
+        owner: Any = value._objects
+        library = type(owner["0"])(owner["0"]._name)
+        signature = {"argtypes": value.argtypes, "restype": value.restype}
+        return operator.getitem, (library, value.__name__), (None, signature)
+    return None
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO, to_cpu: bool) -> None:
         super().__init__(file)
@@ -32,7 +52,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return self._triton_kernel(value)
         if isinstance(value, FunctionType):
             return self._function(value)
-        return super().reducer_override(value)
+        return _foreign(value) or super().reducer_override(value)
 
     def _triton_kernel(self, kernel: Any) -> Any:
         """What it has compiled stays behind."""

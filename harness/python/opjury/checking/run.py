@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -111,7 +112,10 @@ def _save_kernel(declared: Declared, file: Path) -> str:
 
 def _reference_fails_too(declared: Declared, finding: dict[str, Any]) -> bool:
     """Judges the reference, as a kernel, on the finding's case."""
-    if finding["kind"] != "wrong_value" or declared.check["device"] != "cpu":
+    if (
+        finding["kind"] not in ("wrong_value", "rejected_valid")
+        or declared.check["device"] != "cpu"
+    ):
         return False
     itself = dataclasses.replace(declared, kernel=declared.reference)
     with tempfile.TemporaryDirectory() as folder:
@@ -123,7 +127,7 @@ def _reference_fails_too(declared: Declared, finding: dict[str, Any]) -> bool:
     kinds = (
         [f["kind"] for f in json.loads(result.stdout)["findings"]] if result.returncode == 1 else []
     )
-    return "wrong_value" in kinds
+    return finding["kind"] in kinds
 
 
 def run_check(
@@ -153,4 +157,6 @@ def run_check(
     if result.returncode != 0:
         message = result.stderr.replace("opjury: ", "").strip()
         raise Error(message or f"the program ended with status {result.returncode}")
+    if notice := re.match(r"  NOTE +(.*)", result.stdout):
+        warnings.warn(f"opjury: {notice[1]}; see {report_file}", stacklevel=3)
     return report

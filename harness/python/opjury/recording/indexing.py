@@ -124,6 +124,10 @@ class _Subscript:
     def __init__(self, tensor: Any, indices: list[Any]) -> None:
         given: list[Any] = []
         for index in indices:
+            if index is not None and index.is_floating_point():
+                raise IndexError(
+                    "an index is a float; declare it as opjury.tensor(shape, 'i64', ...)"
+                )
             is_mask = index is not None and index.dtype in (torch.bool, torch.uint8)
             given += index.nonzero().unbind(1) if is_mask else [index]
         axes = [axis for axis, index in enumerate(given) if index is not None]
