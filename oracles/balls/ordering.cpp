@@ -78,14 +78,16 @@ void write_positions(const Ranking& ranking, bool keeps_ties, Line to) {
   }
 }
 
-Balls sorted_positions(Application& call) {
-  // Equal integers are groups, such as the tokens of one expert. A reference that computes on them
-  // in
-  // their order gets the same result in any other.
+// Equal integers are groups, such as the tokens of one expert. A reference that goes on to compute
+// with their order means PyTorch's, or gets the same result in any other.
+bool ties_keep_their_order(const Application& call) {
   enum Ties : uint8_t { open, stable, stable_for_arithmetic };
-  const bool keeps_ties =
-      call.parameter(2) == stable ||
-      (call.parameter(2) == stable_for_arithmetic && call.rounding.may_be_regrouped);
+  return call.parameter(2) == stable ||
+         (call.parameter(2) == stable_for_arithmetic && call.rounding.may_be_regrouped);
+}
+
+Balls sorted_positions(Application& call) {
+  const bool keeps_ties = ties_keep_their_order(call);
   return call.along_axis(std::nullopt, [&](Line from, Line to) {
     write_positions(Ranking(from, call.parameter(1) != 0), keeps_ties, to);
   });
@@ -110,15 +112,19 @@ void for_each_contender(Line line, bool descends, Visit&& visit) {
 }
 
 Balls first_position(Application& call) {
+  const bool keeps_ties = ties_keep_their_order(call);
   return call.along_axis(1, [&](Line from, Line to) {
     Dims contenders;
+    bool is_settled = keeps_ties;
     int64_t best = 0;
     double best_key = -HUGE_VAL;
     for_each_contender(from, call.parameter(1) != 0, [&](int64_t i, Ball key) {
       if (contenders.empty() || key.mid > best_key)
         std::tie(best, best_key) = std::pair(i, key.mid);
       contenders.push_back(i);
+      is_settled &= key.is_exact();
     });
+    if (is_settled && !contenders.empty()) contenders = {best};
     to[0] = contenders.empty()
                 ? unjudged()
                 : spanning(static_cast<double>(best), static_cast<double>(contenders.front()),

@@ -156,7 +156,7 @@ def test_mutated_inputs():
 
 def test_refusing_strides_is_no_fault_and_ignoring_them_is():
     def refusing(x):
-        assert x.is_contiguous()
+        assert x.is_contiguous() and x.data_ptr() % 64 == 0
         return x * 2
 
     def ignoring(x):
@@ -264,6 +264,7 @@ def test_the_gradient_of_an_output_whose_shape_depends_on_the_values():
         return x[labels >= 0] * 2
 
     def blind_to_the_mask(x, labels):
+        x = x.nan_to_num()
         y = reference(x, labels)
         return y.detach() + 2 * (x - x.detach())[: len(y)]
 

@@ -36,7 +36,9 @@ def _foreign(value: Any) -> Any:
         owner: Any = value._objects
         library = type(owner["0"])(owner["0"]._name)
         signature = {"argtypes": value.argtypes, "restype": value.restype}
-        return operator.getitem, (library, value.__name__), (None, signature)
+        # ctypes' own __setstate__ is for data. A lambda travels whole, to scripts without opjury.
+        declare = lambda function, state: [setattr(function, *item) for item in state.items()]  # noqa: E731
+        return operator.getitem, (library, value.__name__), signature, None, None, declare
     return None
 
 

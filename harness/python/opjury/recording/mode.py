@@ -139,6 +139,8 @@ class _AtenCalls(TorchDispatchMode):  # type: ignore[misc]
 
 @contextlib.contextmanager
 def recording(trace: Trace) -> Iterator[None]:
-    with sdpa_kernel(SDPBackend.MATH), DirectReads(trace), _AtenCalls(trace):
-        yield
-    trace.leave_tables()
+    try:
+        with sdpa_kernel(SDPBackend.MATH), DirectReads(trace), _AtenCalls(trace):
+            yield
+    finally:
+        trace.leave_tables()

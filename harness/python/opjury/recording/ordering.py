@@ -53,7 +53,8 @@ def _top(
 def _place(trace: Trace, func: Any, tensor: Any, dim: Any = None, keepdim: bool = False) -> Any:
     node, axis = lines_of(trace, tensor, axes_of(tensor, dim), tensor.dtype)
     is_maximum = func.overloadpacket.__name__ == "argmax"
-    return trace.emit("argfirst", func(tensor, dim, keepdim), [node], axis, int(is_maximum))
+    ties = OPEN if tensor.is_floating_point() else STABLE_FOR_ARITHMETIC
+    return trace.emit("argfirst", func(tensor, dim, keepdim), [node], axis, int(is_maximum), ties)
 
 
 def _with_place(value: Any, place: Any, tensor: Any, dim: Any = None, keepdim: bool = False) -> Any:
