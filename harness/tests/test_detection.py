@@ -33,7 +33,7 @@ def test_the_set_has_its_size_and_covers_every_class_operator_and_kind():
     assert sorted(set(classes)) == CLASSES
     assert min(map(classes.count, CLASSES)) >= 5
     assert sum(fault.HARD for fault in FAULTS.values()) >= len(FAULTS) / 3
-    operators = set(SCHEMAS["case.schema.json"]["properties"]["op"]["enum"][:20])  # the core
+    operators = set(SCHEMAS["case.schema.json"]["else"]["properties"]["op"]["enum"][:20])  # core
     assert {fault.OP for fault in FAULTS.values()} == operators
     kinds = set(SCHEMAS["finding.schema.json"]["properties"]["kind"]["enum"])
     assert {fault.KIND for fault in FAULTS.values()} == kinds

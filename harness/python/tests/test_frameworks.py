@@ -318,6 +318,6 @@ def test_free_text_stays_text(target):
 @pytest.mark.parametrize("text", ["", "[]", '{"kind": "crash"}'])
 def test_a_malformed_finding_is_refused_with_a_message(text):
     require("torch")
-    result = python(HERE.parent / "export.py", "torch", stdin=text)
+    result = python(HERE.parent / "opjury/launch.py", "targets.reproduce", "torch", stdin=text)
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.startswith("the finding cannot be read")
