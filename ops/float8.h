@@ -28,7 +28,7 @@ struct Float8 {
 
   explicit operator double() const {
     const int code = bits & kNan;
-    if (code > kPastLargest || code == kNan) return NAN;
+    if (code >= kPastLargest + kHasInfinity) return NAN;
     const int binade = std::max((code >> kFractionBits) - 1, 0);
     const double size = code == kPastLargest ? HUGE_VAL
                                              : std::ldexp(code - (binade << kFractionBits),

@@ -29,7 +29,10 @@ def _parts(result: Any) -> list[Any]:
 
 
 def zeros(reference: Function) -> Function:
-    return lambda *args: [None if y is None else y * 0 for y in _parts(reference(*args))]
+    def zeroed(y: Any) -> Any:
+        return y * 0 if y.requires_grad else torch.zeros_like(y)
+
+    return lambda *args: [None if y is None else zeroed(y) for y in _parts(reference(*args))]
 
 
 def its_input(reference: Function) -> Function:

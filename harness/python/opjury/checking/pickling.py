@@ -35,9 +35,12 @@ def _foreign(value: Any) -> Any:
         # A copy without its functions, since the library's own state holds this one.
         owner: Any = value._objects
         library = type(owner["0"])(owner["0"]._name)
-        signature = {"argtypes": value.argtypes, "restype": value.restype}
-        # ctypes' own __setstate__ is for data. A lambda travels whole, to scripts without opjury.
-        declare = lambda function, state: [setattr(function, *item) for item in state.items()]  # noqa: E731
+        signature = value.argtypes, value.restype
+
+        # Nested, so that it travels whole, also into a script that runs without opjury.
+        def declare(function: Any, signature: Any) -> None:
+            function.argtypes, function.restype = signature
+
         return operator.getitem, (library, value.__name__), signature, None, None, declare
     return None
 
