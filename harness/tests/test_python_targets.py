@@ -79,7 +79,7 @@ def run(op, attrs, inputs):
         ("return 1 / 0", "rejected_valid", 'é.py", line 6, in run'),
         ("return None", "wrong_shape", "NoneType"),
         ("return [inputs[0] > 0]", "wrong_shape", "got bool[1]"),
-        ("return [inputs[0] * 1j]", "wrong_shape", "dtype complex64"),
+        ("return [inputs[0].view('uint32')]", "wrong_shape", "dtype uint32"),
         ("return [inputs[0], inputs[0]]", "wrong_shape", "expected f32[1], got f32[1] f32[1]"),
         ("raise SystemExit(3)", "crash", "exited with status 3"),
         ("raise ValueError('\\x1b[2J\\udc80')", "rejected_valid", "\x1b[2J"),
