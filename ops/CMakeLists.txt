@@ -21,7 +21,7 @@ target_link_libraries(opjury_ops_shared PRIVATE opjury_infer opjury_cpu opjury_c
 set_target_properties(opjury_ops_shared PROPERTIES OUTPUT_NAME opjury_ops)
 opjury_export(opjury_ops_shared ops)
 install(
-  FILES call.h context.h dtype.h enums.h error.h float16.h layout.h ops.h run.h tensor.h
+  FILES call.h context.h dtype.h enums.h error.h float8.h float16.h layout.h ops.h run.h tensor.h
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/opjury/ops)
 
 opjury_test(ops_test SOURCES ops_test.cpp types_test.cpp LIBRARIES opjury_ops)
