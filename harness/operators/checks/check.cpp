@@ -45,6 +45,11 @@ double input_work(const Call& call) {
   return kInputWork * elements;
 }
 
+void require_small_inputs(const Call& call) {
+  if (input_work(call) > kMostCheckWork)
+    throw InvalidCall(kSmallEnough, "its inputs alone are too large");
+}
+
 }  // namespace
 
 Check::Check(CheckDefinition declared, CheckSearch tried, std::unique_ptr<LiveReference> reference,
@@ -133,8 +138,7 @@ Call Check::declared_part(const Call& call) const {
   declared.attrs.erase(kSeededOutputs);
   declared.inputs.resize(definition.tensors.size());
   for (TensorSpec& input : declared.inputs) input.strides.clear();
-  if (input_work(declared) > kMostCheckWork)
-    throw InvalidCall(kSmallEnough, "its inputs alone are too large");
+  require_small_inputs(declared);
   return declared;
 }
 
@@ -163,8 +167,7 @@ void Check::check_declared(const Call& call) {
   const auto require = [&](bool holds, const char* rule) {
     if (!holds) naive::reject_form(call, rule);
   };
-  if (input_work(call) > kMostCheckWork)
-    throw InvalidCall(kSmallEnough, "its inputs alone are too large");
+  require_small_inputs(call);
   const size_t declared = definition.tensors.size();
   require(call.inputs.size() >= declared && std::ranges::all_of(call.inputs, is_known),
           "each declared tensor is given");
