@@ -6,10 +6,21 @@ import re
 from conftest import ROOT
 
 FINDINGS = ROOT / "corpus/findings"
+PAGE = (ROOT / "docs/findings.md").read_text()
 
 
 def cases_in(*paths):
     return [json.loads(line) for path in paths for line in path.read_text().splitlines()]
+
+
+def labelled_rows(text):
+    lines = re.findall(r"^\| ([A-Z]\d+\b.*)\|$", text, re.MULTILINE)
+    return [[cell.strip() for cell in line.split("|")] for line in lines]
+
+
+def faults_and_reported(text):
+    rows = labelled_rows(text)
+    return len(rows), sum(bool(row[-1]) for row in rows)
 
 
 def test_opjurys_own_kernels_pass_them_all(opjury):
@@ -17,10 +28,21 @@ def test_opjurys_own_kernels_pass_them_all(opjury):
     assert opjury.report("out")["summary"]["passed"] == len(cases_in(*FINDINGS.iterdir()))
 
 
-def test_the_manual_lists_exactly_these():
+def test_the_manual_lists_each_of_these_once():
     labels = {case["name"].partition(":")[0] for case in cases_in(*FINDINGS.iterdir())}
-    page = (ROOT / "docs/findings.md").read_text()
-    assert set(re.findall(r"^\| ([A-Z]\d+) \|", page, re.MULTILINE)) == labels
+    listed = [label for row in labelled_rows(PAGE) for label in row[0].split(", ")]
+    assert sorted(listed) == sorted(labels)
+
+
+def test_the_headlines_count_the_rows_of_current_faults():
+    current = PAGE.split("\n## Faults in current releases\n")[1].split("\n## ")[0]
+    for section in current.split("\n### ")[1:]:
+        library = section.partition("\n")[0]
+        counts = re.search(rf"^\| \[{library}\].* (\d+) \| (\d+) \|$", PAGE, re.MULTILINE)
+        assert counts and tuple(map(int, counts.groups())) == faults_and_reported(section)
+    for text in (PAGE, (ROOT / "README.md").read_text()):
+        counts = re.search(r"(\d+) distinct faults.* (\d+) \D*already", text)
+        assert counts and tuple(map(int, counts.groups())) == faults_and_reported(current)
 
 
 def test_onednns_cases_reach_it_and_have_reproducers(opjury, uncapped):
