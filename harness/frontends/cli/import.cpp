@@ -39,7 +39,7 @@ void add_import(CLI::App& app, CommandLine& line) {
   command.footer(
       "Cases go to standard output, one a line, and a count of what was skipped to standard "
       "error.\n"
-      "Exit status: 2 where a file is broken or gives no case.\n\n"
+      "Exit status: 2 where a file is broken, or a model loses many calls to unknown shapes.\n\n"
       "Examples:\n  opjury import resnet.onnx --dim batch=8 > resnet.jsonl\n"
       "  opjury fuzz --around resnet.jsonl");
   const auto arguments = std::make_shared<ImportArguments>();
@@ -48,15 +48,21 @@ void add_import(CLI::App& app, CommandLine& line) {
       ->type_name("")
       ->required();
   command
-      .add_option("--dim", options.dims,
-                  "A model's symbolic size; without NAME, all others (default: 1); repeatable")
+      .add_option(
+          "--dim", options.dims,
+          "A model's symbolic or run-time size; without NAME, all others (default: 1); repeatable")
       ->type_name("[NAME=]N")
       ->delimiter(',')
       ->allow_extra_args(false);
   command
       .add_option("--shape", options.shapes,
-                  "The whole shape of a model's input, such as image=1x3x224x224; repeatable")
-      ->type_name("INPUT=SHAPE")
+                  "The shape of a model's input or other tensor: image=1x3x224x224; repeatable")
+      ->type_name("TENSOR=SHAPE")
+      ->allow_extra_args(false);
+  command
+      .add_option("--value", options.values,
+                  "The elements of a model's small input: sr=16000 or size=64,48; repeatable")
+      ->type_name("INPUT=N,...")
       ->allow_extra_args(false);
   add_parsed(command, "--driver", "NAME", options.driver, parse_driver,
              "A batch file's driver, such as deconv (default: told from its problems and name)");

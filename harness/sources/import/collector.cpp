@@ -28,26 +28,68 @@ void drop_defaults(Case& test) {
 }
 
 void check_call(const Case& test) {
-  if (!operator_of(test).takes(test.dtype()))
-    throw Unsupported(fmt::format("{} takes no {}", test.op, name_of(test.dtype())));
+  require_dtype(test);
+  for (const Input& input : test.inputs) {
+    if (!checked_element_count(*input.spec.shape)) throw Unsupported(kPastLimits);
+  }
   const std::vector<TensorSpec> outputs = outputs_of(test.call());
   if (test.out) naive::check_output_strides(*outputs[0].shape, test.out->at(0));
 }
 
+bool is_within(const Case& test, const Limits& limits) {
+  try {
+    check_limits(test, limits);
+    return true;
+  } catch (const BadInput&) {
+    return false;
+  }
+}
+
+// Nothing where the call then breaks a rule, or is still past the limits.
+std::optional<Case> with_batch(const Case& test, int64_t batch, const Limits& limits) {
+  Case changed = test;
+  const size_t batched =
+      test.inputs.size() == 1 ? 1 : operator_of(test).editing.batched_inputs(test);
+  for (size_t i = 0; i < batched; ++i) resize_axis(changed.inputs[i], 0, batch);
+  if (!outputs_if_valid(changed)) return std::nullopt;
+  refit_out(test, changed);
+  return is_within(changed, limits) ? std::optional(changed) : std::nullopt;
+}
+
+// Halves the batch of a case that is past the limits, until it is within them.
+Case with_smaller_batch(const Case& test, const Limits& limits) {
+  const Dims& shape = test.shape(0);
+  for (int64_t batch = shape.size() < 2 ? 0 : shape[0] / 2; batch > 0; batch /= 2) {
+    if (std::optional<Case> smaller = with_batch(test, batch, limits)) return *smaller;
+  }
+  throw Unsupported(kPastLimits);
+}
+
 }  // namespace
+
+void require_dtype(const Case& test) {
+  if (!operator_of(test).takes(test.dtype()))
+    throw Unsupported(fmt::format("{} takes no {}", test.op, name_of(test.dtype())));
+}
 
 void CaseCollector::add(const Origin& origin, const std::function<Case()>& make) {
   try {
     Case test = make();
     check_call(test);
-    check_limits(test, limits_);
+    std::string source = origin.place;
+    const bool is_too_large = !is_within(test, limits_);
+    if (is_too_large) {
+      const Case whole = std::exchange(test, with_smaller_batch(test, limits_));
+      source += fmt::format(", with its batch cut from {}", whole.shape(0)[0]);
+    }
     drop_defaults(test);
     std::string name = std::exchange(test.name, "");
     const bool is_new = seen_.insert(case_text(test)).second;
     duplicates_ += origin.calls - (is_new ? 1 : 0);
     if (!is_new) return;
     test.name = std::move(name);
-    test.source = origin.place;
+    test.source = std::move(source);
+    smaller_batches_ += is_too_large ? 1 : 0;
     publish_(case_text(test));
   } catch (const Unsupported& reason) {
     skip(origin, reason.what());
@@ -78,6 +120,13 @@ std::vector<std::string> CaseCollector::messages() const {
     return lines;
   }
   lines.insert(lines.end(), notes_.begin(), notes_.end());
+  if (smaller_batches_ > 0) {
+    lines.push_back(fmt::format(
+        "cut the batch of {} to fit the limits, which --max-elements, --max-work and --max-bytes "
+        "raise",
+        counted(smaller_batches_, "case")));
+  }
+  if (seen_.empty()) lines.emplace_back("no case came out, since every call was skipped");
 
   std::vector<std::pair<int64_t, std::string>> reasons;
   int64_t skipped = 0;

@@ -18,6 +18,13 @@ struct Origin {
   int64_t calls = 1;
 };
 
+// Throws Unsupported for a dtype that the case's operator does not take.
+void require_dtype(const Case& test);
+
+// Why a call is skipped that is too large at any batch size.
+inline constexpr const char* kPastLimits =
+    "it is past the limits, which --max-elements, --max-work and --max-bytes raise";
+
 // Collects an import: the distinct cases, and a count of all that gave none.
 class CaseCollector {
  public:
@@ -26,7 +33,7 @@ class CaseCollector {
       : limits_(limits), publish_(std::move(publish)) {}
 
   // Takes the case that `make` gives. It throws Unsupported for a call that has no counterpart,
-  // and BadInput for one that is written wrongly.
+  // and BadInput for one that is written wrongly. A case past the limits gets a smaller batch.
   void add(const Origin& origin, const std::function<Case()>& make);
   void skip(const Origin& origin, const std::string& reason);
   void fail(const std::string& place, std::string_view cause);
@@ -34,8 +41,8 @@ class CaseCollector {
   void note(const std::string& text) { notes_.insert(text); }
 
   const Limits& limits() const { return limits_; }
-  // Whether there are cases, and nothing was wrong.
-  bool is_sound() const { return !seen_.empty() && failures_ == 0; }
+  // Whether nothing was wrong. Every call may still have been skipped.
+  bool is_sound() const { return failures_ == 0; }
   // For standard error: errors, notes, and then the counts.
   std::vector<std::string> messages() const;
 
@@ -44,6 +51,7 @@ class CaseCollector {
   std::function<void(const std::string&)> publish_;
   std::unordered_set<std::string> seen_;
   int64_t duplicates_ = 0;
+  int64_t smaller_batches_ = 0;
   std::map<std::pair<std::string, std::string>, int64_t> skipped_;  // by operator and reason
   std::set<std::string> notes_;
   std::vector<std::string> errors_;

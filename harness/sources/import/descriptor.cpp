@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/case/case.h"
+#include "harness/sources/import/collector.h"
+#include "ops/error.h"
 #include "ops/text.h"
 
 namespace opjury::harness {
@@ -25,11 +26,7 @@ Descriptor::Descriptor(std::string_view text, const Words& keys, std::string_vie
       throw BadInput(fmt::format("unknown key '{:.60}' in the descriptor; {}", key,
                                  suggest(key.substr(0, 60), Words(known.begin(), known.end()))));
     }
-    // Products of two such numbers, and sums of two products, fit 64 bits.
-    const int64_t value = whole_number(key, take(text.find_first_not_of("-0123456789")));
-    if (value > INT32_MAX)
-      throw BadInput(fmt::format("{}: expected at most {}, got {}", key, INT32_MAX, value));
-    values_[key] = value;
+    values_[key] = whole_number(key, take(text.find_first_not_of("-0123456789")));
   }
 }
 
@@ -44,27 +41,36 @@ int64_t Descriptor::required(const std::string& key) const {
   return *find(key);
 }
 
-std::string Descriptor::spatial_letters() const {
+std::string Descriptor::spatial_letters(std::string_view keys) const {
   std::string letters;
   for (char axis : {'d', 'h', 'w'}) {
     const auto is_set = [axis, this](char key) {
       return find({key, axis}).value_or(0) > (key == 's' ? 1 : 0);
     };
-    if (std::ranges::any_of(std::string_view("iokspd"), is_set)) letters += axis;
+    if (std::ranges::any_of(keys, is_set)) letters += axis;
   }
   if (letters == "dh" || letters == "dw")
     throw BadInput("a descriptor with a depth needs both a height and a width, or neither");
   return letters == "d" ? "ddd" : letters == "h" ? "hh" : letters;
 }
 
-std::vector<naive::Axis> Descriptor::windows(bool is_transposed) const {
+std::vector<naive::Axis> Descriptor::windows(std::string_view driver) const {
   std::vector<naive::Axis> axes;
-  for (char letter : spatial_letters()) axes.push_back(window(letter, is_transposed));
+  // benchdnn's pool driver does not take a dilation alone as the sign of an axis.
+  for (char letter : spatial_letters(driver == "pool" ? "ioksp" : "iokspd"))
+    axes.push_back(window(letter, driver == "deconv"));
   if (axes.empty()) throw BadInput("the descriptor needs a spatial size: 'id', 'ih' or 'iw'");
   return axes;
 }
 
 naive::Axis Descriptor::window(char letter, bool is_transposed) const {
+  // Below this, no sum or product that follows can overflow.
+  constexpr double kMostReach = 0x1p60;
+  const auto size = [&](char key) {
+    return static_cast<double>(find({key, letter}).value_or(0)) + 1;
+  };
+  if ((size('i') + size('o') + size('p')) * size('s') + size('k') * size('d') > kMostReach)
+    throw Unsupported(kPastLimits);
   naive::Axis axis{.input = required({'i', letter}),
                    .output = find({'o', letter}).value_or(0),
                    .kernel = required({'k', letter}),

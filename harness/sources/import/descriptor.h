@@ -23,11 +23,12 @@ class Descriptor {
   int64_t required(const std::string& key) const;
 
   // The letters of the spatial axes. A lone h stands for a square, and a lone d for a cube.
-  std::string spatial_letters() const;
+  // An axis is there if one of `keys` has another value than its default for it.
+  std::string spatial_letters(std::string_view keys) const;
 
   // Each spatial axis, with its output size or first pad deduced, and its dilation from 1. The end
   // pad is the one that gives just that output, so it may be negative.
-  std::vector<naive::Axis> windows(bool is_transposed) const;
+  std::vector<naive::Axis> windows(std::string_view driver) const;
 
  private:
   naive::Axis window(char letter, bool is_transposed) const;

@@ -19,6 +19,8 @@ struct ImportOptions {
   std::vector<std::string> dims{};
   // For a model: "input=1x3x224x224".
   std::vector<std::string> shapes{};
+  // For a model: "sr=16000".
+  std::vector<std::string> values{};
 };
 
 // Tells the kind of file from its content. What is wrong with it goes into `collector` too.

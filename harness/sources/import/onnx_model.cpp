@@ -56,6 +56,7 @@ void import_onnx_model(const std::string& path, const ImportOptions& options,
   std::vector<std::string> words{path};
   for (const std::string& dim : options.dims) words.insert(words.end(), {"--dim", dim});
   for (const std::string& shape : options.shapes) words.insert(words.end(), {"--shape", shape});
+  for (const std::string& value : options.values) words.insert(words.end(), {"--value", value});
   const FileDescriptor output = FileDescriptor::in_memory("opjury-onnx");
   const int status = run_onnx_reader(words, output);
 
@@ -65,6 +66,8 @@ void import_onnx_model(const std::string& path, const ImportOptions& options,
     const Words fields = split(line, '\t');
     const std::string text(fields.back());
     if (fields[0] == "error") throw BadInput(text);
+    if (fields[0] == "fail") collector.fail(path, text);
+    if (fields[0] == "warn") collector.note(fmt::format("{}: {}", path, text));
     if (fields[0] == "note") collector.note(text);
     if (fields[0] == "node") node = text;
     if (fields.size() < 3) continue;

@@ -18,6 +18,7 @@ using naive::Axis;
 constexpr int64_t kDefaultBatch = 2;
 
 TensorSpec spec_in(const Memory& memory, const Dims& shape) {
+  if (!checked_element_count(shape)) throw Unsupported(kPastLimits);
   return {memory.dtype(), shape, memory.strides_for(shape).value_or(row_major_strides(shape))};
 }
 
@@ -50,6 +51,7 @@ std::vector<Dims> shapes_in(std::string_view descriptor) {
 
 // A destination is the caller's buffer only where its layout is not simply the source's.
 void set_destination(const Primitive& primitive, Case& test) {
+  require_dtype(test);
   const Memory& memory = primitive.destination;
   const Dims shape = *outputs_of(test.call())[0].shape;
   const std::optional<Dims> strides = memory.strides_for(shape);
@@ -81,7 +83,7 @@ int64_t fit_transposed_pads(Axis& axis) {
 Case window_case(const char* op, const Primitive& primitive, const Descriptor& descriptor,
                  naive::Geometry& geometry) {
   const bool is_transposed = primitive.driver == "deconv";
-  geometry.axes = descriptor.windows(is_transposed);
+  geometry.axes = descriptor.windows(primitive.driver);
   Dims shape = geometry.each(&Axis::input);
   shape.insert(shape.begin(), {batch_of(primitive, descriptor), descriptor.required("ic")});
   Case test{op, {}, {{spec_in(primitive.sources[0], shape)}}};
@@ -189,7 +191,7 @@ Case matmul_primitive_case(const Primitive& primitive) {
 Case inner_product_case(const Primitive& primitive) {
   const Descriptor descriptor(primitive.descriptor, {"mb", "ic", "oc"}, "i");
   Dims shape{batch_of(primitive, descriptor), descriptor.required("ic")};
-  for (char letter : descriptor.spatial_letters())
+  for (char letter : descriptor.spatial_letters("i"))
     shape.push_back(descriptor.required({'i', letter}));
   TensorSpec a = spec_in(primitive.sources[0], shape);
   shape[0] = descriptor.required("oc");

@@ -124,10 +124,12 @@ void import_verbose_log(const std::string& path, std::string_view text,
   std::vector<LoggedCall> calls;
   std::unordered_map<std::string_view, size_t> positions;
   int64_t number = 0;
+  bool has_call = false;
   for (std::string_view line : lines_in(text)) {
     ++number;
     const Words fields = call_fields(line);
     if (fields.empty()) continue;
+    has_call = true;
     if (fields.size() <= kTime) {
       collector.fail(fmt::format("{}:{}", path, number), "the line is cut short before its time");
       continue;
@@ -137,6 +139,7 @@ void import_verbose_log(const std::string& path, std::string_view text,
     if (is_new) calls.push_back({line, number});
     if (fields[kOperation].starts_with("exec")) ++calls[position->second].executions;
   }
+  if (!has_call) collector.fail(path, "the log has no call; run the program with ONEDNN_VERBOSE=1");
 
   for (const LoggedCall& call : calls) {
     const Words fields = call_fields(call.line);
