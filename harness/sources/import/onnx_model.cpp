@@ -66,8 +66,12 @@ void import_onnx_model(const std::string& path, const ImportOptions& options,
     const Words fields = split(line, '\t');
     const std::string text(fields.back());
     if (fields[0] == "error") throw BadInput(text);
-    if (fields[0] == "fail") collector.fail(path, text);
-    if (fields[0] == "warn") collector.note(fmt::format("{}: {}", path, text));
+    if (fields[0] == "fail" || fields[0] == "warn") {
+      const std::string report =
+          join(std::vector<std::string>(fields.begin() + 1, fields.end()), "\n");
+      fields[0] == "fail" ? collector.fail(path, report)
+                          : collector.note(fmt::format("{}: {}", path, report));
+    }
     if (fields[0] == "note") collector.note(text);
     if (fields[0] == "node") node = text;
     if (fields.size() < 3) continue;

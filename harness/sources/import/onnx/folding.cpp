@@ -40,6 +40,12 @@ std::optional<Number> arithmetic(const Node& node, const Numbers& x) {
       {"Pow", std::pow(a, b)},
       {"Min", std::ranges::min(x)},
       {"Max", std::ranges::max(x)},
+      {"Sum", std::accumulate(x.begin(), x.end(), Number{0})},
+      {"Relu", std::max<Number>(a, 0)},
+      {"Sign", (a > 0) - (a < 0)},
+      {"Exp", std::exp(a)},
+      {"Log", std::log(a)},
+      {"Xor", (a != 0) != (b != 0)},
       {"Neg", -a},
       {"Abs", std::abs(a)},
       {"Floor", std::floor(a)},
@@ -111,7 +117,55 @@ Number transposed_element(const Node& node, const Dims& index) {
   return element_at(node.input(0), source);
 }
 
-Number folded_element(const Node& node, const Dims& index, int64_t position) {
+Number clipped_element(const Node& node, const Dims& index) {
+  const auto bound = [&](const char* name, size_t input, Number none) -> Number {
+    if (node.has_input(input)) return node.input(input).numbers.value().at(0);
+    return node.attributes.contains(name) ? node.attribute(name).f() : none;
+  };
+  const Number least = bound("min", 1, -INFINITY);
+  const Number most = bound("max", 2, INFINITY);
+  if (std::isnan(least) || std::isnan(most)) return NAN;
+  return std::min(std::max(element_at(node.input(0), index), least), most);
+}
+
+Number tiled_element(const Node& node, Dims index) {
+  for (size_t axis = 0; axis < index.size(); ++axis)
+    index[axis] %= std::max<int64_t>(node.sizes(0).at(axis), 1);
+  return element_at(node.input(0), index);
+}
+
+// Of a list, such as a shape with one size replaced.
+Number scattered_element(const Node& node, int64_t position) {
+  const std::string reduction = node.attribute("reduction").s();
+  if (node.sizes(0).size() != 1 || (!reduction.empty() && reduction != "none")) return NAN;
+  Number element = node.input(0).numbers.value().at(position);
+  const Dims places = node.integers("indices", 1);
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (from_front(places[i], node.sizes(0)[0]) == position)
+      element = node.input(2).numbers.value().at(i);
+  }
+  return element;
+}
+
+// Of a reduction to one element.
+Number reduced_element(const Node& node) {
+  const Numbers& x = node.input(0).numbers.value();
+  if (node.op == "ReduceProd")
+    return std::accumulate(x.begin(), x.end(), Number{1}, std::multiplies());
+  if (node.op == "ReduceSum") return std::accumulate(x.begin(), x.end(), Number{0});
+  if (x.empty() || !node.input(0).integers()) return NAN;
+  return node.op == "ReduceMax" ? std::ranges::max(x) : std::ranges::min(x);
+}
+
+Number running_sum(const Node& node, Dims index) {
+  if (node.integer("exclusive", 0) != 0 || node.integer("reverse", 0) != 0) return NAN;
+  Number sum = 0;
+  for (int64_t& at = index[from_front(node.scalar(1), index.size())]; at >= 0; --at)
+    sum += element_at(node.input(0), index);
+  return sum;
+}
+
+Number folded_element(const Node& node, const Dims& shape, const Dims& index, int64_t position) {
   const auto first_of = [&](size_t input) { return node.input(input).numbers.value().at(0); };
   if (node.is({"Reshape", "Flatten", "Squeeze", "Unsqueeze", "CastLike"}))
     return node.input(0).numbers.value().at(position);
@@ -126,10 +180,12 @@ Number folded_element(const Node& node, const Dims& index, int64_t position) {
     const bool has_value = node.attributes.contains("value");
     return has_value ? value_of(node.attribute("value").t(), "").numbers.value().at(0) : 0;
   }
-  if (node.op == "ReduceProd" && node.sizes(0).size() == 1) {
-    const Numbers& factors = node.input(0).numbers.value();
-    return std::accumulate(factors.begin(), factors.end(), Number{1}, std::multiplies());
-  }
+  if (node.op == "Clip") return clipped_element(node, index);
+  if (node.op == "Tile") return tiled_element(node, index);
+  if (node.op == "CumSum") return running_sum(node, index);
+  if (node.is({"ScatterND", "ScatterElements"})) return scattered_element(node, position);
+  if (node.is({"ReduceProd", "ReduceSum", "ReduceMax", "ReduceMin"}))
+    return element_count(shape) == 1 ? reduced_element(node) : NAN;
   return elementwise_element(node, index);
 }
 
@@ -144,7 +200,9 @@ Number stored_as(const Value& output, Number number) {
 void fold(const Node& node, std::vector<Value>& outputs) {
   const bool has_numbers = std::ranges::any_of(
       node.inputs, [](const std::optional<Value>& input) { return input && input->numbers; });
-  if (!node.domain.empty() || !(has_numbers || node.is({"Shape", "Size"}))) return;
+  if (!node.domain.empty() || node.op.starts_with("Sequence") ||
+      !(has_numbers || node.is({"Shape", "Size"})))
+    return;
   int64_t split_start = 0;
   for (Value& output : outputs) {
     if (!output.is_small()) return;
@@ -154,8 +212,9 @@ void fold(const Node& node, std::vector<Value>& outputs) {
     for (int64_t position = 0; position < element_count(*output.shape); ++position) {
       Dims index = unravel(position, *output.shape);
       if (axis >= 0) index[axis] += split_start;
-      numbers.push_back(stored_as(output, axis >= 0 ? element_at(node.input(0), index)
-                                                    : folded_element(node, index, position)));
+      numbers.push_back(
+          stored_as(output, axis >= 0 ? element_at(node.input(0), index)
+                                      : folded_element(node, *output.shape, index, position)));
     }
     if (axis >= 0) split_start += output.shape->at(axis);
     output.numbers = std::move(numbers);

@@ -48,16 +48,6 @@ class NodeContext final : public onnx::InferenceContext {
   std::vector<onnx::TypeProto> outputs_;
 };
 
-bool keeps_first_input_shape(const Node& node) {
-  if (node.op == "Attention" && node.domain.empty())
-    return !node.sizes(1).empty() && node.sizes(1) == node.sizes(2);
-  return node.is({"Mish", "Gelu", "Swish", "BitwiseNot", "GroupNormalization", "RMSNormalization",
-                  "MeanVarianceNormalization", "RotaryEmbedding", "CumProd", "TensorScatter",
-                  // ONNX Runtime's own.
-                  "BiasGelu", "FastGelu", "QuickGelu", "Inverse", "SkipLayerNormalization",
-                  "SimplifiedLayerNormalization", "SkipSimplifiedLayerNormalization"});
-}
-
 void spell_out_split(Node& node) {
   const int64_t size = node.sizes(0)[from_front(node.integer("axis", 0), node.sizes(0).size())];
   const auto parts = static_cast<int64_t>(node.outputs);
@@ -97,6 +87,29 @@ void say_in_shared_opset(Node& node) {
     node.inputs = {node.input(0), integer_list(node.full_pads())};
 }
 
+// ONNX Runtime's forms of standard operators, as far as their shapes go.
+void say_in_standard_domain(Node& node) {
+  if (node.domain != "com.microsoft") return;
+  if (node.op == "DynamicQuantizeLSTM") {
+    node.op = "LSTM";
+    node.inputs.resize(3);
+  } else if (node.is({"DynamicQuantizeMatMul", "MatMulIntegerToFloat", "FusedMatMul"})) {
+    if (node.integer("transBatchA", 0) != 0 || node.integer("transBatchB", 0) != 0) return;
+    const int32_t type = node.input(node.op == "MatMulIntegerToFloat" ? 2 : 0).type;
+    node.inputs = {Value{type, node.sizes(0)}, Value{type, node.sizes(1)}};
+    for (size_t i = 0; i < 2; ++i) {
+      Dims& shape = *node.inputs[i]->shape;
+      if (node.integer(i == 0 ? "transA" : "transB", 0) != 0 && shape.size() > 1)
+        std::swap(shape[shape.size() - 2], shape.back());
+    }
+    node.op = "MatMul";
+  } else if (!node.is({"QuantizeLinear", "DequantizeLinear"})) {
+    return;
+  }
+  node.domain.clear();
+  node.opset = kLastSharedOpset;
+}
+
 // The library trusts a model to have passed its checker, and crashes on some that would not.
 void check_form(const Node& node, const onnx::OpSchema& schema) {
   for (size_t i = 0; i < std::max<size_t>(node.inputs.size(), schema.min_input()); ++i) {
@@ -114,7 +127,12 @@ void check_form(const Node& node, const onnx::OpSchema& schema) {
 }  // namespace
 
 std::vector<Value> infer_outputs(Node node) {
-  if (keeps_first_input_shape(node)) return {{node.input(0).type, node.input(0).shape}};
+  if (std::optional<Value> output = sequence_output(node)) return {*output};
+  if (std::optional<std::vector<Value>> outputs = outputs_by_own_rule(node)) return *outputs;
+  // The library has no rule for the first two, and knows the last only from its opset on.
+  if (node.is({"GreaterOrEqual", "LessOrEqual"})) node.op = "Greater";
+  if (node.op == "LayerNormalization") node.opset = kLastSharedOpset;
+  say_in_standard_domain(node);
   const bool takes_scale_type = node.op == "DequantizeLinear" && node.opset > kLastSharedOpset;
   say_in_shared_opset(node);
   const int opset = static_cast<int>(std::clamp<int64_t>(node.opset, 0, INT32_MAX));

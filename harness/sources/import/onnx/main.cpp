@@ -1,10 +1,11 @@
-// opjury-onnx MODEL [--dim TEXT | --shape TEXT]...
+// opjury-onnx MODEL [--dim TEXT | --shape TEXT | --value TEXT]...
 //
 // The part of `opjury import` that needs the ONNX library. It prints lines of tab-separated fields:
-// "node NAME", then "case OP JSON" or "skip OP REASON"; "note TEXT"; and last, perhaps, "error
-// TEXT".
+// "node NAME", then "case OP JSON" or "skip OP REASON"; "note TEXT"; "warn LINE..." or "fail
+// LINE..." for a small or a large loss of calls; and last, perhaps, "error TEXT".
 
 #include <fmt/core.h>
+#include <onnx/defs/shape_inference.h>
 
 #include <algorithm>
 #include <cstring>
@@ -35,6 +36,8 @@ std::vector<Value> known_outputs(const Node& node) {
   try {
     outputs = infer_outputs(node);
     fold(node, outputs);
+  } catch (const onnx::InferenceError&) {
+    outputs.assign(node.outputs, {.cause = cause_of_misfit(node)});
   } catch (const std::exception&) {
     // What the model declares may still tell them. If not, the nodes that need them are skipped.
   }
@@ -42,24 +45,31 @@ std::vector<Value> known_outputs(const Node& node) {
   return outputs;
 }
 
-std::vector<Value> visit_node(const Node& node, const std::string& name) {
-  say({"node", name});
+std::vector<Value> visit_node(const Node& node, Unknowns& unknowns) {
+  say({"node", node.label});
   const bool is_window = node.is({"Conv", "ConvTranspose", "MaxPool", "AveragePool"});
   std::vector<Value> outputs = is_window ? std::vector<Value>(node.outputs) : known_outputs(node);
   try {
     if (outputs[0].integers() && !outputs[0].is_real()) throw Unsupported("it computes a shape");
     harness::Case test = translate(node, outputs[0]);
+    // Such a call is valid in the model, so its outputs are wanted.
+    harness::require_dtype(test);
     const std::vector<TensorSpec> results = harness::outputs_of(test.call());
     // The library's rule for the last window of ceil_mode is not the one that runtimes follow.
     for (size_t i = 0; is_window && i < std::min(results.size(), outputs.size()); ++i)
       outputs[i] = {i == 0 ? node.input(0).type : onnx::TensorProto::INT64, results[i].shape};
-    test.name = name;
+    test.name = node.label;
     say({"case", full_name(node), case_text(test)});
+    unknowns.keep(node);
   } catch (const Unsupported& reason) {
     if (is_window) outputs = known_outputs(node);
     say({"skip", full_name(node), reason.what()});
+    if (dynamic_cast<const UnknownShape*>(&reason) != nullptr)
+      unknowns.lose(node, fmt::format("{} '{}': {}", node.op, node.label, reason.what()));
   } catch (const InvalidCall& error) {
     say({"skip", full_name(node), fmt::format("it breaks the rule that {}", error.rule())});
+    unknowns.lose(node, cause_of_misfit(node));
+    for (Value& output : outputs) output.cause = cause_of_misfit(node);
   }
   return outputs;
 }
@@ -76,12 +86,16 @@ onnx::ModelProto load_model(const std::string& path) {
 }
 
 void read_model(const std::vector<std::string>& words) {
-  std::vector<std::string> dims;
-  std::vector<std::string> shapes;
-  for (size_t i = 2; i + 1 < words.size(); i += 2)
-    (words[i] == "--dim" ? dims : shapes).push_back(words[i + 1]);
+  harness::ImportOptions options;
+  for (size_t i = 2; i + 1 < words.size(); i += 2) {
+    (words[i] == "--dim"     ? options.dims
+     : words[i] == "--shape" ? options.shapes
+                             : options.values)
+        .push_back(words[i + 1]);
+  }
   const onnx::ModelProto model = load_model(words[1]);
-  const Sizes sizes(model.graph(), dims, shapes);
+  if (model.graph().node().empty()) throw harness::BadInput("the model has no node");
+  const Sizes sizes(model, options);
   if (!sizes.defaulted().empty()) {
     say({"note", fmt::format("took 1 for {}; --dim NAME=N or --shape INPUT=SHAPE sets a size",
                              join(sizes.defaulted(), ", "))});
@@ -90,7 +104,15 @@ void read_model(const std::vector<std::string>& words) {
     if (!sizes.input(input).shape)
       say({"note", fmt::format("the input '{}' has no shape; --shape gives one", input.name())});
   }
-  Walker(model, std::filesystem::path(words[1]).parent_path(), sizes, visit_node).walk();
+  Unknowns unknowns(sizes);
+  Walker(model, std::filesystem::path(words[1]).parent_path(), sizes, unknowns,
+         [&](const Node& node) { return visit_node(node, unknowns); })
+      .walk();
+  for (const std::string& note : unknowns.notes()) say({"note", note});
+  std::vector<std::string> report = unknowns.loss_report();
+  if (report.empty()) return;
+  report.insert(report.begin(), unknowns.is_loss_large() ? "fail" : "warn");
+  say(report);
 }
 
 }  // namespace

@@ -16,14 +16,20 @@ const Value& Node::input(size_t index) const {
 }
 
 const Dims& Node::sizes(size_t index) const {
-  if (!input(index).has_sizes()) throw Unsupported("an input's shape is unknown");
+  if (!input(index).has_sizes()) throw UnknownShape("an input's shape is unknown");
   return *input(index).shape;
 }
 
 Dims Node::integers(const std::string& name, size_t index) const {
   if (!has_input(index)) return {attribute(name).ints().begin(), attribute(name).ints().end()};
   if (const std::optional<Dims> known = input(index).integers()) return *known;
-  throw Unsupported("'" + name + "' is only known at run time");
+  throw UnknownShape("'" + name + "' is only known at run time");
+}
+
+int64_t Node::scalar(size_t index) const {
+  const Dims known = input(index).integers().value_or(Dims{});
+  if (known.size() != 1) throw UnknownShape("a size is only known at run time");
+  return known[0];
 }
 
 const onnx::AttributeProto& Node::attribute(const std::string& name) const {

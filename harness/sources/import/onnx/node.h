@@ -1,6 +1,6 @@
 #pragma once
 
-// A node with what is known of its inputs, and the three questions that are asked of it.
+// A node with what is known of its inputs, and the questions that are asked of it.
 
 #include <map>
 #include <string>
@@ -21,6 +21,7 @@ struct Node {
   // Nothing for an optional input that is left out.
   std::vector<std::optional<Value>> inputs{};
   size_t outputs = 1;
+  std::string label{};  // its name, or else that of its first output
 
   bool is(std::initializer_list<std::string_view> ops) const;
   bool has_input(size_t index) const { return index < inputs.size() && inputs[index]; }
@@ -29,6 +30,7 @@ struct Node {
   const Dims& sizes(size_t index) const;
   // From an attribute, or from the input that later opsets have in its place. Empty for neither.
   Dims integers(const std::string& name, size_t index = SIZE_MAX) const;
+  int64_t scalar(size_t index) const;
 
   // One with no value where it is absent.
   const onnx::AttributeProto& attribute(const std::string& name) const;
@@ -41,8 +43,12 @@ struct Node {
 // Throws Unsupported for an axis that is out of range.
 int64_t from_front(int64_t axis, size_t rank);
 
-// The outputs' types and shapes, by the ONNX library's rules. Throws Unsupported where it has none.
+// The outputs' types and shapes. Throws Unsupported where there is no rule for them, and the
+// library's InferenceError for inputs that do not suit the node.
 std::vector<Value> infer_outputs(Node node);
+// These give nothing for an operator that they leave to the ONNX library.
+std::optional<std::vector<Value>> outputs_by_own_rule(const Node& node);
+std::optional<Value> sequence_output(const Node& node);
 
 // Works out the elements of small outputs, where the node is one that shapes are computed with.
 void fold(const Node& node, std::vector<Value>& outputs);

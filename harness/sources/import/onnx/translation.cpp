@@ -96,7 +96,7 @@ Case activation_case(const Node& node) {
 Case reshape_case(const Node& node, const Value& output) {
   Case test = case_with_inputs("reshape", node, 1);
   const bool is_spelled = node.op == "Reshape" && (!node.has_input(1) || node.input(1).integers());
-  if (!is_spelled && !output.has_sizes()) throw Unsupported("'shape' is only known at run time");
+  if (!is_spelled && !output.has_sizes()) throw UnknownShape("'shape' is only known at run time");
   const Dims shape = is_spelled ? node.integers("shape", 1) : *output.shape;
   test.attrs["shape"] = shape;
   if (std::ranges::count(shape, 0) > 0 && (!is_spelled || node.integer("allowzero", 0) != 0))

@@ -86,7 +86,7 @@ TensorSpec Value::spec() const {
       {Tensor::INT64, DType::i64},     {Tensor::INT32, DType::i32},
       {Tensor::INT8, DType::i8},       {Tensor::UINT8, DType::u8},
       {Tensor::COMPLEX64, DType::c64}, {Tensor::COMPLEX128, DType::c128}};
-  if (!has_sizes() || type == Tensor::UNDEFINED) throw Unsupported("an input's shape is unknown");
+  if (!has_sizes() || type == Tensor::UNDEFINED) throw UnknownShape("an input's shape is unknown");
   if (kDTypes.contains(type)) return {kDTypes.at(type), shape};
   throw Unsupported("there is no dtype " + (Tensor::DataType_IsValid(type)
                                                 ? lowercase(Tensor::DataType_Name(type))

@@ -5,10 +5,13 @@
 #include <onnx/onnx_pb.h>
 
 #include <filesystem>
+#include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "ops/call.h"
+#include "ops/error.h"
 
 namespace opjury::onnx_import {
 
@@ -19,14 +22,26 @@ using Numbers = std::vector<Number>;
 // Only tensors this small have their elements followed: enough for any shape, pad or scale.
 inline constexpr int64_t kMostNumbers = 256;
 
+// A call would be a case if more were known of its inputs.
+class UnknownShape : public Unsupported {
+ public:
+  using Unsupported::Unsupported;
+};
+
 struct Value {
   int32_t type = onnx::TensorProto::UNDEFINED;
   // Nothing for an unknown rank. A size may be kUnknown.
   std::optional<Dims> shape{};
   std::optional<Numbers> numbers{};
+  // Of a sequence, which has no shape itself.
+  std::shared_ptr<const std::vector<Value>> items{};
+  // Why its sizes, or the elements that sizes are computed from, are unknown; for the user to read.
+  std::string cause{};
+  // Set where its elements depend on the model's data. It names the input, if that is only one,
+  // and small.
+  std::optional<std::string> source{};
 
-  bool operator==(const Value&) const = default;
-
+  bool has_type() const { return type != onnx::TensorProto::UNDEFINED; }
   bool has_sizes() const;
   bool is_small() const;
   bool is_real() const;

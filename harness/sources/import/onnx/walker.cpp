@@ -10,6 +10,7 @@ namespace {
 
 constexpr int kDeepestGraph = 64;
 constexpr int64_t kMostNodes = 1'000'000;
+constexpr int64_t kScanWithoutBatch = 9;
 
 // Fields of IR versions 9 and 10, which ONNX 1.12 keeps without knowing them.
 constexpr int kNodeOverload = 8;
@@ -49,19 +50,60 @@ void complete(Value& value, const Value& declared) {
   }
 }
 
+Value without_elements(const Value& value) {
+  return {.type = value.type, .shape = value.shape, .cause = value.cause, .source = value.source};
+}
+
+// What holds of a tensor that may be either.
+Value common_part(const Value& first, const Value& second) {
+  if (first.integers() && first.numbers == second.numbers && first.shape == second.shape)
+    return first;
+  Value common = without_elements(first);
+  if (common.cause.empty()) common.cause = second.cause;
+  if (second.source)
+    common.source = !first.source || first.source == second.source ? *second.source : "";
+  if (!second.shape || (first.shape && first.shape->size() != second.shape->size()))
+    common.shape.reset();
+  for (size_t axis = 0; common.shape && axis < common.shape->size(); ++axis) {
+    if (common.shape->at(axis) != second.shape->at(axis)) common.shape->at(axis) = kUnknown;
+  }
+  return common;
+}
+
+// How often a body runs, given what one round gives.
+int64_t rounds_of(const Node& node, const std::vector<Value>& outputs) {
+  const auto only = [](const Value& value) {
+    const Dims numbers = value.integers().value_or(Dims{});
+    return numbers.size() == 1 ? std::max<int64_t>(numbers[0], 0) : kUnknown;
+  };
+  if (node.op == "Loop") {
+    const bool runs_to_its_count =
+        node.has_input(0) && (!node.has_input(1) || (only(node.input(1)) == 1 && !outputs.empty() &&
+                                                     only(outputs[0]) == 1));
+    return runs_to_its_count ? only(node.input(0)) : kUnknown;
+  }
+  const Value& scanned = node.input(node.inputs.size() - node.integer("num_scan_inputs", 0));
+  const Dims axes = node.integers("scan_input_axes");
+  if (!scanned.shape) return kUnknown;
+  return scanned.shape->at(from_front(axes.empty() ? 0 : axes[0], scanned.shape->size()));
+}
+
 // What a Loop's or Scan's body gets on its first round, without the values that will change.
 std::vector<Value> body_inputs(const Node& node) {
   std::vector<Value> inputs;
   inputs.reserve(node.inputs.size());
   for (const auto& input : node.inputs)
-    inputs.push_back(input ? Value{input->type, input->shape} : Value{});
+    inputs.push_back(input ? without_elements(*input) : Value{});
   if (node.op == "Loop" && inputs.size() >= 2) {
     inputs[0] = {onnx::TensorProto::INT64, Dims{}};
-    inputs[1] = {onnx::TensorProto::BOOL, Dims{}};
+    // No round starts unless it is true.
+    inputs[1] = {onnx::TensorProto::BOOL, Dims{}, Numbers{1}};
     return inputs;
   }
   const int64_t scanned = node.integer("num_scan_inputs", 0);
   if (scanned < 1 || scanned > std::ssize(inputs)) return {};
+  // The first Scan had a batch axis too.
+  if (node.opset < kScanWithoutBatch) return {};
   Dims axes = node.integers("scan_input_axes");
   axes.resize(scanned);
   for (int64_t i = 0; i < scanned; ++i) {
@@ -79,8 +121,12 @@ Value Walker::Frame::find(const std::string& name) const {
 }
 
 Walker::Walker(const onnx::ModelProto& model, std::filesystem::path folder, const Sizes& sizes,
-               Visit visit)
-    : model_(model), folder_(std::move(folder)), sizes_(sizes), visit_(std::move(visit)) {
+               Unknowns& unknowns, Visit visit)
+    : model_(model),
+      folder_(std::move(folder)),
+      sizes_(sizes),
+      unknowns_(unknowns),
+      visit_(std::move(visit)) {
   for (const onnx::FunctionProto& function : model.functions())
     functions_[function_key(function, function.name(), kFunctionOverload)] = &function;
 }
@@ -135,14 +181,17 @@ void Walker::walk_nodes(const Nodes& nodes, Frame& frame) {
       outputs = call(*function->second, node, frame);
     } else if (node.op == "Constant") {
       outputs = {constant(node)};
-    } else if (node.is({"If", "Loop", "Scan", "SequenceMap"})) {
-      outputs = walk_subgraphs(node, frame);
+    } else if (node.op == "If") {
+      outputs = walk_branches(node, frame);
+    } else if (node.is({"Loop", "Scan", "SequenceMap"})) {
+      outputs = walk_body(node, frame);
     } else if (node.outputs > 0) {
-      outputs = visit_(node, proto.name().empty() ? proto.output(0) : proto.name());
+      outputs = visit_(node);
     }
     outputs.resize(node.outputs);
     for (int i = 0; i < outputs.size(); ++i) {
       complete(outputs[i], frame.declared[proto.output(i)]);
+      unknowns_.settle(node, proto.output(i), outputs[i]);
       frame.values[proto.output(i)] = std::move(outputs[i]);
     }
   }
@@ -171,19 +220,32 @@ std::vector<Value> Walker::call(const onnx::FunctionProto& function, const Node&
   return outputs;
 }
 
-std::vector<Value> Walker::walk_subgraphs(const Node& node, const Frame& frame) {
-  if (node.op != "If") {
-    const std::vector<Value> inputs = body_inputs(node);
-    std::vector<Value> outputs = walk_graph(node.attribute("body").g(), frame, inputs);
-    // A carried tensor's last shape is known where a round leaves it as it was. A Loop's body also
-    // takes a count, and takes and gives a condition.
-    const size_t lead = node.op == "Loop" ? 1 : 0;
-    const size_t end = inputs.empty() ? 0 : inputs.size() - node.integer("num_scan_inputs", 0);
-    std::vector<Value> carried;
-    for (size_t i = 2 * lead; i < std::min(end, inputs.size()) && i - lead < outputs.size(); ++i)
-      carried.push_back(outputs[i - lead].shape == inputs[i].shape ? inputs[i] : Value{});
-    return carried;
+std::vector<Value> Walker::walk_body(const Node& node, const Frame& frame) {
+  const std::vector<Value> inputs = body_inputs(node);
+  const std::vector<Value> outputs = walk_graph(node.attribute("body").g(), frame, inputs);
+  if (inputs.empty()) return {};
+  // A Loop's body also takes a count, and takes and gives a condition.
+  const size_t lead = node.op == "Loop" ? 1 : 0;
+  const size_t carried =
+      inputs.size() - 2 * lead - (lead == 1 ? 0 : node.integer("num_scan_inputs", 0));
+  Dims axes = node.integers("scan_output_axes");
+  axes.resize(outputs.size());
+  std::vector<Value> results;
+  for (size_t i = 0; i + lead < outputs.size(); ++i) {
+    // A carried tensor's last size is known where a round leaves it as it was.
+    if (i < carried) {
+      results.push_back(common_part(inputs[i + 2 * lead], outputs[i + lead]));
+      continue;
+    }
+    std::optional<Dims>& shape = results.emplace_back(without_elements(outputs[i + lead])).shape;
+    if (shape)
+      shape->insert(shape->begin() + from_front(axes[i - carried], shape->size() + 1),
+                    rounds_of(node, outputs));
   }
+  return results;
+}
+
+std::vector<Value> Walker::walk_branches(const Node& node, const Frame& frame) {
   const auto branch = [&](bool is_then) {
     return walk_graph(node.attribute(is_then ? "then_branch" : "else_branch").g(), frame, {});
   };
@@ -191,10 +253,8 @@ std::vector<Value> Walker::walk_subgraphs(const Node& node, const Frame& frame) 
   if (condition.size() == 1) return branch(condition[0] != 0);
   std::vector<Value> outputs = branch(true);
   const std::vector<Value> others = branch(false);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const bool is_same_shape = i < others.size() && outputs[i].shape == others[i].shape;
-    outputs[i] = {outputs[i].type, is_same_shape ? outputs[i].shape : std::nullopt};
-  }
+  for (size_t i = 0; i < outputs.size(); ++i)
+    outputs[i] = common_part(outputs[i], i < others.size() ? others[i] : Value{});
   return outputs;
 }
 
@@ -216,6 +276,7 @@ Node Walker::resolve(const onnx::NodeProto& proto, const Frame& frame) {
     node.inputs.push_back(is_omitted ? std::nullopt : std::optional(frame.find(name)));
   }
   while (!node.inputs.empty() && !node.inputs.back()) node.inputs.pop_back();
+  node.label = proto.name().empty() && proto.output_size() > 0 ? proto.output(0) : proto.name();
   node.outputs = proto.output_size();
   while (node.outputs > 0 && proto.output(static_cast<int>(node.outputs) - 1).empty())
     --node.outputs;

@@ -8,6 +8,7 @@
 
 #include "harness/sources/import/onnx/node.h"
 #include "harness/sources/import/onnx/sizes.h"
+#include "harness/sources/import/onnx/unknowns.h"
 
 namespace opjury::onnx_import {
 
@@ -15,10 +16,10 @@ namespace opjury::onnx_import {
 class Walker {
  public:
   // Gives the node's outputs, of which it may know nothing.
-  using Visit = std::function<std::vector<Value>(const Node& node, const std::string& name)>;
+  using Visit = std::function<std::vector<Value>(const Node& node)>;
 
   Walker(const onnx::ModelProto& model, std::filesystem::path folder, const Sizes& sizes,
-         Visit visit);
+         Unknowns& unknowns, Visit visit);
 
   // Throws BadInput for a model that nests or repeats past all reason.
   void walk();
@@ -45,13 +46,15 @@ class Walker {
   void walk_nodes(const Nodes& nodes, Frame& frame);
   std::vector<Value> call(const onnx::FunctionProto& function, const Node& node,
                           const Frame& caller);
-  std::vector<Value> walk_subgraphs(const Node& node, const Frame& frame);
+  std::vector<Value> walk_body(const Node& node, const Frame& frame);
+  std::vector<Value> walk_branches(const Node& node, const Frame& frame);
   static Node resolve(const onnx::NodeProto& proto, const Frame& frame);
   Value constant(const Node& node) const;
 
   const onnx::ModelProto& model_;
   std::filesystem::path folder_;
   const Sizes& sizes_;
+  Unknowns& unknowns_;
   Visit visit_;
   std::unordered_map<std::string, const onnx::FunctionProto*> functions_;
   int64_t visited_ = 0;
