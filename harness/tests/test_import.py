@@ -61,6 +61,11 @@ PROBLEMS = {
     "--pool --alg=avg_p ic3iw5ow3kw2sw2pw0": call(
         "avg_pool", [2, 3, 5], kernel_shape=[2], strides=[2], pads=[0, 1], count_include_pad=True
     ),
+    # A dilation alone gives a pool no axis, so the square takes the height's.
+    "--pool mb1ic2_ih9kh2_dh1dw4": call(
+        "max_pool", [1, 2, 9, 9], kernel_shape=[2, 2], dilations=[2, 2]
+    ),
+    "--pool mb1ic2_iw9kw2_dh3": call("max_pool", [1, 2, 9], kernel_shape=[2]),
     "--sdt=s32 --axis=0 --stag=ab:ba --dtag=ab 2x3:4x3": call(
         "concat", tensor([2, 3], "i32"), tensor([4, 3], "i32", strides=[1, 4]), axis=0
     ),
@@ -117,14 +122,18 @@ def test_the_driver_comes_from_the_flag_or_the_files_name(opjury):
         ("ic3ih8oc4kh3sx2", "unknown key 'sx'"),
         ("ic3ih8oc4kw3", "needs 'kh'"),
         ("g2ic3ih8oc4kh3", "'g' does not divide its 'ic'"),
-        ("ic3ih8oc4kh99999999999", "kh: expected at most"),
+        ("ic3ih8oc4kh99999999999", "gives 'oh' a size of"),
+        ("ic3ih8oc4kh99999999999999999999", "kh: expected a whole number"),
+        ("ic3ih8oc4kh3dw2", "needs 'iw'"),
+        ("--dt=s8 ic3ih8oc4kw3", "needs 'kh'"),
+        ("--dir=BWD_D ic3ih8oc4kh3sx2", "unknown key 'sx'"),
+        ("--eltwise --alg=exp 2xx3 --conv", "expected a whole number"),
         ("--stg=abx", "did you mean 'stag'?"),
         ("--dir=FWD_X", "unknown direction"),
         ("--dt=fp32 2x3", "did you mean 'f32'?"),
         ("2x3:4x5", "A and B share K"),
         ("--batch=a.batch", "includes itself"),
         ("--batch=absent", "no file 'absent'"),
-        ("mb9999ic9999ih99oc9kh1", "--max-elements raises it"),
         ("--mb={0} --alpha={0} --axis={0} 2x3".format(",".join("1" * 99)), "combinations"),
     ],
 )
@@ -132,6 +141,54 @@ def test_a_bad_problem_is_named_and_hides_no_other(opjury, line, said):
     batch = opjury.write("a.batch", f"ic1oc1iw3kw2\n{line}\n--reset ic1oc1iw4kw2\n")
     cases, message = imported(opjury, batch, status=2)
     assert len(cases) == 2 and "a.batch:2: " in message and said in message
+
+
+@pytest.mark.parametrize(
+    "line, reason",
+    [
+        ("--conv --dt=s8:s8:s8 mb1ic1oc1ih2kh1", "conv takes no i8"),
+        ("--deconv --cfg=u8u8u8 --dtag=axb ic1oc1iw2kw1", "conv_transpose takes no u8"),
+        ("--pool --dt=s8 --alg=avg_np ic1iw2kw1", "avg_pool takes no i8"),
+        ("--conv mb4ic1oc1iw5000000000kw3", "past the limits"),
+        ("--deconv ic1oc1iw4000000000000kw3sw4000000000000", "past the limits"),
+        ("--pool ic4000000000id4000000kd1", "past the limits"),
+        ("--matmul 2x99999:99999x99999", "past the limits"),
+    ],
+)
+def test_a_file_of_which_all_is_skipped_says_so_with_status_0(opjury, line, reason):
+    cases, said = imported(opjury, opjury.write("a.batch", line))
+    assert not cases and "no case came out" in said
+    assert "skipped 1 call" in said and reason in said
+
+
+def test_a_file_may_have_only_options_but_not_nothing(opjury):
+    assert "no operator call" in imported(opjury, opjury.write("set", "# types\n--dt=f16"))[1]
+    assert "blank: the file is empty" in imported(opjury, opjury.write("blank", "\n"), status=2)[1]
+    log = opjury.write("quiet.log", "onednn_verbose,info,cpu,runtime:OpenMP")
+    assert "the log has no call" in imported(opjury, log, status=2)[1]
+
+
+def test_a_batch_is_halved_until_its_case_fits_the_limits(opjury):
+    lines = [
+        "--conv --dir=FWD_I --stag=cba --dtag=acb mb100ic2oc3iw5kw1",
+        "--concat 100x5:100x7",
+        "--matmul 10x10x4:1x4x8",
+        "--eltwise --alg=abs 5000000000x100",
+        "--eltwise --alg=abs 3x5",
+    ]
+    batch = opjury.write("a.batch", "\n".join(lines))
+    cases, said = imported(opjury, batch, "--max-elements", 400)
+    x = tensor([12, 2, 5], strides=[1, 12, 24])
+    assert calls(cases) == [
+        call("conv", x, [3, 2, 1], out={"strides": [15, 1, 3]}),
+        call("concat", [12, 5], [12, 7], axis=1),
+        call("gemm", [25, 4], [4, 8]),
+        call("abs", [2, 100]),
+        call("abs", [3, 5]),
+    ]
+    assert cases[0]["source"] == "a.batch:1, with its batch cut from 100"
+    assert "cut the batch of 4 cases" in said
+    opjury("replay", "imported.jsonl", "--max-elements", 400, "--jobs", 1)
 
 
 LOG_FORMS = [

@@ -169,6 +169,7 @@ def test_subgraphs_functions_and_declared_shapes_count(opjury):
         call("abs", [3, 2]),
     ]
     assert "vendor.Mystery: no counterpart" in said and "Abs: an input's shape is unknown" in said
+    assert "lost 1 of 6 calls" in said and "--shape 'e=SHAPE'" in said
 
 
 def test_what_cannot_be_imported_is_status_2_with_the_cause(opjury):
@@ -181,7 +182,161 @@ def test_what_cannot_be_imported_is_status_2_with_the_cause(opjury):
         (["absent.onnx"], "absent.onnx: No such file"),
         (["model.onnx", "--dim", "bacth=2"], "did you mean 'batch'?"),
         (["model.onnx", "--dim", "batch=two"], "--dim: expected a whole number"),
-        (["model.onnx", "--dim", "batch=99999999"], "--max-elements raises it"),
+        (["model.onnx", "--shape", "z=2"], "--shape: the model has no 'z'"),
+        (["model.onnx", "--value", "x"], "--value: expected INPUT="),
+        (["model.onnx", "--value", "x=1,2"], "2 numbers do not suit 'x'"),
+        (["model.onnx", "--value", "x=1", "--dim", "9"], "at most 256 elements"),
         ([model(opjury, body, functions=[endless], name="endless.onnx")], "nest over 64 deep"),
     ]:
         assert said in opjury("import", *arguments, status=2).stderr
+
+
+def test_a_model_past_the_limits_gets_a_smaller_batch(opjury):
+    flags = ["--dim", "batch=64", "--max-elements", 2000]
+    cases, said = imported(opjury, model(opjury, NETWORK), *flags)
+    assert cases[0]["inputs"][0]["shape"] == [4, 4, 5, 5] and "cut the batch of" in said
+
+
+def test_a_default_size_that_loses_the_work_is_status_2_and_names_the_flag(opjury):
+    nodes = [node("Conv", "x,w", "a"), node("Relu", "a", "b"), node("Conv", "b,v", "c")]
+    constants = [weights("w", [4, 1, 16]), weights("v", [2, 4, 3])]
+    for size, advice, flags in [
+        ("samples", "--dim 'samples=N'", ["--dim", "samples=40"]),
+        (-1, "--shape 'x=1x1xN'", ["--shape", "x=1x1x40"]),
+    ]:
+        path = model(opjury, graph(nodes, [info("x", [1, 1, size])], constants))
+        _, said = imported(opjury, path, status=2)
+        assert "lost 3 of 3 calls" in said and advice in said
+        assert "Conv 'a' cannot take inputs of [1,1,1] [4,1,16]" in said
+        cases, said = imported(opjury, path, *flags)
+        assert calls(cases)[2] == call("conv", [1, 4, 25], [2, 4, 3]) and "lost" not in said
+
+
+def test_a_lost_product_counts_among_many_light_calls_and_its_shape_can_be_given(opjury):
+    nodes = [node("Relu", "x", f"r{i}") for i in range(9)]
+    nodes += [node("Mystery", "x", "a", "vendor"), node("MatMul", "a,w", "b")]
+    path = model(opjury, graph(nodes, [info("x", [2, 3])], [weights("w", [5, 7])]))
+    cases, said = imported(opjury, path, status=2)
+    assert len(cases) == 1 and "Mystery 'a' gives is unknown; --shape 'a=SHAPE'" in said
+    assert calls(imported(opjury, path, "--shape", "a=2x5")[0])[1] == call("gemm", [2, 5], [5, 7])
+
+
+def test_a_size_that_the_data_decide_is_chosen_like_a_symbol(opjury):
+    nodes = [
+        node("Constant", "", "one", value_int=1),
+        node("ReduceSum", "durations", "total", keepdims=0),
+        node("Range", "one,total,one", "frames"),
+        node("Gather", "table,frames", "a"),
+        node("Tanh", "a", "b"),
+    ]
+    path = model(opjury, graph(nodes, [info("durations", [3], INT64)], [weights("table", [9, 4])]))
+    for flags, frames in [
+        ([], 1),
+        (["--dim", "frames=70"], 70),
+        (["--dim", "5"], 5),
+        (["--value", "durations=2,3,4"], 8),
+    ]:
+        cases, said = imported(opjury, path, *flags)
+        assert calls(cases)[-1] == call("activation", [frames, 4], mode="tanh")
+        assert ("Range works out at run time, in 'frames'" in said) == (not flags)
+
+
+def test_a_size_that_the_model_fixes_is_not_made_up(opjury):
+    nodes = [node("ConstantOfShape", "size", "a"), node("Tanh", "a", "b")]
+    absent = field(1, 1) + field(2, INT64) + field(8, "size") + field(14, 1)
+    cases, said = imported(opjury, model(opjury, graph(nodes, [], [absent])), status=2)
+    assert not cases and "--shape 'a=SHAPE'" in said
+
+
+def test_an_inputs_value_picks_a_branch(opjury):
+    def branch(name):
+        return graph([node("MatMul", f"x,{name}", "inner")], outputs=[field(1, "inner")])
+
+    nodes = [
+        node("Constant", "", "usual", value_int=16000),
+        node("Equal", "rate,usual", "is_usual"),
+        node("If", "is_usual", "a", then_branch=branch("wide"), else_branch=branch("narrow")),
+        node("MatMul", "left,a", "b"),
+    ]
+    constants = [weights("wide", [3, 8]), weights("narrow", [3, 4]), weights("left", [5, 2])]
+    path = model(opjury, graph(nodes, [info("x", [2, 3]), info("rate", [], INT64)], constants))
+    assert "unknown; --value 'rate=N' or --shape 'a=SHAPE'" in imported(opjury, path, status=2)[1]
+    cases, _ = imported(opjury, path, "--value", "rate=8000")
+    assert calls(cases) == [call("gemm", [2, 3], [3, 4]), call("gemm", [5, 2], [2, 4])]
+
+
+def test_a_symbol_that_is_a_sum_follows_its_terms(opjury):
+    inputs = [info("mask", ["past + new"]), info("cache", ["past"]), info("x", ["new"])]
+    path = model(opjury, graph([node("Abs", "mask", "a")], inputs))
+    assert calls(imported(opjury, path, "--dim", "past=7,new=2")[0]) == [call("abs", [9])]
+
+
+def scalar(name, value):
+    return node("Constant", "", name, value_int=value)
+
+
+def body_of(inputs, outputs):
+    names = [[field(1, name) for name in names.split(",")] for names in (inputs, outputs)]
+    return graph([node("Neg", "item", "next")], names[0], outputs=names[1])
+
+
+# Each gives y from x[2,6,8] and w[8,5].
+CHAINS = {
+    "einsum": ([node("Einsum", "x,w", "y", equation="...ij, jk -> ...ki")], [2, 5, 6]),
+    "implicit einsum": ([node("Einsum", "x,w", "y", equation="cbd,da")], [5, 6, 2]),
+    "comparison": ([node("LessOrEqual", "x,x", "m"), node("Where", "m,w0,w0", "y")], [2, 6, 8]),
+    "stft": ([scalar("hop", 4), scalar("n", 16), node("STFT", "wave,hop,,n", "y")], [1, 7, 9, 2]),
+    "dft": ([node("DFT", "wave", "y", onesided=1)], [1, 21, 2]),
+    "squeeze": ([node("Squeeze", "wave", "y")], [40]),
+    "one hot": ([scalar("n", 3), node("OneHot", "w,n,pair", "y", axis=1)], [8, 3, 5]),
+    "lstm": ([node("LSTM", "x,w,w", "y", hidden_size=3, direction="bidirectional")], [2, 2, 6, 3]),
+    "attention": ([node("Attention", "x,x,x", "y", q_num_heads=2, kv_num_heads=2)], [2, 6, 8]),
+    "packed attention": (
+        [node("GroupQueryAttention", "x", "y", "com.microsoft", num_heads=2, kv_num_heads=1)],
+        [2, 6, 4],
+    ),
+    "fused product": ([node("FusedMatMul", "x,x", "y", "com.microsoft", transB=1)], [2, 6, 6]),
+    "4-bit product": ([node("MatMulNBits", "x,w,w", "y", "com.microsoft", N=7)], [2, 6, 7]),
+    "sequence": (
+        [
+            scalar("n", 3),
+            scalar("last", -1),
+            node("SplitToSequence", "x,n", "parts", axis=2),
+            node("SequenceAt", "parts,last", "tail"),
+            node("SequenceInsert", "parts,tail", "more"),
+            node("ConcatFromSequence", "more", "y", axis=-1),
+        ],
+        [2, 6, 10],
+    ),
+    "loop": (
+        [scalar("n", 4), node("Loop", "n,,w", "z,y", body=body_of("i,go,item", "go,next,next"))],
+        [4, 8, 5],
+    ),
+    "scan": (
+        [node("Scan", "x", "y", body=body_of("item", "next"), num_scan_inputs=1)],
+        [2, 6, 8],
+    ),
+    "computed shape": (
+        [
+            scalar("axis", 0),
+            scalar("most", 10),
+            node("Shape", "x", "shape"),
+            node("CumSum", "shape,axis", "sums"),
+            node("Clip", "sums,,most", "clipped"),
+            node("ReduceMax", "shape", "largest"),
+            node("Constant", "", "first", value_ints=[0]),
+            node("ScatterElements", "clipped,first,largest", "size"),
+            node("Expand", "w0,size", "y"),
+        ],
+        [8, 8, 10],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CHAINS)
+def test_shapes_pass_through_operators_without_a_counterpart(opjury, name):
+    nodes, shape = CHAINS[name]
+    inputs = [info("x", [2, 6, 8]), info("wave", [1, 40, 1])]
+    constants = [weights("w", [8, 5]), weights("w0", []), weights("pair", [2])]
+    body = graph([*nodes, node("Abs", "y", "z0")], inputs, constants)
+    assert calls(imported(opjury, model(opjury, body))[0])[-1] == call("abs", shape)

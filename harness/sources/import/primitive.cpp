@@ -205,12 +205,12 @@ Case inner_product_case(const Primitive& primitive) {
 }
 
 Case eltwise_case(const Primitive& primitive) {
+  Dims shape = shapes_in(primitive.descriptor)[0];
   std::string_view algorithm = algorithm_of(primitive, "eltwise_", "relu");
   // These suffixes only tell a backward pass what it will be given.
   algorithm = algorithm.substr(0, std::min(algorithm.find("_use_dst"), algorithm.find("_dst")));
   if (!is_one_of(algorithm, {"relu", "elu", "logistic", "tanh", "abs"}))
     throw Unsupported(fmt::format("{} has no counterpart", algorithm));
-  Dims shape = shapes_in(primitive.descriptor)[0];
   if (primitive.batch > 0) shape[0] = primitive.batch;
   Case test{"abs", {}, {{spec_in(primitive.sources[0], shape)}}};
   if (algorithm == "abs") return test;
@@ -224,12 +224,21 @@ Case eltwise_case(const Primitive& primitive) {
 }
 
 Case reduction_case(const Primitive& primitive) {
+  const std::vector<Dims> shapes = shapes_in(primitive.descriptor);
   const std::string_view algorithm = algorithm_of(primitive, "reduction_", "sum");
   if (!is_one_of(algorithm, {"max", "min"}))
     throw Unsupported(fmt::format("{} has no counterpart", algorithm));
-  const std::vector<Dims> shapes = shapes_in(primitive.descriptor);
   if (checked_element_count(shapes.back()) != 1) throw Unsupported("it keeps some axes");
   return {fmt::format("reduce_{}", algorithm), {}, {{spec_in(primitive.sources[0], shapes[0])}}};
+}
+
+// Throws only BadInput, so that a mistake shows even in a problem that gives no case.
+void check_wording(const Primitive& primitive, Case (*translate)(const Primitive&)) {
+  try {
+    translate(primitive);
+  } catch (const Unsupported&) {
+  } catch (const InvalidCall&) {
+  }
 }
 
 }  // namespace
@@ -241,8 +250,11 @@ void add_primitive(const Primitive& primitive, const Origin& origin, CaseCollect
       {"eltwise", eltwise_case}, {"reduction", reduction_case}};
   const auto translation = kTranslations.find(primitive.driver);
   if (translation == kTranslations.end()) return collector.skip(origin, "no counterpart");
-  if (primitive.is_backward) return collector.skip(origin, "a backward pass");
   collector.add(origin, [&] {
+    if (primitive.is_backward) {
+      check_wording(primitive, translation->second);
+      throw Unsupported("a backward pass");
+    }
     Case test = translation->second(primitive);
     test.name = primitive.name;
     if (primitive.has_fused_work) collector.note("post-ops, scales and zero points are left out");

@@ -128,7 +128,12 @@ void check_form(const Node& node, const onnx::OpSchema& schema) {
 
 std::vector<Value> infer_outputs(Node node) {
   if (std::optional<Value> output = sequence_output(node)) return {*output};
-  if (std::optional<std::vector<Value>> outputs = outputs_by_own_rule(node)) return *outputs;
+  if (std::optional<std::vector<Value>> outputs = outputs_by_own_rule(node)) {
+    for (Value& output : *outputs) {
+      if (output.shape) output.shape = bounded(*output.shape);
+    }
+    return *outputs;
+  }
   // The library has no rule for the first two, and knows the last only from its opset on.
   if (node.is({"GreaterOrEqual", "LessOrEqual"})) node.op = "Greater";
   if (node.op == "LayerNormalization") node.opset = kLastSharedOpset;

@@ -220,7 +220,8 @@ Values group_query_attention(const Node& node) {
 
 Values embedding_layer(const Node& node) {
   const Dims& ids = node.sizes(0);
-  const Value embedded{node.input(2).type, Dims{ids.at(0), ids.at(1), node.sizes(2).at(1)}};
+  const int32_t type = node.op.starts_with('Q') ? Tensor::FLOAT : node.input(2).type;
+  const Value embedded{type, Dims{ids.at(0), ids.at(1), node.sizes(2).at(1)}};
   return {embedded, {Tensor::INT32, Dims{ids[0]}}, embedded};
 }
 
@@ -229,7 +230,8 @@ std::optional<Values> runtime_outputs(const Node& node) {
   if (node.is({"Attention", "QAttention"})) return projecting_attention(node);
   if (node.op == "MultiHeadAttention") return multi_head_attention(node);
   if (node.op == "GroupQueryAttention") return group_query_attention(node);
-  if (node.op == "EmbedLayerNormalization") return embedding_layer(node);
+  if (node.is({"EmbedLayerNormalization", "QEmbedLayerNormalization"}))
+    return embedding_layer(node);
   if (node.is({"MatMulNBits", "MatMulBnb4"}))
     return shaped(node, with_size(node.sizes(0), -1, node.integer("N", kUnknown)));
   if (node.is({"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"})) {

@@ -55,12 +55,12 @@ Numbers numbers_in(const Tensor& tensor, const std::filesystem::path& folder, in
   }
 }
 
+}  // namespace
+
 std::optional<Dims> bounded(Dims shape) {
   for (int64_t& size : shape) size = std::max(size, kUnknown);
   return std::ssize(shape) <= harness::kMaxRank ? std::optional(shape) : std::nullopt;
 }
-
-}  // namespace
 
 bool Value::has_sizes() const { return shape && std::ranges::count(*shape, kUnknown) == 0; }
 

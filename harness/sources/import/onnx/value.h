@@ -51,6 +51,9 @@ struct Value {
   TensorSpec spec() const;
 };
 
+// With negative sizes unknown. Nothing for a rank past the limit.
+std::optional<Dims> bounded(Dims shape);
+
 Value integer_list(const Dims& integers);
 
 // A small tensor's external data is read from `folder`, if it is there.

@@ -94,7 +94,8 @@ std::vector<Value> body_inputs(const Node& node) {
   inputs.reserve(node.inputs.size());
   for (const auto& input : node.inputs)
     inputs.push_back(input ? without_elements(*input) : Value{});
-  if (node.op == "Loop" && inputs.size() >= 2) {
+  if (node.op == "Loop") {
+    inputs.resize(std::max<size_t>(inputs.size(), 2));
     inputs[0] = {onnx::TensorProto::INT64, Dims{}};
     // No round starts unless it is true.
     inputs[1] = {onnx::TensorProto::BOOL, Dims{}, Numbers{1}};
