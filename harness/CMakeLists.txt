@@ -73,6 +73,17 @@ set_target_properties(opjury_judge PROPERTIES
 add_dependencies(opjury opjury_judge)
 install(TARGETS opjury_judge DESTINATION lib/opjury COMPONENT program)
 
+# For Python workers, which have no signal handler of ours otherwise.
+add_library(opjury_faults MODULE targets/worker/fault_note.cpp)
+opjury_configure(opjury_faults)
+target_include_directories(opjury_faults PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(opjury_faults PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(opjury_faults PRIVATE LINKER:--as-needed)
+set_target_properties(opjury_faults PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/opjury)
+add_dependencies(opjury opjury_faults)
+install(TARGETS opjury_faults DESTINATION lib/opjury COMPONENT program)
+
 install(DIRECTORY include/opjury TYPE INCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/corpus ${data_in_build}/schemas
   DESTINATION ${CMAKE_INSTALL_DATADIR}/opjury COMPONENT program)

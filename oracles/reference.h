@@ -22,7 +22,8 @@ struct Bound {
   // they are independent. `spread` is 0 for anything else.
   double floor = 0;
   double spread = 0;
-  // For a sum: that of its terms' magnitudes, from which weaker precision classes are derived.
+  // The scale of the steps on the way, from which weaker precision classes are derived. For a sum,
+  // that of its terms' magnitudes.
   double magnitude = 0;
 
   bool is_judged() const { return limit < std::numeric_limits<double>::infinity(); }

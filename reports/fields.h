@@ -40,6 +40,7 @@ void list_fields(auto& form, Excerpt& excerpt) {
   form.required("expected", excerpt.expected);
   form.required("actual", excerpt.actual);
   form.rounded("heat", excerpt.heat);
+  form.if_set("unjudged", excerpt.unjudged);
 }
 
 void list_fields(auto& form, Diagnosis& diagnosis) {
@@ -47,6 +48,8 @@ void list_fields(auto& form, Diagnosis& diagnosis) {
   form.if_set("only_with", diagnosis.only_with);
   form.if_set("nearest", diagnosis.nearest);
   form.if_set("precision", diagnosis.precision);
+  form.if_set("poison", diagnosis.poison);
+  form.if_set("declaration", diagnosis.declaration);
   form.if_set("call", diagnosis.call);
   form.if_set("excerpt", diagnosis.excerpt);
 }
@@ -80,6 +83,10 @@ void list_fields(auto& form, Finding& finding) {
   form.always("message", finding.message);
   form.always("in_inference", finding.in_inference);
   form.always("needs", finding.needs);
+  form.if_set("partly_shrunk", finding.is_partly_shrunk);
+  form.if_set("unexamined", finding.unexamined);
+  form.if_set("listed_as", finding.listed_as);
+  form.if_set("site", finding.site);
   form.if_set("variant", finding.variant);
   form.if_set("setup", finding.setup);
   form.if_set("mismatch", finding.mismatch);
@@ -94,6 +101,7 @@ void list_fields(auto& form, Finding& finding) {
   form.if_set("index", finding.index);
   form.embedded("case", finding.case_json);
   form.embedded("original_case", finding.original_case_json);
+  form.if_set("other_forms", finding.other_forms);
 }
 
 void list_fields(auto& form, KnownFinding& known) {
@@ -106,6 +114,8 @@ void list_fields(auto& form, KnownFinding& known) {
   form.if_set("needs", known.needs);
   form.if_set("in_inference", known.in_inference);
   form.if_set("stands_alone", known.stands_alone);
+  form.if_set("partly_shrunk", known.is_partly_shrunk);
+
   form.if_set("extent", known.extent);
   form.embedded("case", known.case_json);
 }
@@ -154,6 +164,7 @@ void list_fields(auto& form, Participant& participant) {
   form.choice("role", participant.is_oracle, kRoleNames);
   form.always("variants", participant.variants);
   form.always("precision", participant.precision);
+  form.if_set("contract", participant.contract);
   list_fields(form, participant.tally);
   form.rounded("seconds", participant.seconds);
   form.always("unsupported_reasons", participant.unsupported_reasons);

@@ -72,19 +72,19 @@ fs::path Folder::finding_path(const std::string& id) const {
 }
 
 void Folder::save(const Report& report) {
-  std::map<std::string, int64_t> counts;
+  std::map<std::string, size_t> hashes;
   for (const Finding& finding : report.findings) {
-    counts[finding.id] = finding.count;
-    const auto saved = saved_counts_.find(finding.id);
-    if (saved == saved_counts_.end() || saved->second != finding.count) {
-      write_atomically(finding_path(finding.id), finding_text(finding));
-    }
+    const std::string text = finding_text(finding);
+    const size_t hash = hashes[finding.id] = std::hash<std::string>()(text);
+    const auto saved = saved_hashes_.find(finding.id);
+    if (saved == saved_hashes_.end() || saved->second != hash)
+      write_atomically(finding_path(finding.id), text);
   }
   write_atomically(report_path(), report_text(report));
-  for (const auto& [id, count] : saved_counts_) {
-    if (!counts.contains(id)) fs::remove(finding_path(id));
+  for (const auto& [id, hash] : saved_hashes_) {
+    if (!hashes.contains(id)) fs::remove(finding_path(id));
   }
-  saved_counts_ = std::move(counts);
+  saved_hashes_ = std::move(hashes);
 }
 
 }  // namespace opjury::reports

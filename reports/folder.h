@@ -44,7 +44,7 @@ class Folder {
   std::filesystem::path path_;
   std::filesystem::path previous_run_;
   int lock_ = -1;
-  std::map<std::string, int64_t> saved_counts_;  // by finding id
+  std::map<std::string, size_t> saved_hashes_;  // of each finding's text, by its id
 };
 
 }  // namespace opjury::reports

@@ -35,6 +35,12 @@ inline constexpr std::array<std::string_view, 10> kKindNames = {
 
 inline std::string_view name_of(Kind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
 
+// From 0, for a fault in memory. Wrong answers come before refusals, and missing validation last.
+inline int severity_of(Kind kind) {
+  constexpr std::array<int, kKindNames.size()> kRanks = {1, 7, 0, 9, 8, 6, 4, 3, 2, 5};
+  return kRanks.at(static_cast<size_t>(kind));
+}
+
 // The first wrong element. The values are text, since JSON has no NaN and doubles no 64-bit
 // integers.
 struct Mismatch {
@@ -59,6 +65,7 @@ struct Excerpt {
   std::vector<std::string> actual;
   // 0 for an element that is right. Else its error over the largest expected magnitude, at most 1.
   std::vector<double> heat;
+  Dims unjudged{};  // positions in those lists
 };
 
 // Each part is empty where there is nothing to say.
@@ -70,6 +77,9 @@ struct Diagnosis {
   // The call on which `where` and the excerpt were measured, unless it is the finding's own.
   std::string call;
   std::string nearest;  // "fails at D = 1025, passes at D = 1024"
+  std::string poison;   // "past the end of input 0": where the poison in the result came from
+  // What the target could declare to be rid of the finding, as its own source would say it.
+  std::string declaration;
 };
 
 // The sizes at which a finding's case fails, in one role or attribute.
@@ -102,6 +112,14 @@ struct Finding {
   std::string message;
   bool in_inference = false;
   std::vector<std::string> needs;
+  // Shrinking stopped early, so the case may have more than its `needs`, which were all tested.
+  bool is_partly_shrunk = false;
+  // Of its `count`: those that there was no time to examine, and that only looked like it.
+  int64_t unexamined = 0;
+  // Its name among the findings that opjury ships.
+  std::string listed_as;
+  // The instruction that crashed, or the place that refused the call.
+  std::string site;
   std::optional<Mismatch> mismatch;
   Diagnosis diagnosis;
   std::optional<FaultExtent> extent;
@@ -120,6 +138,10 @@ struct Finding {
   std::string regenerate;
   // The calls that must come before the case, one line each.
   std::vector<std::string> earlier_calls;
+
+  // Other shrunk cases that seem to have the same cause. They have no such forms of their own, and
+  // their counts are part of this one.
+  std::vector<Finding> other_forms;
 
   // Why the failure is accepted, if the file of known findings has it.
   std::string known_reason;
@@ -153,9 +175,9 @@ struct Summary : Tally {
 enum class Skip : uint8_t {
   undeclared,       // it is outside what the target declares
   declined,         // the target answered that it is unsupported
-  precision_class,  // the target's class promises nothing for these values
+  precision_class,  // the target's class or contract promises nothing for these values
   too_slow,         // it timed out, and its time was seen to grow with the size
-  extreme_call,     // it gave up on an extreme pad or step
+  extreme_call,     // it gave up on a call at which sound methods have limits
   too_large,        // for the memory, in the huge tier
 };
 
@@ -197,6 +219,7 @@ struct Participant {
   std::vector<std::string> variants;
   std::string precision;
   bool is_oracle = false;
+  std::vector<std::string> contract{};  // its clauses
   // An oracle counts only valid cases that run, since it is asked about no others.
   Tally tally;
   // Spent waiting for its answers, summed over the jobs.

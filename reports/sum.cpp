@@ -65,7 +65,7 @@ void add_participants(std::vector<Participant>& total, std::span<const Participa
     const std::span<Participant> candidates(total.data(), earlier);
     const auto same = std::ranges::find_if(candidates, [&](const Participant& other) {
       return other.is_oracle == part.is_oracle && other.version == part.version &&
-             other.precision == part.precision &&
+             other.precision == part.precision && other.contract == part.contract &&
              (other.name == part.name ||
               identity_of(other.name, candidates) == identity_of(part.name, parts));
     });

@@ -227,16 +227,52 @@ std::string finding_block(const Finding& finding) {
   if (!diagnosis.where.empty())
     text += field_text("where",
                        diagnosis.where + (diagnosis.call.empty() ? "" : ", in " + diagnosis.call));
+  text += field_text("poison", poison_text(diagnosis));
   text += field_text("sizes", diagnosis.nearest);
   if (!diagnosis.precision.empty()) text += field_text("errors", "fit " + diagnosis.precision);
   text += diagnosis.only_with.empty() ? field_text("needs", join(finding.needs, ", "))
                                       : field_text("only", "with " + diagnosis.only_with);
+  text += field_text("also", other_forms_text(finding));
+  text += field_text("note", notes_text(finding));
+  text += field_text("declare", declaration_text(diagnosis));
   std::vector<std::string> opinions;
   for (const auto& [oracle, opinion] : finding.oracles)
     opinions.push_back(fmt::format("{} {}", oracle, opinion));
   if (!finding.stands_alone.empty()) opinions.push_back(finding.stands_alone + " stands alone");
   text += field_text("oracles", join(opinions, "; "));
   return text + field_text("replay", finding.replay) + "\n";
+}
+
+std::string poison_text(const Diagnosis& diagnosis) {
+  return diagnosis.poison.empty() ? "" : "the result holds poison from " + diagnosis.poison;
+}
+
+std::string declaration_text(const Diagnosis& diagnosis) {
+  return diagnosis.declaration.empty() ? "" : diagnosis.declaration + ", if this is intended";
+}
+
+std::string other_forms_text(const Finding& finding) {
+  std::vector<std::string> lines;
+  lines.reserve(finding.other_forms.size());
+  for (const Finding& form : finding.other_forms) {
+    lines.push_back(fmt::format("{}{} in {}", name_of(form.kind),
+                                form.in_inference ? " of inference" : "", form.case_line));
+  }
+  return join(lines, "\n");
+}
+
+std::string notes_text(const Finding& finding) {
+  std::vector<std::string> notes;
+  if (!finding.listed_as.empty())
+    notes.push_back("it matches one of the findings that opjury lists, " + finding.listed_as);
+  if (finding.is_partly_shrunk)
+    notes.emplace_back(
+        "not fully shrunk, so it may need more than is said here; a replay shrinks it further");
+  if (finding.unexamined > 0)
+    notes.push_back(
+        fmt::format("{} of its cases only look like it, since there was no time to examine them",
+                    grouped(finding.unexamined)));
+  return join(notes, "\n");
 }
 
 std::string mismatch_text(const Mismatch& mismatch) {
@@ -256,6 +292,8 @@ std::vector<std::pair<std::string, std::string>> answer_details(const Participan
       parts.push_back(fmt::format("{:.100} ({})", name, grouped(count)));
     if (!parts.empty()) details.emplace_back(label, join(parts, ", "));
   };
+  if (!participant.contract.empty())
+    details.emplace_back("contract", join(participant.contract, ", "));
   add("rejected by", participant.exceptions);
   add("rewritten", participant.rewritings);
   int64_t judged = 0;

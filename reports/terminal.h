@@ -19,6 +19,11 @@ std::string grouped(int64_t number);
 std::string counted(int64_t count, std::string_view noun);
 
 std::string mismatch_text(const Mismatch& mismatch);
+// These are empty where there is nothing to say.
+std::string poison_text(const Diagnosis& diagnosis);
+std::string declaration_text(const Diagnosis& diagnosis);
+std::string other_forms_text(const Finding& finding);
+std::string notes_text(const Finding& finding);
 
 // All that the summary says of a new finding.
 std::string finding_block(const Finding& finding);

@@ -34,7 +34,7 @@ std::string verdict_on(const Case& test, Change&& change, Precision precision = 
   for (Values& output : outputs) {
     for (double& value : output.reals) value = round_to(output.dtype, value);
   }
-  const Reference reference = relaxed_reference(problem, precision).value_or(*problem.reference);
+  const Reference reference = declared_reference(problem, precision).value_or(*problem.reference);
   return compare_values(problem, reference, outputs).value_or(Failure{}).message;
 }
 

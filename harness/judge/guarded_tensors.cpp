@@ -9,9 +9,13 @@
 #include "harness/judge/compare.h"
 #include "harness/judge/symptom.h"
 #include "harness/operators/calls.h"
+#include "harness/targets/worker/fault_report.h"
 
 namespace opjury::harness {
 namespace {
+
+// Repeated, it is a finite number that is not 0, in every dtype.
+constexpr std::byte kOrdinaryByte{0x3C};
 
 // The elements of a tensor that are the case's own: all, unless its batch is spread.
 TensorSpec own_part(const TensorSpec& spec, const Dims& own_shape, int64_t spread) {
@@ -60,19 +64,23 @@ std::optional<int64_t> element_at_byte(const TensorSpec& spec, int64_t byte) {
 
 Failure wrote_outside(std::string_view tensor, size_t index, const Region& region,
                       const std::byte* byte) {
-  const char* where = byte < region.data.data()                         ? "before the start of"
-                      : byte >= region.data.data() + region.data.size() ? "past the end of"
-                                                                        : "into a gap of";
+  const std::string name = fmt::format("{} {}", tensor, index);
+  const bool is_gap = byte >= region.data.data() && byte < region.data.data() + region.data.size();
   return {.kind = Kind::out_of_bounds,
-          .message = fmt::format("it wrote {} {} {}", where, tensor, index),
+          .message = "it wrote " +
+                     (is_gap ? "into a gap of " + name : distance_text(byte, region.data, name)),
           .symptom = kStrayAccess};
 }
 
-// The start of the first margin or gap that is no longer poison. What lies between the judged items
-// of a spread batch is no gap.
+// The farthest byte of a margin, or the start of the first gap, that is no longer poison. What lies
+// between the judged items of a spread batch is no gap.
 const std::byte* first_disturbance(const Region& region, const TensorSpec& spec, bool is_spread) {
   for (const std::span<std::byte> margin : margins_of(region)) {
-    if (!is_poisoned(margin, spec.dtype)) return margin.data();
+    if (is_poisoned(margin, spec.dtype)) continue;
+    std::vector<std::byte> intact(margin.size());
+    poison(intact, spec.dtype, Poison::output);
+    if (margin.data() < region.data.data()) return &*std::ranges::mismatch(margin, intact).in1;
+    return &*std::mismatch(margin.rbegin(), margin.rend(), intact.rbegin()).first;
   }
   const int64_t size = size_of(spec.dtype);
   if (std::ssize(region.data) <= element_count(*spec.shape) * size || is_sparse_tensor(spec) ||
@@ -150,8 +158,9 @@ std::optional<Failure> find_unwritten(size_t output, const Tensor& tensor, const
 }  // namespace
 
 GuardedTensors::GuardedTensors(const Problem& problem, Arena& arena,
-                               std::span<const TensorSpec> out)
-    : problem_(problem), arena_(arena), out_(out) {
+                               std::span<const TensorSpec> out,
+                               std::optional<Surrounding> unpoisoned)
+    : problem_(problem), arena_(arena), out_(out), unpoisoned_(unpoisoned) {
   const std::vector<TensorSpec>& specs = problem.call.inputs;
   const Execution& execution = problem.test.execution;
   arena.make_room(specs, out.empty() ? problem.outputs : out, execution);
@@ -166,6 +175,12 @@ GuardedTensors::GuardedTensors(const Problem& problem, Arena& arena,
       watched_.push_back(arena.stretch_of(stretch));
       watched_inputs_.push_back(i);
     });
+    const auto [before, after] = margins_of(input_regions_[i]);
+    for (const auto& [part, bytes] : {std::pair(Surrounding::before, before),
+                                      {Surrounding::after, after},
+                                      {Surrounding::between, input_regions_[i].data}}) {
+      if (is_unpoisoned(i, part) && !is_sparse_) std::ranges::fill(bytes, kOrdinaryByte);
+    }
     write_values(problem.inputs[i], tensor_in(input_regions_[i], spec));
     poison_unread(i);
   }
@@ -174,7 +189,7 @@ GuardedTensors::GuardedTensors(const Problem& problem, Arena& arena,
 
 void GuardedTensors::poison_unread(size_t input) const {
   const Dims unread = problem_.unread_elements(input);
-  if (unread.empty()) return;
+  if (unread.empty() || is_unpoisoned(input, Surrounding::between)) return;
   const Tensor tensor = tensor_in(input_regions_[input], problem_.call.inputs[input]);
   const int64_t size = size_of(tensor.dtype());
   auto next = unread.begin();

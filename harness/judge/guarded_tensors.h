@@ -11,11 +11,23 @@
 
 namespace opjury::harness {
 
+// Memory around an input that holds poison.
+struct Surrounding {
+  enum Part : uint8_t { before, after, between };
+
+  size_t input;
+  Part part;
+
+  // Stands for every part of every input.
+  static constexpr size_t kEveryInput = SIZE_MAX;
+};
+
 // A problem's tensors laid out in an arena, and the checks on what a run did to that memory.
 class GuardedTensors {
  public:
   // Writes the inputs. `out` are the buffers that the target is given, if any.
-  GuardedTensors(const Problem& problem, Arena& arena, std::span<const TensorSpec> out);
+  GuardedTensors(const Problem& problem, Arena& arena, std::span<const TensorSpec> out,
+                 std::optional<Surrounding> unpoisoned = {});
 
   ~GuardedTensors();
   GuardedTensors(const GuardedTensors&) = delete;
@@ -47,11 +59,16 @@ class GuardedTensors {
     bool has_margins;
   };
   void poison_unread(size_t input) const;
+  bool is_unpoisoned(size_t input, Surrounding::Part part) const {
+    return unpoisoned_ && (unpoisoned_->input == Surrounding::kEveryInput ||
+                           (unpoisoned_->input == input && unpoisoned_->part == part));
+  }
   std::optional<Placed> locate(size_t output, const ReturnedOutput& returned) const;
 
   const Problem& problem_;
   Arena& arena_;
   std::span<const TensorSpec> out_;
+  std::optional<Surrounding> unpoisoned_;
   bool is_sparse_ = false;
   std::vector<Region> input_regions_;
   // Each stretch of memory that must not change, and the input that it belongs to.

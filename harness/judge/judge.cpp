@@ -10,11 +10,11 @@
 namespace opjury::harness {
 namespace {
 
-Precision precision_of(const TargetInfo& info, const Variant& variant) {
+Precision precision_of(const TargetInfo& info, const std::string& op, const Variant& variant) {
   for (const auto& [start, precision] : info.variant_precisions) {
     if (variant.name().starts_with(start)) return precision;
   }
-  return info.precision;
+  return info.contract.terms_for(op).precision.value_or(info.precision);
 }
 
 bool is_down(const Verdict& verdict) {
@@ -49,7 +49,11 @@ class VariantJudge {
     return with_answers(run_each(Action::prepare, connection_.info().timed_variants, ready));
   }
 
-  std::vector<Values> take_outputs() { return rules_.take_outputs(); }
+  void hand_over_outputs() {
+    if (options_.outputs != nullptr) *options_.outputs = rules_.take_outputs();
+    if (options_.held_to != nullptr && problem_.reference)
+      *options_.held_to = rules_.reference().outputs;
+  }
 
  private:
   Verdict with_answers(Verdict verdict) {
@@ -94,17 +98,17 @@ class VariantJudge {
   Verdict run_each(Action action, std::vector<Variant> variants,
                    std::vector<ReadyVariant>& passed) {
     const TargetInfo& info = connection_.info();
-    GuardedTensors tensors(problem_, connection_.arena(), trips_.out());
+    GuardedTensors tensors(problem_, connection_.arena(), trips_.out(), options_.unpoisoned);
     // The reply of the run before, if that passed, and the class that it was held to.
     std::optional<Reply> approved;
     Precision held_to = Precision::strict;
     const auto is_held_alike = [&](const Variant& other) {
-      return precision_of(info, other) == held_to;
+      return precision_of(info, problem_.test.op, other) == held_to;
     };
     Verdict verdict;
     for (size_t i = 0; i < variants.size(); ++i) {
       if (!is_held_alike(variants[i])) approved.reset();
-      held_to = precision_of(info, variants[i]);
+      held_to = precision_of(info, problem_.test.op, variants[i]);
       if (const std::optional<std::string> reason = rules_.hold_to(held_to)) {
         verdict = skipped_as(Skip::precision_class, *reason);
         note(variants[i], verdict, {});
@@ -183,15 +187,18 @@ class VariantJudge {
 };
 
 // Makes the call as often as the case says, and stops at the first failure.
-Verdict judge_repeatedly(Connection& connection, const Problem& problem, const std::string& setup,
+Verdict judge_repeatedly(Connection& connection, const Problem& posed, const std::string& setup,
                          const JudgeOptions& options) {
+  const std::unique_ptr<const Problem> fitted = fitted_to(connection.info(), posed);
+  const Problem& problem = fitted ? *fitted : posed;
   VariantJudge variants(connection, problem, problem.out_buffers, setup, options);
   Verdict verdict = variants.infer_and_run();
   int64_t calls = 1;
   for (; calls < problem.test.execution.repeats && verdict.passed(); ++calls)
     verdict = variants.infer_and_run();
   if (verdict.failure) verdict.failure->calls = calls;
-  if (options.outputs != nullptr) *options.outputs = variants.take_outputs();
+  variants.hand_over_outputs();
+  verdict.was_relaid = needs_other_layout(connection.info(), posed);
   return verdict;
 }
 
@@ -239,7 +246,15 @@ Verdict judge_for_timing(Connection& connection, const Problem& problem,
   if (auto reason = why_not_covered(connection.info(), problem))
     return skipped_as(Skip::undeclared, *reason);
   if (!connection.info().runs) return skipped_as(Skip::undeclared, "it has no kernels");
-  return VariantJudge(connection, problem, out, problem.test.execution.setup).prepare(ready);
+  // Another layout would be another piece of work.
+  if (needs_other_layout(connection.info(), problem))
+    return skipped_as(Skip::undeclared, "it does not cover this layout");
+  const std::unique_ptr<const Problem> fitted = fitted_to(connection.info(), problem);
+  std::vector<TensorSpec> buffers(out.begin(), out.end());
+  for (size_t i = 0; fitted && i < buffers.size(); ++i)
+    buffers[i].dtype = fitted->outputs.at(i).dtype;
+  return VariantJudge(connection, fitted ? *fitted : problem, buffers, problem.test.execution.setup)
+      .prepare(ready);
 }
 
 }  // namespace opjury::harness

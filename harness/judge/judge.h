@@ -1,5 +1,7 @@
 #pragma once
 
+#include "harness/judge/fitting.h"
+#include "harness/judge/guarded_tensors.h"
 #include "harness/judge/verdict.h"
 #include "harness/problem/problem.h"
 #include "harness/targets/worker/connection.h"
@@ -11,9 +13,13 @@ struct JudgeOptions {
   std::string only_implementation{};
   // Gets what the last run returned, if it had the right shapes.
   std::vector<Values>* outputs = nullptr;
+  // Gets the values and bounds that those were held to.
+  std::vector<ReferenceOutput>* held_to = nullptr;
   // These are not run: variants, by their families.
   std::vector<std::string> left_out{};
   bool skips_inference = false;
+  // Holds ordinary values in place of poison, to learn whether the target reads it.
+  std::optional<Surrounding> unpoisoned{};
 };
 
 // Leaves out inference, and the declared variants of other families.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/judge/compare.h"
+#include "harness/judge/excuses.h"
 #include "harness/judge/symptom.h"
 #include "harness/operators/calls.h"
 #include "harness/operators/checks/check.h"
@@ -23,19 +24,8 @@ std::vector<TensorSpec> specs_in(const Reply& reply, const Problem& problem) {
 }
 
 Failure failure_of(Kind kind, const Reply& reply) {
-  return {.kind = kind, .message = reply.message, .symptom = symptom_of(reply)};
-}
-
-// Why a run shows nothing of the target's values, if there is a sound reason.
-std::optional<Skipped> excuse_for(const Problem& problem, const Reply& reply, bool is_sparse) {
-  if (reply.status == Status::unsupported) return Skipped{Skip::declined, reply.message};
-  const bool lacked_memory = reply.status == Status::out_of_memory;
-  if (lacked_memory && is_sparse)
-    return Skipped{Skip::too_large, "it ran out of memory on a tensor of the huge tier"};
-  if ((lacked_memory || (reply.status == Status::rejected && !reply.is_slip)) &&
-      problem.is_extreme())
-    return Skipped{Skip::extreme_call, "it gave up on an extreme pad or step"};
-  return std::nullopt;
+  return {
+      .kind = kind, .message = reply.message, .symptom = symptom_of(reply), .site = site_of(reply)};
 }
 
 // Whether the target was right to answer or to reject, and then whether its shapes are.
@@ -96,34 +86,9 @@ std::optional<Failure> compare_strides(std::span<const ReturnedOutput> inferred,
 
 }  // namespace
 
-std::optional<std::string> why_not_covered(const TargetInfo& info, const Problem& problem) {
-  const Scope& scope = info.scope;
-  const Case& test = problem.test;
-  const bool is_valid =
-      problem.validity == Validity::valid && problem.expected_validity() == Validity::valid;
-  const bool are_known = std::ranges::all_of(problem.call.inputs, is_known);
-  if (!scope.has_op(test.op) || (operator_of(test).check && scope.ops.empty()))
-    return "it has no " + test.op;
-  if (!scope.dtypes.contains(test.dtype()))
-    return fmt::format("it has no {}", name_of(test.dtype()));
-  if (operator_of(test).check && !is_valid)
-    return "the case breaks the rule that " + problem.broken_rule;
-  if (!scope.invalid_calls && !is_valid) return "it does not validate its input";
-  if (!scope.shape_only_calls && !problem.runs) return "it has no shape inference";
-  if (!scope.unknown_sizes && !are_known) return "it takes no unknown sizes";
-  if (!info.infers_completely && !are_known && !is_valid)
-    return "it need not see an error among unknown sizes";
-  if (!scope.out_buffers && problem.has_overlapping_out()) return "it takes no output buffers";
-  if (!scope.has_rank(test)) return "it does not cover this rank";
-  if (!scope.layout_of(problem.call.inputs,
-                       scope.out_buffers ? problem.out_buffers : std::span<const TensorSpec>())) {
-    return "it does not cover this layout";
-  }
-  return std::nullopt;
-}
-
 Verdict VerdictRules::on_inference(const Reply& reply, bool binds_strides) {
-  if (reply.status == Status::unsupported) return skipped_as(Skip::declined, reply.message);
+  if (std::optional<Skipped> excuse = excuse_for_inference(problem_, reply))
+    return {.unsupported = excuse};
   std::optional<Failure> failure = judge_reply(problem_, info_, reply, true);
   if (failure) failure->in_inference = true;
   if (binds_strides) inferred_ = reply.outputs;
@@ -133,16 +98,20 @@ Verdict VerdictRules::on_inference(const Reply& reply, bool binds_strides) {
 std::optional<std::string> VerdictRules::hold_to(Precision precision) {
   if (std::exchange(precision_, precision) == precision) return outside_precision_;
   outside_precision_ = outside_precision(problem_, precision);
-  relaxed_ = relaxed_reference(problem_, precision);
+  declared_ = declared_reference(problem_, precision, terms_);
   return outside_precision_;
 }
 
 Verdict VerdictRules::on_run(const GuardedTensors& tensors, const Reply& reply) {
-  const std::optional<Skipped> excuse = excuse_for(problem_, reply, tensors.is_sparse());
+  const std::optional<Skipped> excuse =
+      excuse_for_run(problem_, terms_, reply, tensors.is_sparse());
+  // Where the values are unspecified, the shapes are not.
+  const bool is_excused = excuse && (reply.status != Status::answered || !problem_.reference);
   std::optional<Failure> failure =
-      excuse ? std::nullopt : judge_reply(problem_, info_, reply, false);
+      is_excused ? std::nullopt : judge_reply(problem_, info_, reply, false);
   if (!failure) failure = compare_strides(inferred_, reply.outputs);
-  const bool has_values = !failure && reply.status == Status::answered && problem_.reference;
+  const bool has_values =
+      !failure && !excuse && reply.status == Status::answered && problem_.reference;
   keep_first_kind(failure, tensors.inspect_inputs());
   keep_first_kind(failure, tensors.inspect_surroundings(reply.outputs));
   if (failure) return {failure};
@@ -153,8 +122,7 @@ Verdict VerdictRules::on_run(const GuardedTensors& tensors, const Reply& reply) 
   if (!failure && !is_oracle_ && values_.size() < reply.outputs.size()) {
     failure = {Kind::wrong_shape, fmt::format("it left out output {}", values_.size())};
   }
-  if (!failure)
-    failure = compare_values(problem_, relaxed_ ? *relaxed_ : *problem_.reference, values_);
+  if (!failure) failure = compare_values(problem_, reference(), values_);
   if (!failure && problem_.reference->must_repeat) {
     if (first_values_.empty()) first_values_ = values_;
     failure = compare_runs(first_values_, values_);

@@ -6,14 +6,14 @@
 
 namespace opjury::harness {
 
-// Why a target is not to be asked about a problem at all.
-std::optional<std::string> why_not_covered(const TargetInfo& info, const Problem& problem);
-
 // For one target's answers to one problem.
 class VerdictRules {
  public:
   VerdictRules(const Problem& problem, const TargetInfo& info, bool is_oracle)
-      : problem_(problem), info_(info), is_oracle_(is_oracle) {}
+      : problem_(problem),
+        info_(info),
+        terms_(info.contract.terms_for(problem.test.op)),
+        is_oracle_(is_oracle) {}
 
   // With `binds_strides`, later runs must keep to the strides that it gives.
   Verdict on_inference(const Reply& reply, bool binds_strides);
@@ -22,16 +22,19 @@ class VerdictRules {
   // `tensors` are as the run left them.
   Verdict on_run(const GuardedTensors& tensors, const Reply& reply);
 
+  // What the last run was held to.
+  const Reference& reference() const { return declared_ ? *declared_ : *problem_.reference; }
   // Of the last run that had the right shapes.
   std::vector<Values> take_outputs() { return std::move(values_); }
 
  private:
   const Problem& problem_;
   const TargetInfo& info_;
+  const Terms& terms_;
   bool is_oracle_;
-  Precision precision_ = Precision::strict;
+  std::optional<Precision> precision_;
   std::optional<std::string> outside_precision_;
-  std::optional<Reference> relaxed_;
+  std::optional<Reference> declared_;
   std::vector<ReturnedOutput> inferred_;
   std::vector<Values> values_;
   std::vector<Values> first_values_;

@@ -63,6 +63,37 @@ std::string symptom_of(const ReferenceOutput& reference, const Values& expected,
   return std::string(kErrorSizes[2].first);
 }
 
+std::string site_of(const Reply& reply) {
+  // Any slip can end in memcpy or free.
+  if (reply.status != Status::rejected) return reply.site.starts_with("libc.") ? "" : reply.site;
+  constexpr int kFewestWords = 6;
+  const std::string& message = reply.message;
+  // A traceback's last frame, and the first line of what was raised there.
+  const size_t frame = message.rfind("\n  File \"");
+  std::string site;
+  std::string cause = message;
+  if (frame != std::string::npos) {
+    const std::string line = message.substr(frame + 1, message.find('\n', frame + 1) - frame - 1);
+    site = line.substr(line.find_last_of("/\"", line.rfind('"') - 1) + 1) + ": ";
+    std::erase(site, '"');
+    size_t start = frame + 1;
+    while (start > 0 && message[start] == ' ') start = message.find('\n', start) + 1;
+    cause = message.substr(start);
+  }
+  cause.resize(std::min(cause.size(), cause.find('\n')));
+  // Sizes differ from call to call. A bare status code tells no two refusals apart.
+  std::string words;
+  for (const unsigned char letter : cause) {
+    if (std::isalpha(letter) != 0 || letter == '_') {
+      words += static_cast<char>(letter);
+    } else if (!words.empty() && words.back() != ' ') {
+      words += ' ';
+    }
+  }
+  if (words.ends_with(' ')) words.pop_back();
+  return std::ranges::count(words, ' ') + 1 < kFewestWords ? "" : site + words.substr(0, 200);
+}
+
 bool is_size_of_errors(const std::string& symptom) { return error_size(symptom).has_value(); }
 
 bool is_among(std::span<const std::string> symptoms, const std::string& symptom) {

@@ -11,6 +11,9 @@ inline constexpr const char* kStrayAccess = "a stray access";
 // Of a reply that is fatal, or a rejection.
 std::string symptom_of(const Reply& reply);
 
+// The same for where it came from. Empty where the reply does not tell one place from another.
+std::string site_of(const Reply& reply);
+
 // Of an output in which these entries are wrong.
 std::string symptom_of(const ReferenceOutput& reference, const Values& expected,
                        const Values& actual, std::span<const int64_t> wrong_entries);
@@ -19,5 +22,9 @@ std::string symptom_of(const ReferenceOutput& reference, const Values& expected,
 bool is_among(std::span<const std::string> symptoms, const std::string& symptom);
 
 bool is_size_of_errors(const std::string& symptom);
+// Whether neither the wrong values nor the right ones are NaN or infinite.
+inline bool is_finite_symptom(const std::string& symptom) {
+  return symptom.find("NaN") == std::string::npos;
+}
 
 }  // namespace opjury::harness

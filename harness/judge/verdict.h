@@ -27,6 +27,8 @@ struct Failure {
   int64_t calls = 1;
   // How it shows, without any size or value: see symptom.h.
   std::string symptom{};
+  // Where in the target it came from, as far as a crash or a rejection tells.
+  std::string site{};
   // The target agrees with the naive oracle, and the case's `expect` with neither.
   bool only_against_expect = false;
 };
@@ -65,6 +67,8 @@ struct Verdict {
   std::optional<Skipped> unsupported{};
   // The case has `out`, and the target, which takes none, was judged without it.
   bool skipped_out = false;
+  // The target takes only other layouts than the case's, and was judged in one of those.
+  bool was_relaid = false;
 
   std::vector<Answer> answers{};
 

@@ -50,7 +50,7 @@ Verdict judge_spread(Worker& worker, const Problem& problem, const JudgeOptions&
 
 }  // namespace
 
-WorkerSet::WorkerSet(const WorkerSetOptions& options) {
+WorkerSet::WorkerSet(const WorkerSetOptions& options) : stop_(options.worker.stop) {
   for (const Launch& launch : options.launches) {
     Worker& worker = *workers_.emplace_back(std::make_unique<Worker>(launch, options.worker));
     if (launch.is_oracle) worker.set_timeout(std::min(worker.timeout(), kOracleTimeout));
@@ -86,6 +86,16 @@ std::optional<Verdict> WorkerSet::judge_first(size_t index, const Problem& probl
   return verdict;
 }
 
+void WorkerSet::set_deadline(Deadline deadline) {
+  for (const auto& worker : workers_) worker->set_deadline(deadline);
+}
+
+bool WorkerSet::may_take(const Case& test) const {
+  return std::ranges::any_of(workers_, [&](const auto& worker) {
+    return !worker->is_oracle() && !why_not_declared(worker->info(), test);
+  });
+}
+
 Scope WorkerSet::scope() const {
   Scope scope = workers_.front()->info().scope;
   for (const auto& worker : workers_) {
@@ -102,6 +112,7 @@ std::vector<reports::Participant> WorkerSet::participants() const {
         {worker->name(), worker->info().version, names_of(worker->info().variants),
          std::string(kPrecisionNames.at(static_cast<size_t>(worker->info().precision))),
          worker->is_oracle()});
+    participants.back().contract = worker->info().contract.clauses();
   }
   return participants;
 }

@@ -29,6 +29,12 @@ class WorkerSet {
   // The same for a case of the run itself, which a target may also be too slow for.
   std::optional<Verdict> judge_first(size_t index, const Problem& problem);
 
+  // From then on, asking throws OutOfTime.
+  void set_deadline(Deadline deadline);
+  bool is_stopped() const { return stop_ != nullptr && *stop_; }
+
+  // Whether some target may take the case, as far as the call alone tells.
+  bool may_take(const Case& test) const;
   // All the calls that some target covers.
   Scope scope() const;
 
@@ -37,6 +43,7 @@ class WorkerSet {
 
  private:
   std::vector<std::unique_ptr<Worker>> workers_;
+  const std::atomic<bool>* stop_;
 };
 
 }  // namespace opjury::harness

@@ -59,10 +59,31 @@ std::string layout_name(const TensorSpec& spec) {
   const Dims& shape = *spec.shape;
   if (overlaps_itself(shape, spec.strides)) return "overlapping input";
   if (checked_span(shape, spec.strides) != checked_element_count(shape)) return "gapped input";
-  if (same_layout(shape, spec.strides, row_major_strides(shape))) return "odd size-1 strides";
+  if (same_layout(shape, spec.strides, row_major_strides(shape)) &&
+      spec.strides != dense_strides(shape, Layout::channels_last))
+    return "odd size-1 strides";
   const bool is_channels_last =
       same_layout(shape, spec.strides, dense_strides(shape, Layout::channels_last));
   return is_channels_last ? "channels-last input" : "permuted input";
+}
+
+bool is_layout_feature(const std::string& name) {
+  return (name.ends_with(" input") && name != "empty input") || name.ends_with(" strides") ||
+         name == "strided out";
+}
+
+Features value_features(std::span<const Values> inputs) {
+  Features features;
+  add_value_features(inputs, features);
+  return features;
+}
+
+Case without_layouts(Case test) {
+  for (Input& input : test.inputs) input.spec.strides.clear();
+  const auto outputs = outputs_if_valid(test);
+  for (size_t i = 0; test.out && outputs && i < std::min(outputs->size(), test.out->size()); ++i)
+    test.out->at(i) = row_major_strides(outputs->at(i).shape.value_or(Dims{}));
+  return test;
 }
 
 std::vector<Feature> own_features(const Case& test) {
@@ -128,7 +149,8 @@ Fingerprint::Fingerprint(const Problem& problem, bool in_inference, const Varian
   if (in_inference) features_.insert("inference");
   // A missing check is one fault, whatever else the call has.
   if (problem.validity != Validity::valid) {
-    features_.insert("broken rule: " + problem.broken_rule);
+    broken_rule_ = problem.broken_rule;
+    features_.insert("broken rule: " + broken_rule_);
     return;
   }
   features_.merge(call_features(test, true));

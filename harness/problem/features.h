@@ -29,6 +29,14 @@ bool is_plain_value(double value);
 // "gapped input", "channels-last input" and so on, for a known spec; nothing for a row-major one.
 std::string layout_name(const TensorSpec& spec);
 
+// Whether a feature is one of those, or another that strides bring about.
+bool is_layout_feature(const std::string& name);
+// With every tensor row-major.
+Case without_layouts(Case test);
+
+// "NaN", "infinity", "subnormals" and "long mantissas".
+Features value_features(std::span<const Values> inputs);
+
 // The columns of the conformance matrix that a problem counts in, its dtype among them.
 Features matrix_features(const Problem& problem);
 
@@ -43,12 +51,16 @@ class Fingerprint {
   bool covers(const Fingerprint& other) const;
   size_t shared_features(const Fingerprint& other) const;
 
+  // Empty for a valid call.
+  const std::string& broken_rule() const { return broken_rule_; }
+
   // The features, and the roles that must be above 1. For a shrunk case, a finding's identity.
   std::vector<std::string> needs() const;
 
  private:
   // One fault often lies in several, so it is no need; but a fault in one says nothing of another.
   std::string implementation_;
+  std::string broken_rule_;
   Features features_;
   Features large_roles_;
   std::map<std::string_view, double> sizes_;  // the product of the extents in each role

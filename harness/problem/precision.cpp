@@ -26,6 +26,7 @@ bool sums_products(const Problem& problem) {
 bool changes_nothing(const Problem& problem, Precision precision) {
   if (!problem.reference || problem.reference->has_own_precision) return true;
   return precision == Precision::strict || precision == Precision::standard ||
+         precision == Precision::relative ||
          (precision != Precision::flush_to_zero && !sums_products(problem));
 }
 
@@ -47,27 +48,6 @@ double largest_possible_sum(const Problem& problem) {
       product *= largest_magnitude(problem.inputs[i]);
   }
   return product * static_cast<double>(op.products->length(problem.test));
-}
-
-}  // namespace
-
-std::optional<std::string> outside_precision(const Problem& problem, Precision precision) {
-  if (changes_nothing(problem, precision)) return std::nullopt;
-  for (const Values& input : problem.inputs) {
-    const auto is_subnormal = [&](double value) {
-      return value != 0 && std::abs(value) < float_format(input.dtype).smallest_normal;
-    };
-    if (std::ranges::any_of(input.reals, is_subnormal))
-      return "its precision class may drop subnormal inputs";
-  }
-  if (!is_transform(precision)) return std::nullopt;
-  const double largest =
-      std::max({largest_possible_sum(problem), largest_magnitude(problem.inputs[0]),
-                largest_magnitude(problem.inputs[1])});
-  if (largest * kTransformGrowth <
-      naive::Arithmetic(problem.inputs, problem.test.dtype()).accumulator().largest)
-    return std::nullopt;
-  return "its precision class spreads a NaN or an overflow across a tile";
 }
 
 std::optional<Reference> relaxed_reference(const Problem& problem, Precision precision) {
@@ -101,10 +81,91 @@ std::optional<Reference> relaxed_reference(const Problem& problem, Precision pre
           precision == Precision::tf32 ? kTf32Error * bound.magnitude + bound.limit : 0;
       const double added = arithmetic.rounded(values.reals[entry], everywhere + cut).limit;
       const bool stays_exact = precision == Precision::flush_to_zero && bound.limit == 0;
-      if (!stays_exact) bound = {bound.limit + added, bound.floor + added, bound.spread};
+      if (!stays_exact)
+        bound = {bound.limit + added, bound.floor + added, bound.spread, bound.magnitude};
     }
   }
   return relaxed;
+}
+
+std::optional<Reference> relative_reference(const Problem& problem) {
+  const Operator& op = operator_of(problem.test);
+  if (!op.oracle.compute_relative) return std::nullopt;
+  std::vector<TensorSpec> outputs;
+  for (const ReferenceOutput& output : problem.reference->outputs)
+    outputs.push_back({output.values.dtype, output.values.shape});
+  return op.oracle.compute_relative(op.signature.read(problem.call), problem.inputs, outputs);
+}
+
+// A step is one operation on whole tensors, such as adding the bias. Sums still accumulate in f32.
+void round_each_step(const Problem& problem, ReferenceOutput& output) {
+  constexpr double kSteps = 4;
+  const FloatFormat& format = float_format(problem.test.dtype());
+  // An average may hold its whole sum before it divides.
+  const double terms = sums_products(problem)
+                           ? 1
+                           : oracle_work(problem.call, problem.outputs) /
+                                 static_cast<double>(std::max<int64_t>(output.values.size(), 1));
+  for (size_t entry = 0; entry < output.bounds.size(); ++entry) {
+    Bound& bound = output.bounds[entry];
+    const double scale = std::max(bound.magnitude, std::abs(output.values.reals[entry]));
+    const bool is_exact = bound.limit == 0 && bound.magnitude * format.roundoff <= 1;
+    if (is_exact || !std::isfinite(scale)) continue;
+    const double added = kSteps * (format.roundoff * scale + format.smallest);
+    bound = {bound.limit + added, bound.floor + added, bound.spread, bound.magnitude};
+    if (bound.magnitude * terms + added > format.largest) bound = kNotJudged;
+  }
+}
+
+// What finite inputs can lead to. A case with such an input is not judged on its values at all.
+void leave_out_unspecified(const Terms& terms, ReferenceOutput& output) {
+  const double largest = float_format(output.values.dtype).largest;
+  for (size_t entry = 0; entry < output.bounds.size(); ++entry) {
+    const double value = output.values.reals[entry];
+    if ((terms.nan_is_unspecified && std::isnan(value)) ||
+        (terms.infinity_is_unspecified && std::abs(value) + output.bounds[entry].limit > largest))
+      output.bounds[entry] = kNotJudged;
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> outside_precision(const Problem& problem, Precision precision) {
+  if (changes_nothing(problem, precision)) return std::nullopt;
+  for (const Values& input : problem.inputs) {
+    const auto is_subnormal = [&](double value) {
+      return value != 0 && std::abs(value) < float_format(input.dtype).smallest_normal;
+    };
+    if (std::ranges::any_of(input.reals, is_subnormal))
+      return "its precision class may drop subnormal inputs";
+  }
+  if (!is_transform(precision)) return std::nullopt;
+  const double largest =
+      std::max({largest_possible_sum(problem), largest_magnitude(problem.inputs[0]),
+                largest_magnitude(problem.inputs[1])});
+  if (largest * kTransformGrowth <
+      naive::Arithmetic(problem.inputs, problem.test.dtype()).accumulator().largest)
+    return std::nullopt;
+  return "its precision class spreads a NaN or an overflow across a tile";
+}
+
+std::optional<Reference> declared_reference(const Problem& problem, Precision precision,
+                                            const Terms& terms) {
+  if (!problem.reference || problem.reference->has_own_precision) return std::nullopt;
+  std::optional<Reference> reference = precision == Precision::relative
+                                           ? relative_reference(problem)
+                                           : relaxed_reference(problem, precision);
+  const bool rounds_steps = terms.rounds_each_step && size_of(problem.test.dtype()) == 2;
+  if (!rounds_steps && !terms.nan_is_unspecified && !terms.infinity_is_unspecified)
+    return reference;
+  if (!reference) reference = problem.reference;
+  for (ReferenceOutput& output : reference->outputs) {
+    if (is_integer(output.values.dtype)) continue;
+    output.bounds.resize(output.values.reals.size());
+    if (rounds_steps) round_each_step(problem, output);
+    leave_out_unspecified(terms, output);
+  }
+  return reference;
 }
 
 }  // namespace opjury::harness

@@ -10,6 +10,19 @@
 #include "harness/problem/spread.h"
 
 namespace opjury::harness {
+namespace {
+
+Case with_wider_answer(Case test, std::optional<DType> output) {
+  if (!test.expect) return test;
+  for (ExpectedOutput& stated : test.expect->outputs) {
+    stated.spec.dtype = widened(stated.spec.dtype, output);
+    if (stated.data) stated.data->dtype = stated.spec.dtype;
+  }
+  return test;
+}
+
+}  // namespace
+
 Problem::Problem(Case posed, bool is_judged)
     : test(std::move(posed)), call(test.execution.spread > 1 ? spread_call(test) : test.call()) {
   for (const Case& before : test.history) earlier.emplace_back(new Problem(before, false));
@@ -48,6 +61,40 @@ Problem::Problem(Case posed, bool is_judged)
       });
 }
 
+Problem::Problem(const Problem& source, Case relaid, std::optional<DType> output)
+    : test(with_wider_answer(std::move(relaid), output)),
+      call(test.execution.spread > 1 ? spread_call(test) : test.call()),
+      validity(source.validity),
+      broken_rule(source.broken_rule),
+      reason(source.reason),
+      outputs(source.outputs),
+      actual_outputs(source.actual_outputs),
+      out_buffers(source.out_buffers),
+      runs(source.runs),
+      inputs(source.inputs),
+      reference(source.reference),
+      has_independent_errors(source.has_independent_errors) {
+  for (size_t i = 0; i < out_buffers.size(); ++i) out_buffers[i].strides = test.out->at(i);
+  if (output) widen_outputs(*output);
+}
+
+void Problem::widen_outputs(DType output) {
+  for (auto* specs : {&outputs, &actual_outputs, &out_buffers}) {
+    for (TensorSpec& spec : *specs) spec.dtype = widened(spec.dtype, output);
+  }
+  if (!reference) return;
+  // The accumulator stays f32. What goes is the last rounding to 16 bits.
+  if (widened(test.dtype(), DType::f32) != test.dtype()) {
+    Call wide = test.call();
+    widened_inputs_ = inputs;
+    for (size_t i = 0; i < inputs.size(); ++i)
+      wide.inputs[i].dtype = widened_inputs_[i].dtype = widened(inputs[i].dtype, DType::f32);
+    reference = compute_reference(wide, widened_inputs_);
+  }
+  for (ReferenceOutput& truth : reference->outputs)
+    truth.values.dtype = widened(truth.values.dtype, output);
+}
+
 void Problem::infer_outputs() {
   outputs = outputs_of(call);
   if (std::ranges::any_of(test.inputs, &Input::is_hidden)) {
@@ -83,22 +130,6 @@ void Problem::refuse_unexpected_error() const {
       reason, validity == Validity::invalid ? "true" : "\"run\""));
 }
 
-bool Problem::is_extreme() const {
-  constexpr int64_t kExtremeStep = int64_t{1} << 40;
-  constexpr double kExtremePadding = 0x1p28;
-  if (!reference || !operator_of(test).window) return false;
-  const naive::Geometry geometry = geometry_of(call);
-  double plane = 1;
-  double padded = 1;
-  for (const naive::Axis& axis : geometry.axes) {
-    if (std::max(axis.stride, axis.dilation) > kExtremeStep) return true;
-    plane *= static_cast<double>(axis.input);
-    padded *= static_cast<double>(axis.input) + static_cast<double>(axis.begin) +
-              static_cast<double>(axis.end);
-  }
-  return padded - plane >= kExtremePadding;
-}
-
 bool Problem::is_weak() const {
   if (!reference) return false;
   if (reference->must_repeat) return reference->outputs[0].values.size() == 0;
@@ -116,6 +147,9 @@ bool Problem::is_weak() const {
 
 Problem::Elements Problem::elements() const {
   Elements counts;
+  // Without its reference, a case is taken to have something to judge.
+  if (!reference && runs && validity == Validity::valid)
+    counts.judged = element_count(outputs.front().shape.value_or(Dims{}));
   for (size_t i = 0; reference && i < reference->outputs.size(); ++i) {
     const int64_t size = reference->outputs[i].values.size();
     // A later output that is judged by a property is judged as far as the first one is.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/case/case.h"
+#include "harness/problem/contract.h"
 #include "oracles/reference.h"
 
 namespace opjury::harness {
@@ -16,6 +17,11 @@ class Problem {
   // The case must be within limits that the machine can bear. Throws BadInput where its `out` does
   // not suit its outputs.
   explicit Problem(Case posed) : Problem(std::move(posed), true) {}
+  // Without `is_judged` it has no reference, unless only that can tell whether it is valid.
+  Problem(Case posed, bool is_judged);
+  // The same call and values as `source`, which must outlive it, but laid out as `relaid` says. Its
+  // float outputs are at least as wide as `output`.
+  Problem(const Problem& source, Case relaid, std::optional<DType> output);
   // The reference refers to the inputs.
   Problem(const Problem&) = delete;
   Problem& operator=(const Problem&) = delete;
@@ -28,10 +34,6 @@ class Problem {
 
   // Whether `out` is all that is wrong with the call.
   bool has_overlapping_out() const { return validity == Validity::invalid && !out_buffers.empty(); }
-
-  // Whether a valid call has a stride or dilation past 2^40, or a padded input of gigabytes. Sound
-  // methods have limits there, so to refuse it cleanly is no fault.
-  bool is_extreme() const;
 
   // Whether passing shows little: the output is empty, all zero or not judged.
   bool is_weak() const;
@@ -66,8 +68,15 @@ class Problem {
   std::vector<std::unique_ptr<const Problem>> earlier;
 
  private:
-  Problem(Case posed, bool is_judged);
   void infer_outputs();
+  void widen_outputs(DType output);
+
+  std::vector<Values> widened_inputs_;
 };
+
+// What a target whose float outputs are at least as wide as `output` gives for this dtype.
+inline DType widened(DType dtype, std::optional<DType> output) {
+  return output && is_real_float(dtype) && size_of(dtype) < size_of(*output) ? *output : dtype;
+}
 
 }  // namespace opjury::harness

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cmath>
 #include <utility>
 
 namespace opjury::harness {
@@ -19,6 +20,23 @@ class Stopwatch {
 
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// A point in time. By default it never comes.
+class Deadline {
+ public:
+  Deadline() = default;
+  explicit Deadline(Seconds from_now) : time_(now() + from_now) {}
+
+  Seconds remaining() const { return time_ - now(); }
+  bool has_passed() const { return remaining() <= Seconds(0); }
+  Deadline operator+(Seconds more) const { return Deadline(remaining() + more); }
+  auto operator<=>(const Deadline&) const = default;
+
+ private:
+  static Seconds now() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+  Seconds time_{INFINITY};
 };
 
 }  // namespace opjury::harness

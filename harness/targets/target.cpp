@@ -26,9 +26,11 @@ TargetInfo info_of(const Declaration& declaration, bool infers, bool runs) {
   if (!infers && !runs) throw BadInput("it has neither run nor infer");
   TargetInfo info{.version = declaration.version,
                   .scope = scope_named(declaration.scope),
+                  .contract = Contract(declaration.contract),
                   .infers = infers,
                   .runs = runs,
-                  .infers_completely = false};
+                  .infers_completely = false,
+                  .is_declared = true};
   info.scope.shape_only_calls = infers;
   if (!declaration.variants.empty())
     info.variants =

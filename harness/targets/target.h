@@ -31,6 +31,7 @@ struct TargetInfo {
   std::vector<std::string> setups{};
   Scope scope{};
   Precision precision = Precision::strict;
+  Contract contract{};
   // For the variants that are held to another class, by how their names start.
   std::map<std::string, Precision> variant_precisions{};
   // Each timed variant has a kWinograd one beside it, which a benchmark may ask for.
@@ -39,6 +40,10 @@ struct TargetInfo {
   bool runs = true;
   // With unknown sizes, it gives all that follows from the known ones. Else it need only be sound.
   bool infers_completely = true;
+  // Of a Python target: it gets attributes as a plugin does.
+  bool takes_resolved_attributes = false;
+  // It is a user's own plugin or Python file, which says all this of itself.
+  bool is_declared = false;
 };
 
 std::vector<std::string> names_of(std::span<const Variant> variants);
@@ -49,6 +54,7 @@ struct Declaration {
   std::string version;
   std::vector<std::string> variants;
   std::string precision;
+  std::string contract{};
 };
 
 // Throws BadInput for an unknown name, or where something is missing.

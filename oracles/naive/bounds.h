@@ -20,6 +20,8 @@ class Arithmetic {
   const FloatFormat& accumulator() const { return accumulator_; }
   // The relative error of one step, the oracle's own in double precision included.
   double roundoff() const { return roundoff_; }
+  // That of the last rounding, to a float output.
+  double stored_roundoff() const { return float_format(output_).roundoff; }
   // The relative error that this many steps can pile up.
   double gamma(double steps) const;
   // The absolute error that this many steps can pile up by underflow.

@@ -14,11 +14,21 @@ Specs activation_outputs(const Checker& check) {
   return {{check.call.inputs[0].dtype, check.call.inputs[0].shape}};
 }
 
-Truth activate(const std::string& mode, double alpha, const Arithmetic& arithmetic, double x) {
+Truth activate(const std::string& mode, double alpha, const Arithmetic& arithmetic, double x,
+               bool is_relative) {
   // Each of these is a difference in some sound formula, such as exp(x) - 1, 1 - 2 / (e^2x + 1)
   // or 1/2 + tanh(x/2)/2, so its budget counts in ULPs of the terms and not of the result.
   const auto approximated = [&](double value, double terms) -> Truth {
-    return {value, arithmetic.rounded(value, arithmetic.gamma(kFunctionSteps) * terms)};
+    Bound bound = arithmetic.rounded(value, arithmetic.gamma(kFunctionSteps) * terms);
+    bound.magnitude = terms;
+    if (!is_relative) return {value, bound};
+    // In sigmoid's tail, exp carries the error of its argument, and may be clamped or flushed.
+    const bool is_tail = mode == "sigmoid" && x < 0 && value > 0;
+    const double steps = kFunctionSteps + (is_tail ? -2 * x : 0);
+    const Bound relative = arithmetic.rounded(
+        value, arithmetic.gamma(steps) * std::abs(value) +
+                   2 * std::max(terms, 1.0) * arithmetic.accumulator().smallest_normal);
+    return {value, relative.limit < bound.limit ? relative : bound};
   };
   if (std::isnan(x)) return {x, {}};
   if (mode == "sigmoid") return approximated(1 / (1 + std::exp(-x)), 1);
@@ -34,13 +44,14 @@ Truth activate(const std::string& mode, double alpha, const Arithmetic& arithmet
                      value, arithmetic.gamma(2) * std::abs(value) + arithmetic.underflow(1))};
 }
 
+template <bool is_relative>
 Reference activation(const Checker& check, Inputs inputs, const Specs& outputs) {
   const std::string mode = check.choice("mode");
   const double alpha = activation_alpha(check);
   ReferenceOutput y = bounded_output(outputs[0]);
   const Arithmetic arithmetic(inputs, y.values.dtype);
   for (int64_t i = 0; i < y.values.size(); ++i) {
-    store(y, i, activate(mode, alpha, arithmetic, inputs[0].reals[i]));
+    store(y, i, activate(mode, alpha, arithmetic, inputs[0].reals[i], is_relative));
   }
   return reference_of(std::move(y));
 }
@@ -87,7 +98,9 @@ double activation_alpha(const Checker& check) {
   return check.has("alpha") ? check.number("alpha") : mode == "elu" ? 1 : 0.01;
 }
 
-const Oracle kActivation{activation_outputs, activation};
+const Oracle kActivation{.outputs = activation_outputs,
+                         .compute = activation<false>,
+                         .compute_relative = activation<true>};
 const Oracle kAbs{abs_outputs, absolute_value};
 
 }  // namespace opjury::naive

@@ -24,6 +24,10 @@ struct Oracle {
   std::function<Reference(const Checker& check, Inputs inputs, const Specs& outputs)> compute;
   // About how many multiplications or comparisons one output element takes.
   std::function<double(const Checker& check)> terms = [](const Checker&) { return 1.0; };
+  // For an operator whose bounds are absolute: the same with relative ones, for targets that
+  // promise that.
+  std::function<Reference(const Checker& check, Inputs inputs, const Specs& outputs)>
+      compute_relative{};
 };
 
 // A braced list would copy the outputs, which is a good part of the time of a cheap operator.

@@ -54,6 +54,7 @@ std::vector<Truth> softmax_of_row(const Arithmetic& arithmetic, std::span<const 
     Bound bound = arithmetic.rounded(
         weight, std::min(excess, 1.0) + 2 * arithmetic.accumulator().smallest_normal);
     if (takes_log) bound = std::isinf(x) ? Bound{} : arithmetic.rounded(log_weight, error);
+    if (!std::isinf(x)) bound.magnitude = (takes_log ? 1 : weight) * (1 - log_weight);
     truths.push_back({takes_log ? log_weight : weight, is_judged ? bound : kNotJudged});
   }
   return truths;

@@ -82,7 +82,9 @@ Truth mean_of(const Arithmetic& arithmetic, std::span<const Moments> parts, size
                           [&](auto& other) { return mean_may_overflow(arithmetic, other); })) {
     return {mean, kNotJudged};
   }
-  return {mean, arithmetic.rounded(mean, static_cast<double>(mean_error(arithmetic, part, count)))};
+  Bound bound = arithmetic.rounded(mean, static_cast<double>(mean_error(arithmetic, part, count)));
+  bound.magnitude = static_cast<double>(part.magnitude / count);
+  return {mean, bound};
 }
 
 Truth variance_of(const Arithmetic& arithmetic, std::span<const Moments> parts, double count,
@@ -115,8 +117,13 @@ Truth variance_of(const Arithmetic& arithmetic, std::span<const Moments> parts, 
   if (count == 0 || std::isinf(value)) return {value, kNotJudged};
   const double divisor_error = arithmetic.gamma(4) * (count + std::abs(correction)) / divisor;
   error += (deviations + error) * divisor_error;
-  return {value, arithmetic.rounded(
-                     value, static_cast<double>(error / divisor) + arithmetic.underflow(steps))};
+  Bound bound =
+      arithmetic.rounded(value, static_cast<double>(error / divisor) + arithmetic.underflow(steps));
+  // A mean that was stored adds the square of its rounding.
+  bound.magnitude = value;
+  for (const Moments& part : parts)
+    bound.magnitude += static_cast<double>(arithmetic.stored_roundoff() * part.squares / divisor);
+  return {value, bound};
 }
 
 Reference var_mean(const Checker& check, Inputs inputs, const Specs& outputs) {

@@ -16,7 +16,7 @@ const percent = (fraction) => `${Number((100 * fraction).toPrecision(2))}%`;
 const isWrong = (cell) => cell.heat !== 0;
 
 function heatClass(cell) {
-  if (!isWrong(cell)) return "right";
+  if (!isWrong(cell)) return cell.isJudged ? "right" : "unjudged";
   const step = heatSteps.findIndex((end) => cell.heat <= end);
   return `wrong heat-${step < 0 ? heatSteps.length - 1 : step}`;
 }
@@ -26,6 +26,7 @@ function heatClass(cell) {
 function readExcerpt(data) {
   const [shape, origin, extent] = [data.shape, data.origin, data.extent].map((s) => JSON.parse(s));
   const [expected, actual, heat] = [data.expected, data.actual, data.heat].map((s) => s.split(";"));
+  const unjudged = new Set(JSON.parse(data.unjudged));
   const varying = range(extent.length).filter((axis) => extent[axis] > 1);
   const [rowAxis, columnAxis] = [varying.at(-2), varying.at(-1)];
   const cells = heat.map((value, place) => {
@@ -34,7 +35,8 @@ function readExcerpt(data) {
       index[axis] += rest % extent[axis];
       rest = Math.floor(rest / extent[axis]);
     }
-    return { index, expected: expected[place], actual: actual[place], heat: +value };
+    const isJudged = !unjudged.has(place);
+    return { index, expected: expected[place], actual: actual[place], heat: +value, isJudged };
   });
   const chunks = (list, size = 1) =>
     range(Math.ceil(list.length / size)).map((i) => list.slice(i * size, (i + 1) * size));
@@ -67,7 +69,7 @@ function planeName({ rowAxis, columnAxis }, plane) {
 }
 
 function cellText(cell) {
-  const verdict = isWrong(cell) ? "wrong" : "right";
+  const verdict = isWrong(cell) ? "wrong" : cell.isJudged ? "right" : "not judged";
   return `[${cell.index}]: expected ${cell.expected}, got ${cell.actual}; ${verdict}`;
 }
 
@@ -97,9 +99,9 @@ function planeView(excerpt, plane) {
       const onpointerenter = () => moveTo(cells.indexOf(cell));
       return element("td", { className: styleOf(cell), onpointerenter }, textOf(cell));
     });
-  const valueClass = (cell) => (isWrong(cell) ? "wrong" : "");
+  const valueClass = (cell) => (isWrong(cell) ? "wrong" : cell.isJudged ? "" : "unjudged");
   const tables = [
-    table("Error", heatClass, (cell) => (isWrong(cell) ? "×" : "")),
+    table("Error", heatClass, (cell) => (isWrong(cell) ? "×" : cell.isJudged ? "" : "?")),
     table("Expected", valueClass, (cell) => rounded(cell.expected, digits)),
     table("Actual", valueClass, (cell) => rounded(cell.actual, digits)),
   ];
@@ -152,6 +154,7 @@ function heatCaption({ output, shape, origin, extent, cells }) {
       end < 1 ? `≤ ${percent(end)}` : "more",
     ),
   );
+  if (cells.some((cell) => !cell.isJudged)) steps.push(element("span", {}, "? not judged"));
   return element(
     "figcaption",
     {},

@@ -141,14 +141,17 @@ std::string absentees_part(const Absentees& group) {
 
 std::string targets_part(const Report& report) {
   if (report.participants.empty()) return "";
-  return "### Targets\n\n| target | version | precision | passed | failed | unsupported |\n"
+  return "### Targets\n\n| target | version | held to | passed | failed | unsupported |\n"
          "| --- | --- | --- | --: | --: | --: |\n" +
          as_many_as_fit(report.participants.size(), kTargetBytes, "more target", [&](size_t i) {
            const Participant& target = report.participants[i];
-           return table_row({code_cell(target.name) + (target.is_oracle ? " (oracle)" : ""),
-                             code_cell(target.version), code_cell(target.precision),
-                             grouped(target.tally.passed), grouped(target.tally.failed),
-                             grouped(target.tally.unsupported)});
+           return table_row(
+               {code_cell(target.name) + (target.is_oracle ? " (oracle)" : ""),
+                code_cell(target.version),
+                code_cell(target.precision +
+                          (target.contract.empty() ? "" : ", " + join(target.contract, ", "))),
+                grouped(target.tally.passed), grouped(target.tally.failed),
+                grouped(target.tally.unsupported)});
          });
 }
 

@@ -40,10 +40,12 @@ Markup heat_map(const Finding& finding) {
   for (double value : excerpt->heat) heat.push_back(fmt::format("{:.2g}", value));
   return markup(
       R"(<figure class="heat-map" data-call="{}" data-output="{}" data-shape="{}" data-origin="{}" )"
-      R"(data-extent="{}" data-expected="{}" data-actual="{}" data-heat="{}" hidden></figure>)",
+      R"(data-extent="{}" data-expected="{}" data-actual="{}" data-heat="{}" )"
+      R"(data-unjudged="{}" hidden></figure>)",
       finding.diagnosis.call, finding.mismatch ? finding.mismatch->output : 0,
       list_text(excerpt->shape), list_text(excerpt->origin), list_text(excerpt->extent),
-      join(excerpt->expected, ";"), join(excerpt->actual, ";"), join(heat, ";"));
+      join(excerpt->expected, ";"), join(excerpt->actual, ";"), join(heat, ";"),
+      list_text(excerpt->unjudged));
 }
 
 Markup command_box(std::string_view label, const std::string& command) {

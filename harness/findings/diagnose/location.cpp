@@ -154,6 +154,10 @@ std::complex<double> complex_at(const Values& values, int64_t element) {
   return {values.number(element), is_complex(values.dtype) ? values.reals[2 * element + 1] : 0};
 }
 
+bool is_judged(const ReferenceOutput& reference, int64_t element) {
+  return reference.bound(element * reference.values.parts()).is_judged();
+}
+
 // Some faults follow the values, and lie wherever those do.
 std::string wrong_values_text(const Values& expected, const std::vector<bool>& is_wrong) {
   struct Class {
@@ -177,18 +181,27 @@ std::string wrong_values_text(const Values& expected, const std::vector<bool>& i
 
 }  // namespace
 
-std::string wrong_places(const Case& test, const Values& expected,
+std::string wrong_places(const Case& test, const ReferenceOutput& reference,
                          const std::vector<bool>& is_wrong) {
+  const Values& expected = reference.values;
   if (expected.size() < 2 || std::count(is_wrong.begin(), is_wrong.end(), true) == 0) return "";
   std::string places =
       Pattern(expected.shape, is_wrong, axes_of(test, std::ssize(expected.shape))).text();
+  bool is_any_right = false;
+  for (int64_t element = 0; element < expected.size(); ++element)
+    is_any_right |= !is_wrong[element] && is_judged(reference, element);
+  // The pattern of what is judged is not the fault's.
+  if (!is_any_right && places != "everywhere") places = "everywhere that is judged";
   const std::string values = wrong_values_text(expected, is_wrong);
   if (values.empty()) return places;
-  return places.ends_with("everywhere") || places == "scattered" ? values : places + ", " + values;
+  return places.find("everywhere") != std::string::npos || places == "scattered"
+             ? values
+             : places + ", " + values;
 }
 
-reports::Excerpt excerpt_of(const Values& expected, const Values& actual,
+reports::Excerpt excerpt_of(const ReferenceOutput& reference, const Values& actual,
                             const std::vector<bool>& is_wrong) {
+  const Values& expected = reference.values;
   constexpr int64_t kMostElements = 400;
   constexpr int64_t kLongestSide = 20;
   const Dims& shape = expected.shape;
@@ -213,6 +226,8 @@ reports::Excerpt excerpt_of(const Values& expected, const Values& actual,
   for_each_offset(excerpt.extent, strides, [&](int64_t offset) {
     constexpr double kFaintest = 0.001;
     const int64_t element = start + offset;
+    if (!is_wrong[element] && !is_judged(reference, element))
+      excerpt.unjudged.push_back(std::ssize(excerpt.heat));
     excerpt.expected.push_back(element_text(expected, element));
     excerpt.actual.push_back(element_text(actual, element));
     const double error =

@@ -10,11 +10,11 @@ namespace opjury::harness {
 
 // Where an output's wrong elements lie, in words: "the border", "the last channel", "everywhere".
 // Nothing where none is wrong, or there is only one element.
-std::string wrong_places(const Case& test, const Values& expected,
+std::string wrong_places(const Case& test, const ReferenceOutput& reference,
                          const std::vector<bool>& is_wrong);
 
 // The part of an output around its first wrong element.
-reports::Excerpt excerpt_of(const Values& expected, const Values& actual,
+reports::Excerpt excerpt_of(const ReferenceOutput& reference, const Values& actual,
                             const std::vector<bool>& is_wrong);
 
 }  // namespace opjury::harness

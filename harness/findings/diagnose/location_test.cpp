@@ -18,7 +18,7 @@ std::string places_where(bool (*is_wrong)(int64_t item, int64_t channel, int64_t
     const Dims at = unravel(element, expected.shape);
     mask.push_back(is_wrong(at[0], at[1], at[2], at[3]));
   }
-  return wrong_places(test, expected, mask);
+  return wrong_places(test, {expected}, mask);
 }
 
 TEST(Location, NamesWhereTheWrongElementsLie) {
@@ -46,7 +46,10 @@ TEST(Location, AnExcerptIsASmallBoxAroundTheFirstWrongElement) {
   const int64_t wrong = 10'000 + 99 * 100 + 50;
   actual.reals[wrong] = 5;
   is_wrong[wrong] = true;
-  const reports::Excerpt excerpt = excerpt_of(expected, actual, is_wrong);
+  std::vector<Bound> bounds(expected.size());
+  bounds[wrong + 1] = kNotJudged;
+  const reports::Excerpt excerpt = excerpt_of({expected, bounds}, actual, is_wrong);
+  EXPECT_EQ(excerpt.unjudged, (Dims{19 * 20 + 11}));
   EXPECT_EQ(excerpt.origin, (Dims{1, 80, 40}));
   EXPECT_EQ(excerpt.extent, (Dims{1, 20, 20}));
   EXPECT_EQ(excerpt.actual.at(19 * 20 + 10), "5");

@@ -31,7 +31,7 @@ bool surely_passes(Case test, const Probe& probe) {
   for (int fill = 0; fill < kFills; ++fill) {
     const Problem problem(test);
     std::vector<Values> outputs;
-    if (probe(problem, outputs)) return false;
+    if (probe(problem, {.outputs = &outputs})) return false;
     was_judged = was_judged || (!outputs.empty() && !problem.is_weak());
     for (Input& input : test.inputs) input.data.reset();
     test.fill.seed += kFillPatterns;

@@ -36,7 +36,7 @@ class Examination {
  public:
   Examination(const Case& test, const Probe& probe) : problem_(test), probe_(probe) {
     if (!problem_.reference || !std::ranges::all_of(problem_.inputs, are_finite)) return;
-    const std::optional<Failure> failure = probe(problem_, outputs_);
+    const std::optional<Failure> failure = probe(problem_, {.outputs = &outputs_});
     if (failure && failure->mismatch && failure->mismatch->output < std::ssize(outputs_))
       output_ = failure->mismatch->output;
   }
@@ -55,17 +55,18 @@ class Examination {
     const auto accumulates_in = [&](int bits) {
       return error <= std::ldexp(longest_sum() + 2, -bits);
     };
-    if (overflows_f16()) return "an f16 accumulator";
+    if (overflows_f16()) return has_sum() ? "an f16 accumulator" : "";
     if (own_bits < 24 && is_one_rounding(own_bits) && is_never_too_large())
       return "a result that is cut, not rounded";
     if (own_bits < 24)
-      return accumulates_in(own_bits)
+      return has_sum() && accumulates_in(own_bits)
                  ? fmt::format("{} {} accumulator", name_of(dtype)[0] == 'f' ? "an" : "a",
                                name_of(dtype))
                  : "";
     for (const auto& [name, bits] : {Narrowing{"a bf16", 8}, {"an f16", 11}, {"an f32", 24}}) {
       if (bits >= own_bits || !results_have(bits) || !accumulates_in(bits)) continue;
-      return std::string(name) + (is_one_rounding(bits) ? " result" : " accumulator");
+      if (is_one_rounding(bits)) return std::string(name) + " result";
+      return has_sum() ? std::string(name) + " accumulator" : "";
     }
     for (const auto& [name, bits] : kNarrowings) {
       const double roundoff = std::ldexp(1, -bits);
@@ -127,7 +128,7 @@ class Examination {
       Values& values = changed.inputs[i].data.emplace(problem_.inputs[i]);
       for (double& value : values.reals) value = change(i, value);
     }
-    return probe_(Problem(changed), outputs);
+    return probe_(Problem(changed), {.outputs = &outputs});
   }
 
   // Only f16 overflows on values that are scaled past 65504.
@@ -173,6 +174,15 @@ class Examination {
     const std::optional<SumOfProducts>& products = operator_of(problem_.test).products;
     return static_cast<double>(products ? products->length(problem_.test)
                                         : problem_.inputs[0].size());
+  }
+
+  // With one or two terms, an accumulator cannot be told from any other rounding on the way.
+  bool has_sum() const {
+    const int64_t inputs_each = problem_.inputs[0].size() / std::max<int64_t>(actual().size(), 1);
+    const Operator& op = operator_of(problem_.test);
+    if (op.products) return longest_sum() > 2;
+    return std::max(static_cast<double>(inputs_each),
+                    op.oracle.terms(op.signature.read(problem_.call))) > 2;
   }
 
   bool results_have(int bits) const {

@@ -26,8 +26,9 @@ class Shrinker {
   Shrinker(Case& test, const StillFails& still_fails)
       : test_(test), still_fails_(still_fails), broken_rule_(Problem(test).broken_rule) {}
 
-  void run() {
+  void run(bool* has_settled = nullptr) {
     repeat(simplifying_passes());
+    if (has_settled != nullptr) *has_settled = !is_exhausted();
     // A smaller case may pass only because its few values happen to hide the fault.
     seeds_ = 3;
     settle();
@@ -36,6 +37,8 @@ class Shrinker {
   }
 
  private:
+  bool is_exhausted() const { return attempts_ >= kMostAttempts || work_ >= kMostWork; }
+
   void settle() {
     do {
       repeat(simplifying_passes());
@@ -54,7 +57,7 @@ class Shrinker {
     const Simplifier simplifier(test_);
     std::optional<Case> simpler;
     pass(test_, [&](Case candidate) {
-      if (attempts_ >= kMostAttempts || work_ >= kMostWork) return true;
+      if (is_exhausted()) return true;
       if (!simplifier.admit(candidate)) return false;
       for (int seed = 0; seed < (candidate.infer_only ? 1 : seeds_);
            ++seed, candidate.fill.seed += kFillPatterns) {
@@ -120,15 +123,17 @@ class Shrinker {
 
 }  // namespace
 
-void shrink(Case& test, const StillFails& still_fails) {
+void shrink(Case& test, const StillFails& still_fails, bool* has_settled) {
   constexpr size_t kMostSimplifiedCalls = 8;
   const auto fails = [&](const Case& candidate) { return still_fails(Problem(candidate)); };
   shorten_history(test, fails);
   // Without the actual sizes there is nothing to make smaller.
   if (test.history.size() > kMostSimplifiedCalls ||
-      !std::ranges::all_of(test.inputs, is_known, &Input::spec))
+      !std::ranges::all_of(test.inputs, is_known, &Input::spec)) {
+    if (has_settled != nullptr) *has_settled = true;
     return;
-  Shrinker(test, still_fails).run();
+  }
+  Shrinker(test, still_fails).run(has_settled);
   for (size_t i = 0; i < test.history.size(); ++i) {
     Case earlier = test.history[i];
     shrink(earlier, [&](const Problem& simpler) {

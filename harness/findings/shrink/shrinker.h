@@ -11,6 +11,7 @@ using StillFails = std::function<bool(const Problem& problem)>;
 
 // Replaces `test` with ever simpler cases that still fail, so it holds the best so far even if
 // `still_fails` throws. The effort is counted, never timed: the same start gives the same end.
-void shrink(Case& test, const StillFails& still_fails);
+// `has_settled` is set once no single step makes the case simpler, which may never come about.
+void shrink(Case& test, const StillFails& still_fails, bool* has_settled = nullptr);
 
 }  // namespace opjury::harness

@@ -196,11 +196,13 @@ FaultExtent measure_extent(const FaultProbe& probe, const Case& shrunk, const Fa
 
 FaultExtent infer_extent(const FaultProbe& probe, const Case& shrunk, const Failure& failure,
                          std::vector<Case>& strays) {
-  // The variants before the case's own had passed, or it would name one of them.
+  // The variants before the case's own had passed, or it would name one of them. That says nothing
+  // of a fault that comes by chance.
   const std::vector<Variant>& variants = probe.worker().info().variants;
   const auto own = std::ranges::find(variants, shrunk.execution.variant);
-  FaultExtent extent = symptom_and_variants(probe, shrunk, failure,
-                                            own == variants.end() ? 0 : own - variants.begin());
+  FaultExtent extent = symptom_and_variants(
+      probe, shrunk, failure,
+      own == variants.end() || !has_own_sizes(shrunk) ? 0 : own - variants.begin());
   if (!has_own_sizes(shrunk)) return extent;
   for (const auto& [name, scale] : scales_of(shrunk)) {
     const Survey survey = survey_of(probe, shrunk, name, scale.value);

@@ -28,6 +28,10 @@ struct FailedCase {
   std::function<std::vector<Case>(size_t most)> recall{};
   // What was left out to see this failure, since a known one came before it.
   JudgeOptions unmasking{};
+  // Where shrinking had got to when it was cut short. `failure` is then this one's.
+  std::optional<Case> simplest{};
+
+  const Case& latest() const { return simplest ? *simplest : entry.test; }
 };
 
 }  // namespace opjury::harness

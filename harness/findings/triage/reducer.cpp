@@ -35,7 +35,7 @@ Case without_state(Case test) {
 }  // namespace
 
 FailureReducer::FailureReducer(WorkerSet& workers, const FailedCase& failed)
-    : test(failed.entry.test), failure(failed.failure), workers_(workers), failed_(failed) {
+    : test(failed.latest()), failure(failed.failure), workers_(workers), failed_(failed) {
   // The oracle cannot say what a smaller case's `expect` would be.
   if (failure.only_against_expect) return;
   test.expect.reset();
@@ -45,14 +45,15 @@ FailureReducer::FailureReducer(WorkerSet& workers, const FailedCase& failed)
   bare_ = without_state(test);
 }
 
-std::optional<Failure> FailureReducer::observe(const Problem& problem,
-                                               std::vector<Values>* outputs) {
+std::optional<Failure> FailureReducer::observe(const Problem& problem, const JudgeOptions& asked) {
   const int64_t starts = worker().starts();
   const Seconds waited = worker().waited();
   const Failure& first = failed_.failure;
   JudgeOptions options = failed_.unmasking;
   options.only_implementation = first.variant.implementation;
-  options.outputs = outputs;
+  options.outputs = asked.outputs;
+  options.held_to = asked.held_to;
+  options.unpoisoned = asked.unpoisoned;
   const std::optional<Verdict> verdict = workers_.ask(failed_.participant, problem, options);
   const std::optional<Failure> seen = verdict ? verdict->failure : std::nullopt;
 
@@ -89,12 +90,29 @@ void FailureReducer::shrink_while_affordable(bool afresh) {
                          failure.kind == Kind::timeout ? kHangingTimeout : kShrinkingTimeout));
   const double most_cost = cost + kMostCost;
   test.name = test.source = "";
+  has_settled = false;
+  const auto needs_of = [&](const Problem& problem) {
+    const std::vector<std::string> needs = Fingerprint(problem, failure.in_inference).needs();
+    return Features(needs.begin(), needs.end());
+  };
+  Features needs = needs_of(Problem(test, false));
   try {
-    shrink(test, [&](const Problem& problem) {
-      if (cost >= most_cost) throw TooCostly{};
-      if (afresh) worker().forget_calls();
-      return fails(problem);
-    });
+    shrink(
+        test,
+        [&](const Problem& problem) {
+          if (cost >= most_cost) throw TooCostly{};
+          if (afresh) worker().forget_calls();
+          if (fails(problem)) {
+            needs = needs_of(problem);
+            return true;
+          }
+          std::vector<std::string> lost;
+          if (!has_settled)
+            std::ranges::set_difference(needs, needs_of(problem), std::back_inserter(lost));
+          if (lost.size() == 1) tested_needs.insert(lost.front());
+          return false;
+        },
+        &has_settled);
   } catch (const TooCostly&) {
     // `test` is the simplest case so far.
   }
@@ -164,7 +182,7 @@ bool FailureReducer::take_with_recalled(size_t most) {
   if (!failed_.recall) return false;
   Case candidate = bare_;
   std::vector<Case> cases = failed_.recall(most);
-  cases.push_back(failed_.entry.test);
+  cases.push_back(failed_.latest());
   for (Case& earlier : cases) {
     if (setup_for(worker().info(), earlier) != bare_.execution.setup) continue;
     candidate.history.insert(candidate.history.end(), earlier.history.begin(),
@@ -181,7 +199,7 @@ bool FailureReducer::reproduce() {
   test = bare_;
   failure = failed_.failure;
   if (take_if_reliable(bare_)) return true;
-  const Case& original = failed_.entry.test;
+  const Case& original = failed_.latest();
   for (const Case& earlier : original.history) {
     // It may be that call itself that kills the target.
     Case alone = without_state(earlier);
@@ -207,6 +225,7 @@ void FailureReducer::shrink_afresh() {
   if (repeats > 1 ? take_repeated(test, 4 * repeats) : is_reliable()) return;
   test = reproduced;
   failure = reproduced_failure;
+  has_settled = false;
 }
 
 void FailureReducer::tidy() {
@@ -227,10 +246,10 @@ void FailureReducer::tidy() {
 reports::Diagnosis FailureReducer::diagnose(std::span<const std::string> needs) {
   const TimeoutScope timeout(worker(), std::min(worker().timeout(), kShrinkingTimeout));
   const bool needs_fresh_process = !test.history.empty() || test.execution.repeats > 1;
-  return harness::diagnose(test, failure, needs,
-                           [&](const Problem& problem, std::vector<Values>& outputs) {
+  return harness::diagnose(test, failure, has_settled ? std::optional(needs) : std::nullopt,
+                           [&](const Problem& problem, const JudgeOptions& asked) {
                              if (needs_fresh_process) worker().forget_calls();
-                             return observe(problem, &outputs);
+                             return observe(problem, asked);
                            });
 }
 

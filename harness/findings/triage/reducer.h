@@ -33,12 +33,16 @@ class FailureReducer {
   // The best so far, even after an interrupt.
   Case test;
   Failure failure;
+  // Whether shrinking went on until no single step helped. If not, only the `tested_needs` count:
+  // those without which alone a candidate passed.
+  bool has_settled = true;
+  Features tested_needs;
   // In units of a candidate that hung, or that killed a worker which is slow to start.
   double cost = 0;
 
  private:
   Worker& worker() { return workers_.at(failed_.participant); }
-  std::optional<Failure> observe(const Problem& problem, std::vector<Values>* outputs = nullptr);
+  std::optional<Failure> observe(const Problem& problem, const JudgeOptions& asked = {});
   // These keep the failure that they see.
   bool fails(const Problem& problem);
   bool fails_afresh(const Case& candidate);

@@ -6,8 +6,11 @@
 #include <cmath>
 #include <utility>
 
+#include "harness/findings/triage/declarations.h"
 #include "harness/findings/triage/opinions.h"
 #include "harness/findings/triage/reducer.h"
+#include "harness/judge/symptom.h"
+#include "harness/operators/calls.h"
 #include "harness/sources/files/case_json.h"
 #include "harness/support/stable_hash.h"
 #include "ops/text.h"
@@ -34,11 +37,22 @@ void record_failure(const Failure& failure, reports::Finding& finding) {
   finding.setup = failure.setup;
   finding.message = failure.message;
   finding.mismatch = failure.mismatch;
+  finding.site = failure.site;
+}
+
+// It holds of the failure itself, and no candidate need test it.
+bool is_evident(const std::string& need) {
+  return need == "inference" || need.starts_with("broken rule");
+}
+
+// Its strides are then no need of any failure.
+bool has_one_layout(const TargetInfo& info) {
+  return info.scope.layouts.size() == 1 && !info.scope.layouts.contains(Layout::strided);
 }
 
 void record_origin(const SourcedCase& entry, reports::Finding& finding) {
   Case original = entry.test;
-  const Problem problem(original);
+  const Problem problem(original, !original.expect || operator_of(original).check);
   if (!original.expect) original.expect = problem.expectation();
   finding.original_case_json = whole_case_text(problem, original);
   finding.source = source_text(entry);
@@ -46,14 +60,16 @@ void record_origin(const SourcedCase& entry, reports::Finding& finding) {
   finding.index = entry.index;
 }
 
-void record_case(const FailureReducer& reducer, reports::Finding& finding) {
-  Case test = reducer.test;
-  const Problem problem(test);
-  if (!reducer.failure.only_against_expect) {
+// The case is saved as the target got it. The line leaves out a layout that the target always gets.
+void record_case(const TargetInfo& info, const Case& shrunk, const Failure& failure,
+                 reports::Finding& finding) {
+  const Problem problem(shrunk);
+  Case test = in_declared_layout(info, problem);
+  if (!failure.only_against_expect) {
     test.expect = problem.expectation();
-    test.execution.variant = reducer.failure.variant;
+    test.execution.variant = failure.variant;
   }
-  finding.case_line = call_text(test);
+  finding.case_line = call_text(has_one_layout(info) ? without_layouts(test) : test);
   finding.case_json = whole_case_text(problem, test);
   for (const Case& earlier : test.history) finding.earlier_calls.push_back(call_text(earlier));
 }
@@ -64,6 +80,23 @@ std::string source_text(const SourcedCase& entry) {
   if (entry.seed) return fmt::format("seed {}, index {}", *entry.seed, entry.index.value());
   return entry.test.name.empty() ? entry.place
                                  : fmt::format("{} ({})", entry.place, entry.test.name);
+}
+
+reports::Finding finding_for(WorkerSet& workers, size_t participant, const Problem& problem,
+                             const Failure& failure) {
+  const Worker& worker = workers.at(participant);
+  reports::Finding finding{.kind = failure.kind,
+                           .op = problem.test.op,
+                           .target = worker.name(),
+                           .against_oracle = worker.is_oracle(),
+                           .in_inference = failure.in_inference,
+                           .needs = Fingerprint(problem, failure.in_inference).needs()};
+  record_failure(failure, finding);
+  record_case(worker.info(), problem.test, failure, finding);
+  finding.original_case_json = finding.case_json;
+  finding.id = short_hash(finding.target + finding.case_json);
+  finding.extent = measure_extent({workers, participant, failure}, problem.test, failure);
+  return finding;
 }
 
 bool Triage::is_related(const Group& group, size_t participant, const std::string& op, Kind kind) {
@@ -87,30 +120,28 @@ bool Triage::admits(const Group& group, const FailedCase& failed, const Case& te
                      failure);
 }
 
-// True if it is the finding's first failure, as it can be for one from another run, or if it hid a
-// new one.
-bool Triage::join(const FailedCase& failed, Group& group) {
+Triage::Result Triage::join(const FailedCase& failed, Group& group) {
   reports::Finding& finding = group.finding;
-  const bool is_first = finding.count++ == 0;
-  if (is_first && finding.message.empty()) record_failure(failed.failure, finding);
-  if (is_first) record_origin(failed.entry, finding);
-  try {
-    if (group.is_known()) return add_masked(failed, reports::Finding(finding)) || is_first;
-    if (finding.extent)
-      widen_extent(*finding.extent, group.shrunk, probe_for(failed, failed.failure),
-                   failed.entry.test, failed.failure);
-  } catch (const Interrupted&) {
-    // The caller sees the same flag.
+  Result result{finding.id, finding.count == 0};
+  if (group.is_known()) {
+    result.unmasked = unmask(failed, finding);
+  } else if (finding.extent) {
+    widen_extent(*finding.extent, group.shrunk, probe_for(failed, failed.failure), failed.latest(),
+                 failed.failure);
   }
-  return is_first;
+  // One from another run has had no failure yet.
+  if (result.is_new && finding.message.empty()) record_failure(failed.failure, finding);
+  if (result.is_new) record_origin(failed.entry, finding);
+  ++finding.count;
+  return result;
 }
 
-bool Triage::add_masked(const FailedCase& failed, const reports::Finding& known) {
+std::optional<FailedCase> Triage::unmask(const FailedCase& failed, const reports::Finding& known) {
   const Failure& failure = failed.failure;
   JudgeOptions options = failed.unmasking;
   if (failure.only_against_expect || known.against_oracle ||
       (!failure.in_inference && !failure.variant.is_named()))
-    return false;
+    return std::nullopt;
   if (failure.in_inference) {
     options.skips_inference = true;
   } else {
@@ -118,43 +149,53 @@ bool Triage::add_masked(const FailedCase& failed, const reports::Finding& known)
   }
   const Problem problem(failed.entry.test);
   const std::optional<Verdict> verdict = workers_.ask(failed.participant, problem, options);
-  if (!verdict || !verdict->failure) return false;
+  if (!verdict || !verdict->failure) return std::nullopt;
   const Failure& masked = *verdict->failure;
   // Nothing is left out of the earlier calls, so one of those can fail again.
   if (masked.in_inference ? options.skips_inference
                           : std::ranges::count(options.left_out, masked.variant.family()) > 0)
-    return false;
+    return std::nullopt;
   // The case has been counted, and most faults lie in code that the variants share.
   for (Group* group : related(failed.participant, problem.test.op, masked.kind)) {
     if (group->finding.id != known.id || !admits(*group, failed, problem.test, masked) ||
         !masked.variant.is_named())
       continue;
-    return add_masked(
+    return unmask(
         {failed.entry, failed.participant, masked, failed.fingerprint, failed.recall, options},
         known);
   }
-  return add({failed.entry, failed.participant, masked,
-              Fingerprint(problem, masked.in_inference, masked.variant), failed.recall, options});
+  return FailedCase{failed.entry,  failed.participant,
+                    masked,        Fingerprint(problem, masked.in_inference, masked.variant),
+                    failed.recall, options};
 }
 
-bool Triage::add(const FailedCase& failed) {
-  const std::string& op = failed.entry.test.op;
+Triage::Result Triage::add(const FailedCase& failed, const Allowance& allowance) {
   FailureReducer reducer(workers_, failed);
-  if (failed.failure.only_against_expect) return investigate(failed, reducer);
+  Result result;
+  workers_.set_deadline(allowance.shrinking);
+  try {
+    result = join_or_investigate(failed, reducer, allowance);
+  } catch (const Interrupted&) {
+    result.cut_short.emplace(reducer.test, reducer.failure);
+  }
+  workers_.set_deadline({});
+  return result;
+}
+
+Triage::Result Triage::join_or_investigate(const FailedCase& failed, FailureReducer& reducer,
+                                           const Allowance& allowance) {
+  const std::string& op = failed.latest().op;
+  if (failed.failure.only_against_expect) return investigate(failed, reducer, allowance.finishing);
   Group* nearest = nullptr;
   size_t most_shared = 0;
   std::vector<std::string> near_misses;
   for (Group* group : related(failed.participant, op, failed.failure.kind)) {
-    try {
-      if (explains(group->fingerprints, {&failed.fingerprint, 1})) {
-        if (admits(*group, failed, failed.entry.test, failed.failure)) return join(failed, *group);
-        near_misses.push_back(group->finding.id);
-      } else if (group->is_known() && group->finding.extent &&
-                 !may_lie_within(*group->finding.extent, failed.entry.test)) {
-        near_misses.push_back(group->finding.id);
-      }
-    } catch (const Interrupted&) {
-      // Whose it is cannot be told now. It must not go uncounted, so it is taken as new.
+    if (explains(group->fingerprints, {&failed.fingerprint, 1})) {
+      if (admits(*group, failed, failed.latest(), failed.failure)) return join(failed, *group);
+      near_misses.push_back(group->finding.id);
+    } else if (group->is_known() && group->finding.extent &&
+               !may_lie_within(*group->finding.extent, failed.latest())) {
+      near_misses.push_back(group->finding.id);
     }
     // A guess must not hide a new fault under an accepted one.
     if (group->is_known()) continue;
@@ -166,7 +207,9 @@ bool Triage::add(const FailedCase& failed) {
   }
 
   int64_t& fruitless = fruitless_[{failed.participant, op, family_of(failed.failure.kind)}];
-  if (++fruitless > kPatience && fruitless % kPatience != 0 && nearest != nullptr)
+  // A run with a time rations shrinking by that.
+  if (allowance.finishing == Deadline() && ++fruitless > kPatience && fruitless % kPatience != 0 &&
+      nearest != nullptr)
     return join(failed, *nearest);
   // It lies outside these known faults, so shrinking must not slip into one.
   reducer.is_other_fault = [&](const Case& test, const Failure& failure) {
@@ -175,13 +218,14 @@ bool Triage::add(const FailedCase& failed) {
              admits(group, failed, test, failure);
     });
   };
-  const bool is_new = investigate(failed, reducer);
+  Result result = investigate(failed, reducer, allowance.finishing);
   // A reducer that kept restarting its worker uses up more of the patience.
-  fruitless = is_new ? 0 : fruitless + std::llround(reducer.cost);
-  return is_new;
+  fruitless = result.is_new ? 0 : fruitless + std::llround(reducer.cost);
+  return result;
 }
 
-bool Triage::investigate(const FailedCase& failed, FailureReducer& reducer) {
+Triage::Result Triage::investigate(const FailedCase& failed, FailureReducer& reducer,
+                                   Deadline finishing) {
   // Each step costs more than the one before, and none is needed once a finding explains the case.
   bool is_reproduced = true;
   Group* explainer = nullptr;
@@ -189,62 +233,61 @@ bool Triage::investigate(const FailedCase& failed, FailureReducer& reducer) {
     explainer = explainer_of(identify(failed, reducer, is_reproduced), failed, reducer);
     return explainer != nullptr;
   };
-  reports::Diagnosis diagnosis;
-  std::optional<FaultExtent> extent;
-  reports::Finding opinions{.target = workers_.at(failed.participant).name()};
-  try {
-    const bool may_shrink = !failed.failure.only_against_expect;
-    if (may_shrink && !(reducer.shrink_in_place() && (is_explained() || reducer.is_reliable()))) {
-      is_reproduced = reducer.reproduce();
-      if (is_reproduced && !is_explained()) reducer.shrink_afresh();
-    }
-    if (!is_explained()) {
-      if (may_shrink && is_reproduced) {
-        reducer.tidy();
-        diagnosis = reducer.diagnose(identify(failed, reducer, true).finding.needs);
-      }
-      record_opinions(workers_, failed.participant, Problem(reducer.test), reducer.failure,
-                      opinions);
-      if (may_shrink && !workers_.at(failed.participant).is_oracle()) {
-        const FaultProbe probe = probe_for(failed, reducer.failure);
-        extent = measure_extent(probe, reducer.test, reducer.failure);
-        if (reducer.test.op == failed.entry.test.op)
-          widen_extent(*extent, reducer.test, probe, failed.entry.test, failed.failure);
-      }
-    }
-  } catch (const Interrupted&) {
-    // The caller sees the same flag, and stops after this finding.
+  const bool may_shrink = !failed.failure.only_against_expect;
+  if (may_shrink && !(reducer.shrink_in_place() && (is_explained() || reducer.is_reliable()))) {
+    is_reproduced = reducer.reproduce();
+    if (is_reproduced && !is_explained()) reducer.shrink_afresh();
+  }
+  workers_.set_deadline(finishing);
+  if (is_explained()) {
+    const std::vector<Fingerprint> own = identify(failed, reducer, is_reproduced).fingerprints;
+    if (!explains(explainer->fingerprints, own))
+      explainer->fingerprints.insert(explainer->fingerprints.end(), own.begin(), own.end());
+    return join(failed, *explainer);
   }
 
+  if (may_shrink && is_reproduced) reducer.tidy();
   Group group = identify(failed, reducer, is_reproduced);
-  if (explainer != nullptr) {
-    if (!explains(explainer->fingerprints, group.fingerprints))
-      explainer->fingerprints.insert(explainer->fingerprints.end(), group.fingerprints.begin(),
-                                     group.fingerprints.end());
-    return join(failed, *explainer);
+  group.shrunk = reducer.test;
+  reports::Finding& finding = group.finding;
+  record_failure(reducer.failure, finding);
+  record_case(workers_.at(failed.participant).info(), reducer.test, reducer.failure, finding);
+  record_origin(failed.entry, finding);
+  if (!is_reproduced)
+    finding.message += "\nthe case passed when it was run again, so it is not shrunk";
+  try {
+    examine(failed, reducer, is_reproduced, finding);
+  } catch (const OutOfTime&) {
+    // The shrunk case is worth more than all that could be said of it.
   }
   // A known finding with the same needs has this id, and is another fault.
   const auto is_taken = [&](const std::string& id) {
     return std::ranges::any_of(groups_, [&](const Group& other) { return other.finding.id == id; });
   };
-  reports::Finding& finding = group.finding;
-  record_failure(reducer.failure, finding);
-  record_case(reducer, finding);
-  record_origin(failed.entry, finding);
-  if (!is_reproduced)
-    finding.message += "\nthe case passed when it was run again, so it is not shrunk";
-  finding.diagnosis = std::move(diagnosis);
-  finding.extent = std::move(extent);
-  group.shrunk = reducer.test;
   while (is_taken(finding.id)) finding.id = short_hash(finding.id + finding.case_line);
-  finding.oracles = std::move(opinions.oracles);
-  finding.stands_alone = std::move(opinions.stands_alone);
+  Result result{finding.id, true};
   file(std::move(group));
-  return true;
+  return result;
+}
+
+void Triage::examine(const FailedCase& failed, FailureReducer& reducer, bool is_reproduced,
+                     reports::Finding& finding) {
+  const Failure failure = reducer.failure;
+  if (!failure.only_against_expect && is_reproduced)
+    finding.diagnosis = reducer.diagnose(finding.needs);
+  record_opinions(workers_, failed.participant, Problem(reducer.test), failure, finding);
+  if (failure.only_against_expect || workers_.at(failed.participant).is_oracle()) return;
+  const FaultProbe probe = probe_for(failed, failure);
+  FaultExtent extent = measure_extent(probe, reducer.test, failure);
+  if (reducer.test.op == failed.latest().op)
+    widen_extent(extent, reducer.test, probe, failed.latest(), failed.failure);
+  finding.extent = std::move(extent);
+  if (is_reproduced)
+    finding.diagnosis.declaration = explaining_declaration(workers_, failed, reducer.test, finding);
 }
 
 Triage::Group Triage::identify(const FailedCase& failed, const FailureReducer& reducer,
-                               bool is_reproduced) {
+                               bool is_reproduced) const {
   const Worker& worker = workers_.at(failed.participant);
   const Failure& failure = reducer.failure;
   Group group{.finding = {.kind = failure.kind,
@@ -267,10 +310,19 @@ Triage::Group Triage::identify(const FailedCase& failed, const FailureReducer& r
     finding.needs = group.fingerprints
                         .emplace_back(Problem(reducer.test), failure.in_inference, failure.variant)
                         .needs();
+    if (!reducer.has_settled) {
+      std::erase_if(finding.needs, [&](const std::string& need) {
+        return !is_evident(need) && !reducer.tested_needs.contains(need);
+      });
+    }
     if (reducer.test.execution.repeats > 1) finding.needs.emplace_back("repeated calls");
   }
-  finding.id = short_hash(fmt::format("{}\n{}\n{}\n{}", target, finding.op, name_of(failure.kind),
-                                      opjury::join(finding.needs, "\n")));
+  finding.is_partly_shrunk = !is_reproduced || !reducer.has_settled;
+  // An id that stands for all of a fault's needs must not pass to a finding that has only some.
+  const bool lacks_needs = !reducer.has_settled && !group.fingerprints.empty();
+  finding.id =
+      short_hash(fmt::format("{}\n{}\n{}\n{}{}", target, finding.op, name_of(failure.kind),
+                             opjury::join(finding.needs, "\n"), lacks_needs ? "\nand more" : ""));
   return group;
 }
 
@@ -281,6 +333,7 @@ Triage::Group* Triage::explainer_of(const Group& group, const FailedCase& failed
     const bool has_same_needs =
         other->finding.id == group.finding.id ||
         (!failed.failure.only_against_expect && other->finding.stands_alone != "expect" &&
+         other->finding.is_partly_shrunk == group.finding.is_partly_shrunk &&
          other->finding.needs == group.finding.needs && other->finding.kind == group.finding.kind);
     if ((has_same_needs || explains(other->fingerprints, group.fingerprints)) &&
         admits(*other, failed, reducer.test, reducer.failure))
@@ -300,11 +353,53 @@ void Triage::file(Group group) {
   };
   for (const Group& other : groups_) {
     if (!is_absorbed(other)) continue;
+    heirs_[other.finding.id] = group.finding.id;
     group.finding.count += other.finding.count;
     reports::add_extent(group.finding.extent, other.finding.extent);
   }
   std::erase_if(groups_, is_absorbed);
+  heirs_.erase(group.finding.id);
   groups_.push_back(std::move(group));
+}
+
+std::string Triage::covering_id(const FailedCase& failed) const {
+  const auto covering = std::ranges::find_if(groups_, [&](const Group& group) {
+    return is_related(group, failed.participant, failed.latest().op, failed.failure.kind) &&
+           explains(group.fingerprints, {&failed.fingerprint, 1});
+  });
+  return covering == groups_.end() ? "" : covering->finding.id;
+}
+
+std::string Triage::likeliest_new_id(const FailedCase& failed) const {
+  const auto alike = std::ranges::find_if(groups_, [&](const Group& group) {
+    const std::optional<FaultExtent>& extent = group.finding.extent;
+    return !group.is_known() && !failed.failure.only_against_expect &&
+           is_related(group, failed.participant, failed.latest().op, failed.failure.kind) &&
+           explains(group.fingerprints, {&failed.fingerprint, 1}) &&
+           (!extent || is_among(extent->symptoms, failed.failure.symptom));
+  });
+  return alike == groups_.end() ? "" : alike->finding.id;
+}
+
+std::string Triage::heir_of(std::string id) const {
+  while (heirs_.contains(id)) id = heirs_.at(id);
+  return id;
+}
+
+reports::Finding Triage::unshrunk_finding(const FailedCase& failed) const {
+  FailureReducer reducer(workers_, failed);
+  reducer.has_settled = false;
+  // Whether it needs its earlier calls is as untested as the rest.
+  const Case whole = reducer.test;
+  reducer.test.history.clear();
+  reducer.test.execution.repeats = 1;
+  reports::Finding finding = identify(failed, reducer, true).finding;
+  finding.id = short_hash(finding.id + " unshrunk");
+  finding.is_partly_shrunk = true;
+  record_failure(failed.failure, finding);
+  record_case(workers_.at(failed.participant).info(), whole, failed.failure, finding);
+  record_origin(failed.entry, finding);
+  return finding;
 }
 
 void Triage::adopt(const reports::Finding& finding) {
@@ -316,6 +411,8 @@ void Triage::adopt(const reports::Finding& finding) {
   group.finding.target = participant->name;
   group.finding.against_oracle = participant->is_oracle;
   group.shrunk = parse_case(finding.case_json);
+  if (has_one_layout(workers_.at(group.participant).info()))
+    group.shrunk = without_layouts(group.shrunk);
   const Problem problem(group.shrunk);
   const bool has_fingerprint = finding.stands_alone != "expect" && problem.earlier.empty() &&
                                finding.needs != std::vector<std::string>{kNeedsUnknown};
@@ -328,7 +425,6 @@ std::vector<reports::Finding> Triage::findings() const {
   for (const Group& group : groups_) {
     if (group.finding.count > 0) findings.push_back(group.finding);
   }
-  std::ranges::stable_sort(findings, {}, &reports::Finding::against_oracle);
   return findings;
 }
 

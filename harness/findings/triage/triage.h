@@ -14,7 +14,17 @@ namespace opjury::harness {
 // "cases.jsonl:12 (its name)", or "seed 7, index 120"
 std::string source_text(const SourcedCase& entry);
 
+// For a case that is already shrunk, and has just failed. Its id is only the case's.
+reports::Finding finding_for(WorkerSet& workers, size_t participant, const Problem& problem,
+                             const Failure& failure);
+
 class FailureReducer;
+
+// Until when a failure may be shrunk, and until when what that gives may be diagnosed and measured.
+struct Allowance {
+  Deadline shrinking{};
+  Deadline finishing{};
+};
 
 // Turns failures into findings: shrinks each that no finding explains yet, and groups the rest.
 // Given the same failures in the same order, it gives the same findings.
@@ -22,9 +32,26 @@ class Triage {
  public:
   explicit Triage(WorkerSet& workers) : workers_(workers) {}
 
-  // True if a finding is new, or met for the first time. If the run is interrupted, the finding
-  // keeps the simplest case reached so far.
-  bool add(const FailedCase& failed);
+  struct Result {
+    // Of the finding that it is now counted under, and whether that was met for the first time.
+    std::string finding_id{};
+    bool is_new = false;
+    // What a known finding had hidden in the same case. It is yet to be added.
+    std::optional<FailedCase> unmasked{};
+    // If the time ran out or the run was stopped, nothing is counted. This is the simplest form so
+    // far.
+    std::optional<std::pair<Case, Failure>> cut_short{};
+  };
+  Result add(const FailedCase& failed, const Allowance& allowance = {});
+
+  // These four ask no target. The first gives the finding whose needs the case has, if any.
+  std::string covering_id(const FailedCase& failed) const;
+  // One that is not accepted, and that it looks like.
+  std::string likeliest_new_id(const FailedCase& failed) const;
+  // A finding may have turned out to be a special form of another.
+  std::string heir_of(std::string id) const;
+  // It claims no needs.
+  reports::Finding unshrunk_finding(const FailedCase& failed) const;
 
   // Takes a finding of another run, with its count. One against no participant here is ignored.
   void adopt(const reports::Finding& finding);
@@ -42,16 +69,20 @@ class Triage {
     bool is_known() const { return !finding.known_reason.empty(); }
   };
 
-  bool investigate(const FailedCase& failed, FailureReducer& reducer);
+  Result join_or_investigate(const FailedCase& failed, FailureReducer& reducer,
+                             const Allowance& allowance);
+  Result investigate(const FailedCase& failed, FailureReducer& reducer, Deadline finishing);
+  void examine(const FailedCase& failed, FailureReducer& reducer, bool is_reproduced,
+               reports::Finding& finding);
   // What identifies the reducer's case as it now stands.
-  Group identify(const FailedCase& failed, const FailureReducer& reducer, bool is_reproduced);
+  Group identify(const FailedCase& failed, const FailureReducer& reducer, bool is_reproduced) const;
   Group* explainer_of(const Group& group, const FailedCase& failed, const FailureReducer& reducer);
   // Whether a failure lies within a known finding's extent. Any does for one that is not known.
   bool admits(const Group& group, const FailedCase& failed, const Case& test,
               const Failure& failure);
-  bool join(const FailedCase& failed, Group& group);
-  // Judges a case again without what fails in a known way, and adds what that shows.
-  bool add_masked(const FailedCase& failed, const reports::Finding& known);
+  Result join(const FailedCase& failed, Group& group);
+  // Judges a case again without what fails in a known way.
+  std::optional<FailedCase> unmask(const FailedCase& failed, const reports::Finding& known);
   FaultProbe probe_for(const FailedCase& failed, const Failure& like) {
     return {workers_, failed.participant, like, failed.unmasking};
   }
@@ -61,6 +92,7 @@ class Triage {
 
   WorkerSet& workers_;
   std::vector<Group> groups_;
+  std::map<std::string, std::string> heirs_;  // by the id of an absorbed finding
   // By participant, operator and kind: the failures since the last that made a new finding.
   std::map<std::tuple<size_t, std::string, Kind>, int64_t> fruitless_;
 };

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "harness/findings/triage/causes.h"
 #include "harness/frontends/cli/command_line.h"
 #include "harness/runs/nightly/known.h"
+#include "harness/runs/nightly/listed.h"
 #include "harness/sources/files/case_json.h"
 #include "harness/sources/generate/generator.h"
 #include "ops/text.h"
@@ -21,16 +23,19 @@ struct AcceptArguments {
 };
 
 // A report is refused unless it has just one, so that nothing is accepted unseen.
-reports::KnownFinding entry_for(const std::string& path, const std::string& reason) {
+std::vector<reports::KnownFinding> entries_for(const std::string& path, const std::string& reason) {
   const std::vector<reports::Finding> findings = reports::load_findings(path);
   if (findings.size() != 1) {
     throw BadInput(fmt::format("{}: it holds {} findings; name each one's own file, in findings/",
                                path, findings.size()));
   }
-  reports::KnownFinding entry{findings.front()};
-  entry.known_reason = reason;
-  check_known_entry(entry, path, {});
-  return entry;
+  std::vector<reports::KnownFinding> entries;
+  for (reports::Finding& form : each_form(findings)) {
+    form.known_reason = reason;
+    check_known_entry(form, path, {});
+    entries.push_back({std::move(form)});
+  }
+  return entries;
 }
 
 // The share of an operator's generated cases in which the entry would accept a failure of its kind.
@@ -77,9 +82,11 @@ int accept_command(const AcceptArguments& arguments) {
   if (arguments.reason.find_first_not_of(" \t\r\n") == std::string::npos)
     throw BadInput("--reason: say why this failure is accepted");
   std::vector<reports::KnownFinding> entries;
-  entries.reserve(arguments.paths.size());
+  if (is_list_of_cases(arguments.known))
+    throw BadInput(fmt::format("--known: {} names a list of cases; accept writes a .json file",
+                               arguments.known));
   for (const std::string& path : arguments.paths)
-    entries.push_back(entry_for(path, arguments.reason));
+    std::ranges::move(entries_for(path, arguments.reason), std::back_inserter(entries));
   for (const reports::KnownFinding& entry : entries) {
     const bool is_new = reports::add_known_finding(arguments.known, entry);
     fmt::print("{}\n",

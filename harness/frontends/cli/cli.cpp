@@ -103,8 +103,8 @@ void add_export(CLI::App& app, CommandLine& line) {
   CLI::App& command =
       *app.add_subcommand("export", "Print a finding as a program that needs no opjury");
   command.footer(
-      "It is a Python script for a check's kernel, torch, onnxruntime and onnx-reference, and "
-      "C++\nfor onednn. "
+      "It is C++ for onednn, and a Python script for your own Python file or plugin, a check's "
+      "kernel,\ntorch, onnxruntime and onnx-reference.\n"
       "--target exports the case for another target than the finding's.\n\n"
       "Example:\n  opjury export opjury-out/findings/5c1f09ab.json > reproduce.py");
   const auto path = std::make_shared<std::string>();

@@ -38,9 +38,12 @@ std::vector<CLI::Option*> add_reporting_options(CLI::App& command, JudgingArgume
     return static_cast<Format>(position_of(option, text, kFormatNames));
   };
   return {command
-              .add_option("--known", arguments.known,
-                          "Accepted failures, which do not fail the run; see `opjury accept`")
-              ->type_name("FILE"),
+              .add_option(
+                  "--known", arguments.known,
+                  "Failures that do not fail the run: a file from `opjury accept`, a .jsonl file "
+                  "or folder of cases, or `shipped` for those that opjury lists; repeatable")
+              ->type_name("FILE")
+              ->allow_extra_args(false),
           add_parsed(command, "--min-judged", "SHARE", arguments.min_judged, parse_share,
                      "Fail unless each target is judged on this share of the cases, such as 90%"),
           add_parsed(command, "--format", "NAME", arguments.format, parse_format,
@@ -93,7 +96,9 @@ void add_run_options(CLI::App& command, FuzzArguments& fuzz, JudgingArguments& j
 std::vector<CLI::Option*> add_filter_options(CLI::App& command, GeneratorArguments& arguments) {
   return {add_names(command, "--op", arguments.ops, "Only these operators, such as conv,max_pool"),
           add_names(command, "--dtype", arguments.dtypes,
-                    "Only these dtypes of the first input, such as f32,bf16")};
+                    "Only these dtypes of the first input, such as f32,bf16"),
+          command.add_flag("--valid-only", arguments.valid_only,
+                           "Leave out invalid calls, and so missing validation")};
 }
 
 CLI::App& add_command(CLI::App& app, const char* name, const char* help,

@@ -76,7 +76,9 @@ int conform_command(const Program& program, const JudgingArguments& judging,
   SavedCases saved = load_cases(std::vector{(corpus / "conformance").string()}, judging.limits);
   Session session(program, judging);
   std::erase_if(saved.cases, [&](const SavedCase& entry) {
-    return !named.dtypes.contains(entry.test.dtype()) || !session.includes(named, entry.test.op);
+    const bool is_invalid = entry.test.expect && entry.test.expect->validity != Validity::valid;
+    return (filter.valid_only && is_invalid) || !named.dtypes.contains(entry.test.dtype()) ||
+           !session.includes(named, entry.test.op);
   });
   if (refuse_if_empty(saved, "this part of the suite")) return kCouldNotRun;
   for (SavedCase& entry : saved.cases) entry.place.erase(0, corpus.string().size() + 1);

@@ -44,7 +44,7 @@ struct JudgingArguments {
   std::optional<double> min_judged;
   // Each is empty for none.
   std::string out;
-  std::string known;
+  std::vector<std::string> known;
   std::string corpus;
   // Of a check: the socket on which its workers are started.
   std::optional<int> host;
@@ -59,6 +59,7 @@ struct GeneratorArguments {
   std::vector<std::string> ops;
   std::vector<std::string> dtypes;
   std::optional<uint64_t> seed;
+  bool valid_only = false;
   bool huge = false;
   std::vector<std::string> around;
   std::optional<int> version;

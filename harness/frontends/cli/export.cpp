@@ -1,14 +1,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "harness/frontends/cli/session.h"
 #include "harness/operators/calls.h"
+#include "harness/operators/resolution.h"
 #include "harness/problem/precision.h"
 #include "harness/sources/files/case_files.h"
 #include "harness/sources/files/case_json.h"
+#include "harness/targets/plugin/resolved_call.h"
 #include "harness/targets/worker/spawn.h"
 #include "oracles/onednn/onednn.h"
+#include "reports/json_file.h"
 #include "reports/terminal.h"
 
 namespace opjury::harness {
@@ -17,7 +21,10 @@ namespace {
 SavedCase load_one_case(const std::string& path) {
   SavedCases saved = load_cases(std::vector{path});
   if (!saved.errors.empty()) throw BadInput(saved.errors.front());
-  if (saved.cases.size() != 1)
+  // A finding's own case comes before those of its other forms.
+  const std::optional<reports::Finding>* first =
+      saved.cases.empty() ? nullptr : &saved.cases.front().finding;
+  if (saved.cases.size() != 1 + (first != nullptr && *first ? (*first)->other_forms.size() : 0))
     throw BadInput(
         fmt::format("{}: it holds {} cases, and export takes one", path, saved.cases.size()));
   return std::move(saved.cases.front());
@@ -34,8 +41,9 @@ void refuse_what_one_call_cannot_show(const std::string& path, const Case& test)
       "{}: the case needs {}, which a reproducer cannot show; `opjury replay` can", path, need));
 }
 
-int export_for_python(const Launch& launch, const reports::Finding& finding,
-                      const Problem& problem) {
+// `reference` has the bounds that the target is held to.
+Json script_input(const reports::Finding& finding, const Problem& problem,
+                  const std::optional<Reference>& reference) {
   Case test = problem.test;
   test.expect = problem.expectation();
   for (size_t i = 0; i < problem.inputs.size(); ++i) {
@@ -44,20 +52,99 @@ int export_for_python(const Launch& launch, const reports::Finding& finding,
   }
   test.program.clear();
   std::vector<std::vector<double>> bounds;
-  for (size_t i = 0; problem.reference && i < problem.outputs.size(); ++i) {
-    const ReferenceOutput& output = problem.reference->outputs[i];
+  for (size_t i = 0; reference && i < problem.outputs.size(); ++i) {
+    const ReferenceOutput& output = reference->outputs[i];
     test.expect->outputs[i].data = output.values;
     std::vector<double>& limits = bounds.emplace_back(output.values.size() * output.values.parts());
     for (size_t entry = 0; entry < limits.size(); ++entry)
       limits[entry] = output.bound(entry).limit;
   }
-  const std::vector<std::string> words =
-      operator_of(test).check
-          ? std::vector<std::string>{"checking.script", launch.name}
-          : std::vector<std::string>{"targets.reproduce",
-                                     std::string(find_ready_made(launch.name)->name)};
-  const int status = run_python_script(launch, words, reproducer_input(finding, test, bounds));
-  return status == 0 ? kNothingDiverged : kCouldNotRun;
+  Json input = Json::parse(reproducer_input(finding, test, bounds));
+  input["reads_poison"] = !finding.diagnosis.poison.empty();
+  return input;
+}
+
+int write_script(const Launch& launch, const std::vector<std::string>& words, const Json& input) {
+  return run_python_script(launch, words, reports::compact_text(input)) == 0 ? kNothingDiverged
+                                                                             : kCouldNotRun;
+}
+
+int export_for_python(const Launch& launch, const reports::Finding& finding,
+                      const Problem& problem) {
+  const Json input = script_input(finding, problem, problem.reference);
+  if (operator_of(problem.test).check)
+    return write_script(launch, {"checking.script", launch.name}, input);
+  return write_script(
+      launch, {"targets.reproduce", std::string(find_ready_made(launch.name)->name)}, input);
+}
+
+// What a plugin gets beside its tensors.
+Json plugin_call(const Problem& problem, const TargetInfo& info) {
+  const ResolvedCall resolved(problem.call, info.scope.invalid_calls);
+  const OpjuryCall& call = resolved.fields;
+  const auto axes = [&](const int64_t* entries) {
+    return Dims(entries, entries + call.spatial_rank);
+  };
+  const Layout layout = info.scope.layout_of(problem.call.inputs).value_or(Layout::row_major);
+  Json outputs = Json::array();
+  for (size_t i = 0; i < resolved.outputs.size(); ++i) {
+    const TensorSpec& spec = resolved.is_valid ? problem.outputs[i] : resolved.outputs[i];
+    outputs.push_back(
+        {{"dtype", name_of(spec.dtype)},
+         {"shape", *spec.shape},
+         {"strides", i < problem.out_buffers.size() ? problem.out_buffers[i].strides
+                                                    : dense_strides(*spec.shape, layout)}});
+  }
+  return {{"outputs", outputs},
+          {"adds_batch", resolved.is_unbatched},
+          {"fields",
+           {{"spatial_rank", call.spatial_rank},
+            {"kernel", axes(call.kernel)},
+            {"strides", axes(call.strides)},
+            {"dilations", axes(call.dilations)},
+            {"pads_begin", axes(call.pads_begin)},
+            {"pads_end", axes(call.pads_end)},
+            {"output_padding", axes(call.output_padding)},
+            {"output_size", axes(call.output_size)},
+            {"group", call.group},
+            {"divisor_override", call.divisor_override},
+            {"ceil_mode", call.ceil_mode},
+            {"count_include_pad", call.count_include_pad},
+            {"return_indices", call.return_indices},
+            {"axis", call.axis},
+            {"list", Dims(call.list, call.list + call.list_length)},
+            {"allowzero", call.allowzero},
+            {"keepdims", call.keepdims},
+            {"upper", call.upper},
+            {"mode", call.mode},
+            {"alpha", call.alpha},
+            {"correction", call.correction},
+            {"seed", call.seed}}}};
+}
+
+// The script gives a user's own file the call just as a run would.
+int export_for_file(const Launch& launch, const std::string& python, reports::Finding finding,
+                    const Problem& posed) {
+  const TargetInfo info = Worker(launch, {}).info();
+  if (const std::optional<std::string> reason = why_not_covered(info, posed))
+    throw BadInput(fmt::format("{} does not take this case: {}", launch.name, *reason));
+  const std::unique_ptr<const Problem> fitted = fitted_to(info, posed);
+  const Problem& problem = fitted ? *fitted : posed;
+  if (finding.variant.empty()) finding.variant = info.variants.front().name();
+  const Terms& terms = info.contract.terms_for(problem.test.op);
+  const std::optional<Reference> declared =
+      declared_reference(problem, terms.precision.value_or(info.precision), terms);
+  Json input = script_input(finding, problem, declared ? declared : problem.reference);
+  if (launch.python() == nullptr) input["plugin_call"] = plugin_call(problem, info);
+  if (info.takes_resolved_attributes) {
+    Case resolved = case_of(problem.call);
+    resolved.attrs =
+        resolve_attributes(problem.call, outputs_to_resolve(problem.call), info.scope.invalid_calls)
+            .values;
+    input["resolved_attrs"] = Json::parse(case_text(resolved)).value("attrs", Json::object());
+  }
+  return write_script({.name = launch.name, .kind = PythonTarget{python, launch.name}},
+                      {"targets.reproduce", "--", launch.name}, input);
 }
 
 onednn::Circumstances circumstances_of(const reports::Finding& finding, const Case& test) {
@@ -96,7 +183,7 @@ int export_for_onednn(const reports::Finding& finding, const Problem& problem) {
     Case test = problem.test;
     test.attrs = attrs;
     const Problem posed(std::move(test));
-    return relaxed_reference(posed, is_winograd ? Precision::winograd : Precision::strict)
+    return declared_reference(posed, is_winograd ? Precision::winograd : Precision::strict)
         .value_or(*posed.reference)
         .outputs[0];
   };
@@ -121,19 +208,22 @@ int export_command(const Program& program, const JudgingArguments& judging,
     throw BadInput(fmt::format(
         "{}: it is a case of a check; name its kernel with --target FILE.py:NAME", path));
   const bool is_python = is_check || find_ready_made(finding.target) != nullptr;
-  if (!is_python && finding.target != "onednn") {
-    throw BadInput(fmt::format(
-        "{}: a reproducer calls torch, onnxruntime, onnx-reference or onednn, and not '{}'; "
-        "name one of those with --target",
-        path, finding.target));
+  const bool is_file = !is_python && finding.target.find_first_of("./") != std::string::npos;
+  if (!is_python && !is_file && finding.target != "onednn") {
+    throw BadInput(
+        fmt::format("{}: a reproducer calls a target's file, torch, onnxruntime, onnx-reference or "
+                    "onednn, and not '{}'; "
+                    "name one of those with --target",
+                    path, finding.target));
   }
   refuse_what_one_call_cannot_show(path, saved.test);
   const Problem problem(saved.test);
   problem.refuse_unexpected_error();
   if (!problem.runs) finding.in_inference = true;
-  return is_python ? export_for_python(launch_for(program.targets, finding.target, judging.python),
-                                       finding, problem)
-                   : export_for_onednn(finding, problem);
+  if (!is_python && !is_file) return export_for_onednn(finding, problem);
+  const Launch launch = launch_for(program.targets, finding.target, judging.python);
+  return is_file ? export_for_file(launch, judging.python, finding, problem)
+                 : export_for_python(launch, finding, problem);
 }
 
 }  // namespace opjury::harness

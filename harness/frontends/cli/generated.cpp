@@ -92,6 +92,7 @@ Scope covered_scope(const GeneratorArguments& arguments, Session& session) {
   const Scope kept = scope_named({ops, dtypes});
   scope.ops = kept.ops;
   scope.dtypes = kept.dtypes;
+  scope.invalid_calls &= !arguments.valid_only;
   return scope;
 }
 

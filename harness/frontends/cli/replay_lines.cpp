@@ -87,6 +87,7 @@ void write_replay_lines(reports::Finding& finding, const std::string& program,
 
 void move_replay_lines(reports::Finding& finding, const std::string& program,
                        const std::filesystem::path& file) {
+  for (reports::Finding& form : finding.other_forms) move_replay_lines(form, program, file);
   ShellWords options = shell_words(finding.replay);
   options.erase(options.begin(), std::ranges::find(options, "--target"));
   if (options.empty()) options = {"--target", finding.target};

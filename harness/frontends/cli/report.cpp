@@ -49,7 +49,7 @@ int report_command(const Program& program, const JudgingArguments& judging,
   }
   if (!report.parts.empty()) report.command = shell_line(program.words);
   if (judging.min_judged) report.min_judged = judging.min_judged;
-  if (!judging.known.empty()) mark_known(load_known(judging.known, judging.limits), report);
+  if (!judging.known.empty()) mark_known(judging.known, judging.limits, report);
   if (!arguments.baseline.empty()) {
     LoadedReports baseline = load_in_place(program, std::vector{arguments.baseline}, judging.out);
     if (!baseline.errors.empty()) throw BadInput(join(baseline.errors, "\n"));

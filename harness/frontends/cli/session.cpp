@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <csignal>
 
+#include "harness/findings/triage/causes.h"
 #include "harness/frontends/cli/closing.h"
 #include "harness/frontends/cli/participants.h"
 #include "harness/frontends/cli/resume.h"
 #include "harness/runs/campaign/idle_variants.h"
-#include "harness/runs/nightly/unfinished.h"
+
 #include "harness/support/build_name.h"
 #include "harness/support/version.h"
 #include "reports/terminal.h"
@@ -41,9 +42,7 @@ Session::Session(const Program& program, JudgingArguments arguments, bool is_tim
                .worker = {Seconds(arguments_.timeout), arguments_.memory_limit, is_timed,
                           arguments_.show_output, &stop_requested}},
       workers_(options_),
-      known_(arguments_.known.empty()
-                 ? KnownReview()
-                 : review_known(arguments_.known, arguments_.limits, workers_)),
+      known_(review_known(arguments_.known, arguments_.limits, workers_)),
       report_{.command = shell_line(program.words),
               .version = build_name(),
               .compiler = kCompiler,
@@ -79,11 +78,11 @@ void Session::judge(Campaign campaign) {
   const Publishing outlet =
       publishing(campaign.count == INT64_MAX ? std::nullopt : std::optional(campaign.count));
   try {
-    if (is_resumed_) {
-      // The folder then knows which files to remove if their findings change.
-      folder_.value().save(report_);
-      report_.findings = finish_shrinking(earlier_findings(), workers_);
-    }
+    // The folder then knows which files to remove if their findings change.
+    if (is_resumed_) folder_.value().save(report_);
+    // A slow start must leave the cases some of the time.
+    if (campaign.time && campaign.times_start_up)
+      campaign.time_used = std::min(since_start_.elapsed(), *campaign.time / 2);
     campaign.earlier_findings = earlier_findings();
     run_campaign(campaign, workers_, report_, outlet);
   } catch (const std::system_error& error) {
@@ -137,10 +136,7 @@ bool Session::take_up_resumed_run() {
     const int64_t judged = target.tally.passed + target.tally.failed;
     if (target.operators.empty() && judged > 0) target.operators["before resuming"].judged = judged;
   }
-  for (reports::Finding& finding : resumed.findings) {
-    finding.in_baseline = false;
-    if (!is_unfinished(finding)) finished_ids_.insert(finding.id);
-  }
+
   report_ = std::move(resumed);
   return true;
 }
@@ -159,7 +155,8 @@ std::vector<SourcedCase> Session::saved_entries() {
 
 std::vector<reports::Finding> Session::earlier_findings() const {
   std::vector<reports::Finding> findings = known_.accepted;
-  for (reports::Finding finding : report_.findings) {
+  for (reports::Finding finding : each_form(report_.findings)) {
+    finding.in_baseline = false;
     finding.known_reason = known_.reason_for(finding);
     std::erase_if(findings, [&](const reports::Finding& known) { return known.id == finding.id; });
     findings.push_back(std::move(finding));
@@ -171,29 +168,39 @@ Publishing Session::publishing(std::optional<int64_t> total) {
   stop_on_signals();
   open_folder(folder_, arguments_.out, is_resumed_);
   Publishing publishing{folder_ ? &*folder_ : nullptr,
-                        [this](reports::Finding& finding) { publish(finding); }};
+                        [this](reports::Finding& form) { review(form); },
+                        [this](reports::Finding& finding) { add_commands(finding); }};
   if (Progress::is_shown()) publishing.show_progress = Progress(total);
   return publishing;
 }
 
-void Session::publish(reports::Finding& finding) {
-  complete(finding);
-  // A finding comes here as soon as it is made, so one that is new since the stop was cut short.
-  if (!stop_requested) finished_ids_.insert(finding.id);
-  if (!finished_ids_.contains(finding.id) && finding.known_reason.empty()) mark_unfinished(finding);
-  if (corpus_ && finding.fails_the_run() && !is_unfinished(finding)) corpus_->add(finding);
+void Session::review(reports::Finding& form) {
+  form.known_reason = known_.reason_for(form);
+  if (form.target.find_first_of("./") == std::string::npos) {
+    if (!shipped_) shipped_ = load_listed(std::string(kShippedFindings), {});
+    const auto [entry, is_new] = listed_names_.try_emplace(form.id);
+    if (is_new) entry->second = listed_name(*shipped_, form);
+    form.listed_as = entry->second;
+  }
+  // Until the run is over, an unfinished one may yet be shrunk.
+  if (corpus_ && form.fails_the_run() && (report_.complete || !is_unfinished(form)))
+    corpus_->add(form);
 }
 
-void Session::complete(reports::Finding& finding) const {
+// The forms of one cause share its file.
+void Session::add_commands(reports::Finding& finding) const {
   std::vector<std::string> targets;
   for (const Launch& launch : options_.launches) {
     if (!launch.is_oracle) targets.push_back(launch.name);
   }
-  finding.known_reason = known_.reason_for(finding);
-  write_replay_lines(
-      finding, program_.words.front(), arguments_, targets,
-      finding.seed && generator_words ? generator_words(finding) : std::vector<std::string>(),
-      folder_ ? folder_->finding_path(finding.id) : "");
+  const auto write_lines = [&](reports::Finding& form) {
+    write_replay_lines(
+        form, program_.words.front(), arguments_, targets,
+        form.seed && generator_words ? generator_words(form) : std::vector<std::string>(),
+        folder_ ? folder_->finding_path(finding.id) : "");
+  };
+  write_lines(finding);
+  std::ranges::for_each(finding.other_forms, write_lines);
 }
 
 // What was saved stays as it is. A finding that may not have been has its case in its command.
@@ -201,11 +208,11 @@ void Session::stop_writing(const std::system_error& error) {
   const bool has_report = folder_ && exists(folder_->report_path());
   std::vector<reports::Finding*> unsaved;
   for (reports::Finding& finding : report_.findings) {
-    complete(finding);
+    add_commands(finding);
     if (folder_ && !exists(folder_->finding_path(finding.id))) unsaved.push_back(&finding);
   }
   folder_.reset();
-  for (reports::Finding* finding : unsaved) complete(*finding);
+  for (reports::Finding* finding : unsaved) add_commands(*finding);
   std::string message = error.what();
   if (has_report) {
     message += fmt::format("\nwhat was saved in {} is intact{}", arguments_.out,
@@ -218,7 +225,7 @@ int Session::finish(const std::string& tables) {
   report_.min_judged = arguments_.min_judged;
   mark_idle_variants(workers_, report_);
   // One that fails by chance may have passed when it was replayed, and failed since.
-  for (const reports::Finding& finding : report_.findings) {
+  for (const reports::Finding& finding : each_form(report_.findings)) {
     if (finding.known_reason.empty()) continue;
     std::erase_if(report_.no_longer_failing,
                   [&](const auto& entry) { return entry.id == finding.id; });

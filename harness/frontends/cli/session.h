@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <set>
+
 #include <string>
 #include <system_error>
 #include <vector>
@@ -13,6 +13,7 @@
 #include "harness/runs/campaign/campaign.h"
 #include "harness/runs/nightly/corpus.h"
 #include "harness/runs/nightly/known.h"
+#include "harness/runs/nightly/listed.h"
 
 namespace opjury::harness {
 
@@ -53,10 +54,11 @@ class Session {
   int64_t put_saved_cases_first(Campaign& campaign);
   void skip_what_is_done(Campaign& campaign) const;
   std::vector<reports::Finding> earlier_findings() const;
-  void publish(reports::Finding& finding);
-  void complete(reports::Finding& finding) const;
+  void review(reports::Finding& form);
+  void add_commands(reports::Finding& finding) const;
   void stop_writing(const std::system_error& error);
 
+  Stopwatch since_start_;
   const Program& program_;
   JudgingArguments arguments_;
   WorkerSetOptions options_;
@@ -66,7 +68,8 @@ class Session {
   std::optional<reports::Folder> folder_;
   std::optional<Corpus> corpus_;
   bool is_resumed_ = false;
-  std::set<std::string> finished_ids_;
+  std::optional<std::vector<ListedFault>> shipped_;
+  std::map<std::string, std::string> listed_names_;  // by id
 };
 
 }  // namespace opjury::harness

@@ -24,6 +24,7 @@ void print_declarations(const TargetInfo& info) {
   if (!names.ranks.empty()) print_line("ranks:", list_text(names.ranks));
   if (!info.scope.layouts.contains(Layout::strided))
     print_line("layouts:", join(names.layouts, ", "));
+  print_line("contract:", info.contract.text());
   if (info.precision != Precision::strict)
     print_line("precision:", std::string(kPrecisionNames.at(static_cast<size_t>(info.precision))));
 }

@@ -18,8 +18,9 @@ FuzzResult fuzz_here(const FuzzOptions& options, const FuzzedKernel& kernel) {
                             .layouts = options.layouts.c_str(),
                             .precision = options.precision.c_str(),
                             .validates = options.validates ? 1 : 0};
-  const harness::Launch launch{.name = "kernel",
-                               .kind = [&] { return harness::make_plugin_target(plugin, kernel); }};
+  const harness::Launch launch{
+      .name = "kernel",
+      .kind = [&] { return harness::make_plugin_target(plugin, kernel, options.contract); }};
   harness::Campaign campaign{
       .workers = {{launch}, {.timeout = harness::Seconds(options.timeout_seconds)}},
       .count = options.cases,

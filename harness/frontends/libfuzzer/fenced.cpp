@@ -16,10 +16,12 @@ Reply FencedConnection::ask(const Request& request) {
     const TensorSpec& spec = request.out[slot];
     regions.push_back(arena().output_region(slot, spec.dtype, span_bytes(spec), request.execution));
   }
+  const int64_t overread = info().contract.terms_for(request.call.op).overread;
   std::vector<std::span<std::byte>> margins;
   for (const auto& [whole, data] : regions) {
     margins.emplace_back(whole.data(), data.data());
-    margins.emplace_back(data.data() + data.size(), whole.data() + whole.size());
+    std::byte* end = whole.data() + whole.size();
+    margins.emplace_back(std::min(data.data() + data.size() + overread, end), end);
   }
   for (const auto& margin : margins) __asan_poison_memory_region(margin.data(), margin.size());
   Reply reply = LocalConnection::ask(request);

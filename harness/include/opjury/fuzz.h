@@ -21,6 +21,8 @@ struct FuzzOptions {
   uint64_t seed = 0;
   int64_t cases = 2000;
   double timeout_seconds = 10;
+  // As opjury_contract() gives it.
+  std::string contract{};
 };
 
 using FuzzedKernel =

@@ -110,7 +110,7 @@ typedef struct {
   // Default: "strided", any strides, of outputs too.
   const char* layouts;
   const char* variants;   // every case is judged on each
-  const char* precision;  // "flush_to_zero", "tf32", "winograd" or "fft". Default: "strict"
+  const char* precision;  // a class, such as "tf32" or "relative". Default: "strict"
   // Nonzero to be sent invalid calls too, which it must reject. Their outputs are empty.
   int32_t validates;
   // OPJURY_CUDA for tensors in device 0's primary context. Default: OPJURY_CPU
@@ -122,6 +122,10 @@ typedef struct {
 } OpjuryPlugin;
 
 __attribute__((visibility("default"))) const OpjuryPlugin* opjury_plugin(void);
+
+// Optional: what the kernels do not promise, such as "overread=16, nan=unspecified, strides<=4".
+// contracts.md in the manual has the clauses.
+__attribute__((visibility("default"))) const char* opjury_contract(void);
 
 #ifdef __cplusplus
 }

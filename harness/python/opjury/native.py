@@ -8,3 +8,4 @@ _PREFIX = PACKAGE / "_native" if (PACKAGE / "_native").is_dir() else PACKAGE.par
 
 PROGRAM = _PREFIX / "bin/opjury"
 JUDGE_LIBRARY = _PREFIX / "lib/opjury/libopjury_judge.so"
+FAULT_LIBRARY = _PREFIX / "lib/opjury/libopjury_faults.so"

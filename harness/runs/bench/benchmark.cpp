@@ -151,6 +151,7 @@ void run_benchmarks(std::span<const SourcedCase> entries, const BenchmarkOptions
         report.errors.push_back(source_text(timed) + ": " + error);
       if (race.has_finishers()) report.benchmarks.push_back(race.result(timed.test));
       recorder.record(outcome);
+      while (recorder.has_backlog() && !workers.is_stopped()) recorder.examine_next();
       recorder.tick();
       report.complete = &entry == &entries.back();
     }

@@ -1,5 +1,6 @@
 #include "harness/runs/campaign/campaign.h"
 
+#include <fmt/core.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <thread>
 
 #include "harness/runs/campaign/recent_cases.h"
+#include "harness/runs/campaign/schedule.h"
 
 namespace opjury::harness {
 namespace {
@@ -16,7 +18,6 @@ namespace {
 constexpr int64_t kMostPending = 8192;
 constexpr int64_t kCasesBetweenReleases = 4096;
 constexpr std::chrono::milliseconds kRecorderTick{20};
-constexpr Seconds kShrinkingGrace{10};
 
 // Hands out case numbers to the jobs, and their outcomes to the recorder in the same order.
 class CaseQueue {
@@ -78,17 +79,36 @@ class Job {
   Job(const Campaign& campaign, const WorkerSetOptions& options)
       : campaign_(campaign), workers_(options), recent_(workers_.size()) {}
 
+  void set_deadline(Deadline deadline) { workers_.set_deadline(deadline); }
+
   Outcome judge(int64_t number) {
     const Stopwatch watch;
     const SourcedCase entry = campaign_.entry_at(number);
     const Seconds generating = watch.elapsed();
+    std::string overdue;
+    Seconds silence{0};
     Outcome outcome = judge_entry(
-        entry, workers_, campaign_.keeps_matrix, [&](size_t participant, const Problem& problem) {
+        entry, workers_, campaign_.keeps_matrix,
+        [&](size_t participant, const Problem& problem) -> std::optional<Verdict> {
           // A saved history is all that the process may have seen.
           if (!entry.seed && (!entry.test.history.empty() || entry.test.execution.repeats > 1))
             workers_.at(participant).forget_calls();
-          return workers_.judge_first(participant, problem);
+          try {
+            return workers_.judge_first(participant, problem);
+          } catch (const OutOfTime& cut) {
+            // Each run of a spread batch takes many seconds.
+            if (cut.silence > silence && entry.test.execution.spread == 1 &&
+                !workers_.at(participant).is_oracle()) {
+              silence = cut.silence;
+              overdue = fmt::format(
+                  "{}: when the time ran out, {} had given no answer for {:.1f} s; replay the case "
+                  "to see whether it hangs",
+                  source_text(entry), workers_.at(participant).name(), silence.count());
+            }
+            return skipped_as(Skip::too_slow, "the run's time ran out before it answered");
+          }
         });
+    outcome.overdue = {overdue, silence};
     outcome.generating = generating;
     for (FailedCase& failed : outcome.failures) {
       failed.recall = [&entry_at = campaign_.entry_at,
@@ -123,16 +143,19 @@ class Job {
 };
 
 void run_job(const Campaign& campaign, CaseQueue& queue, const std::atomic<bool>& cancelled,
-             std::chrono::steady_clock::time_point start) {
+             Schedule schedule) {
   try {
     WorkerSetOptions options = campaign.workers;
     options.worker.stop = &cancelled;
     Job job(campaign, options);
-    if (!campaign.times_start_up) start = std::chrono::steady_clock::now();
+    if (!campaign.times_start_up) schedule = Schedule(campaign.time);
+    // However long the workers took to start, they judge a case.
+    if (campaign.times_start_up && !schedule.last_case().has_passed())
+      job.set_deadline(schedule.last_call());
     while (const std::optional<int64_t> number = queue.claim()) {
       Outcome outcome = job.judge(*number);
-      const bool is_late =
-          campaign.time && std::chrono::steady_clock::now() - start >= *campaign.time;
+      job.set_deadline(schedule.last_call());
+      const bool is_late = schedule.last_case().has_passed();
       const bool is_last =
           campaign.fail_fast && !campaign.is_accepted && fails_a_target(outcome, campaign);
       if (is_late || is_last) queue.close();
@@ -145,14 +168,20 @@ void run_job(const Campaign& campaign, CaseQueue& queue, const std::atomic<bool>
   }
 }
 
+// A hang that the end of the run cuts short is no finding, and must not pass for a judged run.
+void note_if_overdue(const Outcome& outcome, const Schedule& schedule, reports::Report& report) {
+  const auto& [message, silence] = outcome.overdue;
+  if (silence < Seconds(1)) return;
+  (silence > schedule.time() / 2 ? report.errors : report.warnings).push_back(message);
+}
+
 // Stops and joins the jobs however the campaign ends.
 class Jobs {
  public:
-  Jobs(const Campaign& campaign, CaseQueue& queue) : queue_(queue) {
-    const auto start = std::chrono::steady_clock::now();
+  Jobs(const Campaign& campaign, CaseQueue& queue, const Schedule& schedule) : queue_(queue) {
     for (int64_t job = 0; job < std::min<int64_t>(campaign.jobs, campaign.count - campaign.first);
          ++job) {
-      threads_.emplace_back([&, start] { run_job(campaign, queue, cancelled_, start); });
+      threads_.emplace_back([&] { run_job(campaign, queue, cancelled_, schedule); });
     }
   }
   ~Jobs() {
@@ -170,30 +199,44 @@ class Jobs {
 
 void run_campaign(const Campaign& campaign, WorkerSet& lead, reports::Report& report,
                   const Publishing& publishing) {
-  const std::atomic<bool>* stop = campaign.workers.worker.stop;
-  const auto is_interrupted = [&] { return stop != nullptr && *stop; };
-  Recorder recorder(lead, report, publishing, campaign.earlier_findings);
+  const Schedule schedule(campaign.time, campaign.time_used);
+  Recorder recorder(lead, report, publishing, campaign.earlier_findings, campaign.time_used);
   CaseQueue queue(campaign.first, campaign.count);
   const auto has_new_finding = [&] {
     return std::ranges::any_of(recorder.findings(), [&](const reports::Finding& finding) {
       return !finding.against_oracle && !(campaign.is_accepted && campaign.is_accepted(finding));
     });
   };
-  const Jobs jobs(campaign, queue);
-  while (!queue.is_done() && !is_interrupted()) {
-    const std::optional<Outcome> outcome = queue.take();
-    if (!outcome) {
+  const auto examine_all = [&](Seconds slice) {
+    const Deadline end = schedule.last_call();
+    while (recorder.has_backlog() && !end.has_passed() && !lead.is_stopped())
+      recorder.examine_next(slice, {end, end});
+  };
+  // Else the clock decides which failures are shrunk, and they wait for their turn.
+  const bool examines_in_order = !schedule.is_timed() || campaign.fail_fast;
+  std::optional<Jobs> jobs(std::in_place, campaign, queue, schedule);
+  while (!queue.is_done() && !lead.is_stopped()) {
+    if (examines_in_order) examine_all(Seconds::max());
+    if (const std::optional<Outcome> outcome = queue.take()) {
+      recorder.record(*outcome);
+      note_if_overdue(*outcome, schedule, report);
+      if (!campaign.fail_fast || !fails_a_target(*outcome, campaign)) continue;
+      // Whoever watches the report then sees what the wait is for.
+      if (!campaign.is_accepted) recorder.save();
+      examine_all(Seconds::max());
+      if (has_new_finding()) break;
+    } else if (!examines_in_order && recorder.has_backlog() &&
+               schedule.may_shrink(recorder.shrinking_time())) {
+      recorder.examine_next(schedule.slice(), {schedule.next_stage(), schedule.last_call()});
+    } else {
       recorder.tick();
       std::this_thread::sleep_for(kRecorderTick);
-      continue;
     }
-    recorder.record(*outcome);
-    if (campaign.fail_fast && fails_a_target(*outcome, campaign) && has_new_finding()) break;
-    // Shrinking can fall far behind the jobs. Cases that it never reaches are not counted.
-    const bool is_overdue = campaign.time && recorder.elapsed() > *campaign.time + kShrinkingGrace;
-    if (is_overdue && report.summary.failed > 0) break;
   }
-  report.complete = queue.is_done() && !is_interrupted();
+  const bool is_done = queue.is_done();
+  jobs.reset();
+  examine_all(examines_in_order ? Seconds::max() : schedule.slice());
+  report.complete = is_done && !lead.is_stopped();
   recorder.save();
 }
 

@@ -13,6 +13,8 @@ struct Campaign {
   std::function<SourcedCase(int64_t number)> entry_at{};
   int64_t count = INT64_MAX;
   std::optional<Seconds> time{};
+  // How much of it went before the campaign began.
+  Seconds time_used{0};
   // Whether `time` runs while a job's workers start.
   bool times_start_up = true;
   int jobs = 1;

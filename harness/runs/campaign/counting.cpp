@@ -73,7 +73,9 @@ void count_verdict(const CountedCase& test, const Verdict& verdict, bool runs,
 
   if (participant.is_oracle) return;
   for (const std::string& feature : test.features) {
-    const bool was_skipped = verdict.skipped_out && (feature == "out" || feature == "strided out");
+    const bool was_skipped =
+        (verdict.skipped_out && (feature == "out" || feature == "strided out")) ||
+        (verdict.was_relaid && is_layout_feature(feature));
     add_to(participant.matrix[test.op][feature],
            was_skipped ? skipped_as(Skip::undeclared, "") : verdict);
   }

@@ -2,10 +2,34 @@
 
 #include <algorithm>
 
+#include "harness/findings/triage/causes.h"
+#include "harness/sources/files/case_json.h"
+
 namespace opjury::harness {
 namespace {
 
 constexpr Seconds kSaveInterval{5};
+
+// Nothing if the case now passes, or the run is stopped again.
+std::optional<FailedCase> original_failure(const reports::Finding& finding, WorkerSet& workers) {
+  SourcedCase entry{parse_case(finding.original_case_json), finding.source, finding.seed,
+                    finding.index};
+  // The report gave a generated case its `expect`, and a saved case's source has its name.
+  if (entry.seed) entry.test.expect.reset();
+  if (!entry.seed) entry.test.name.clear();
+  try {
+    const Outcome outcome =
+        judge_entry(entry, workers, false, [&](size_t participant, const Problem& problem) {
+          return workers.ask(participant, problem);
+        });
+    for (const FailedCase& failed : outcome.failures) {
+      if (workers.at(failed.participant).name() == finding.target) return failed;
+    }
+  } catch (const Interrupted&) {
+    // The finding stays as it is.
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -14,7 +38,7 @@ Outcome judge_entry(const SourcedCase& entry, WorkerSet& workers, bool keeps_mat
   Stopwatch watch;
   std::optional<Problem> problem;
   try {
-    problem.emplace(entry.test);
+    problem.emplace(entry.test, workers.may_take(entry.test));
     if (!entry.seed) problem->refuse_unexpected_error();
   } catch (const BadInput& error) {
     return {.error = source_text(entry) + ": " + error.what()};
@@ -43,13 +67,13 @@ Outcome judge_entry(const SourcedCase& entry, WorkerSet& workers, bool keeps_mat
 }
 
 Recorder::Recorder(WorkerSet& workers, reports::Report& report, Publishing publishing,
-                   std::span<const reports::Finding> earlier_findings)
+                   std::span<const reports::Finding> earlier_findings, Seconds time_used)
     : workers_(workers),
       triage_(workers),
       pairs_(workers.scope(), report.coverage),
       report_(report),
       publishing_(std::move(publishing)),
-      earlier_seconds_(report.summary.seconds) {
+      earlier_seconds_(report.summary.seconds + time_used.count()) {
   std::vector<reports::Participant> participants = workers.participants();
   for (reports::Participant& participant : participants) {
     const auto earlier =
@@ -57,7 +81,14 @@ Recorder::Recorder(WorkerSet& workers, reports::Report& report, Publishing publi
     if (earlier != report.participants.end()) participant = *earlier;
   }
   report_.participants = std::move(participants);
-  for (const reports::Finding& finding : earlier_findings) triage_.adopt(finding);
+  for (const reports::Finding& finding : earlier_findings) {
+    const std::optional<FailedCase> failed =
+        is_unfinished(finding) ? original_failure(finding, workers) : std::nullopt;
+    if (failed)
+      backlog_.push(*failed, finding.count);
+    else
+      triage_.adopt(finding);
+  }
   save();
 }
 
@@ -80,13 +111,14 @@ void Recorder::record(const Outcome& outcome) {
 
   if (passed || failed) pairs_.count(outcome.test.op, outcome.counted);
   count_times(outcome);
-  if (outcome.failures.empty()) return;
+  for (const FailedCase& failure : outcome.failures) backlog_.push(failure);
+}
 
+void Recorder::examine_next(Seconds slice, const Allowance& allowance) {
   const Stopwatch watch;
-  bool has_news = false;
-  for (const FailedCase& failure : outcome.failures) has_news |= triage_.add(failure);
+  const bool has_news = backlog_.examine_next(slice, allowance);
+  shrinking_time_ += watch.elapsed();
   report_.stage_seconds["shrink"] += watch.elapsed().count();
-  // Only between outcomes, so that a resumed run neither skips a failure nor counts one twice.
   if (has_news) save();
   tick();
 }
@@ -108,7 +140,11 @@ void Recorder::tick() {
 void Recorder::save() {
   last_save_ = elapsed();
   report_.summary.seconds = earlier_seconds_ + last_save_.count();
-  report_.findings = triage_.findings();
+  std::vector<reports::Finding> forms = findings();
+  for (reports::Finding& form : forms) {
+    if (publishing_.review) publishing_.review(form);
+  }
+  report_.findings = by_cause(std::move(forms));
   for (reports::Finding& finding : report_.findings) {
     if (publishing_.add_commands) publishing_.add_commands(finding);
   }

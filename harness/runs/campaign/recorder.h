@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/findings/triage/triage.h"
+#include "harness/findings/triage/backlog.h"
 #include "harness/runs/campaign/counting.h"
 #include "harness/sources/generate/pair_coverage.h"
 #include "reports/folder.h"
@@ -22,6 +22,8 @@ struct Outcome {
   CountedCase test{};
   // For the coverage of feature pairs; none unless the call is valid and runs.
   FeatureBits counted{};
+  // Of a call that the end of the run cut short: what to tell the user, and how long it had taken.
+  std::pair<std::string, Seconds> overdue{};
   // Where the time went.
   Seconds generating{0};
   Seconds posing{0};
@@ -38,6 +40,8 @@ Outcome judge_entry(
 // Where the report goes, and how the commands in it are spelled.
 struct Publishing {
   reports::Folder* folder = nullptr;
+  // Sees each form before they are grouped, and says whether it is known.
+  std::function<void(reports::Finding&)> review{};
   // Sets a finding's `replay` and `regenerate`.
   std::function<void(reports::Finding&)> add_commands{};
   // Called between cases and while the recorder waits.
@@ -48,27 +52,33 @@ struct Publishing {
 class Recorder {
  public:
   Recorder(WorkerSet& workers, reports::Report& report, Publishing publishing,
-           std::span<const reports::Finding> earlier_findings = {});
+           std::span<const reports::Finding> earlier_findings = {}, Seconds time_used = {});
 
+  // Its failures go to the backlog.
   void record(const Outcome& outcome);
+  bool has_backlog() const { return !backlog_.empty(); }
+  void examine_next(Seconds slice = Seconds::max(), const Allowance& allowance = {});
+  Seconds shrinking_time() const { return shrinking_time_; }
   // Shows progress, and saves the report if the last save was a while ago.
   void tick();
   void save();
 
   Seconds elapsed() const { return watch_.elapsed(); }
-  std::vector<reports::Finding> findings() const { return triage_.findings(); }
+  std::vector<reports::Finding> findings() { return backlog_.findings(); }
 
  private:
   void count_times(const Outcome& outcome);
 
   WorkerSet& workers_;
   Triage triage_;
+  Backlog backlog_{triage_};
   PairCounter pairs_;
   reports::Report& report_;
   Publishing publishing_;
   Stopwatch watch_;
-  double earlier_seconds_;  // of the run that this one resumes
+  double earlier_seconds_;  // of its start, and of the run that it resumes
   Seconds last_save_{0};
+  Seconds shrinking_time_{0};
 };
 
 }  // namespace opjury::harness

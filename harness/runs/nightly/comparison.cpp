@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/findings/triage/causes.h"
 #include "harness/runs/nightly/finding_matcher.h"
 #include "reports/sum.h"
 
@@ -27,20 +28,24 @@ bool was_retried(const reports::Finding& finding, const reports::Report& report)
 void compare_with(const reports::Report& baseline, const std::string& baseline_path,
                   reports::Report& report) {
   FindingMatcher matcher;
-  for (reports::Finding& finding : report.findings) {
-    finding.in_baseline = std::ranges::any_of(baseline.findings, [&](const reports::Finding& old) {
-      return matcher.accepts(old, finding);
-    });
+  const std::vector<reports::Finding> old_forms = each_form(baseline.findings);
+  std::vector<reports::Finding> forms = each_form(std::move(report.findings));
+  for (reports::Finding& form : forms) {
+    form.in_baseline = std::ranges::any_of(
+        old_forms, [&](const reports::Finding& old) { return matcher.accepts(old, form); });
   }
+  // A fault that has spread is new, and not fixed.
+  const auto remains = [&](const reports::Finding& old) {
+    return std::ranges::any_of(forms, [&](const reports::Finding& form) {
+      return matcher.explains(old, form) || matcher.explains(form, old);
+    });
+  };
   reports::Comparison comparison{baseline_path};
   for (const reports::Finding& old : baseline.findings) {
-    // A fault that has spread is new, and not fixed.
-    const bool remains = std::ranges::any_of(report.findings, [&](const reports::Finding& finding) {
-      return matcher.explains(old, finding) || matcher.explains(finding, old);
-    });
-    if (!remains)
+    if (!remains(old) && std::ranges::none_of(old.other_forms, remains))
       (was_retried(old, report) ? comparison.fixed : comparison.not_retried).push_back(old);
   }
+  report.findings = by_cause(std::move(forms));
   report.comparison = std::move(comparison);
 }
 

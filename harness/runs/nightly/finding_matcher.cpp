@@ -38,10 +38,12 @@ std::optional<Fingerprint> fingerprint_if_needed(const reports::Finding& finding
   try {
     const Case test = parse_case(finding.case_json);
     check_limits(test, {});
-    const Problem problem(test);
-    Fingerprint fingerprint(problem, finding.in_inference, test.execution.variant);
-    if (fingerprint.needs() != finding.needs) return std::nullopt;
-    return fingerprint;
+    // A target that takes one layout needs none.
+    for (const Case& form : {test, without_layouts(test)}) {
+      Fingerprint fingerprint(Problem(form), finding.in_inference, test.execution.variant);
+      if (fingerprint.needs() == finding.needs) return fingerprint;
+    }
+    return std::nullopt;
   } catch (const BadInput&) {
     return std::nullopt;
   }

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "harness/findings/triage/causes.h"
 #include "harness/runs/nightly/finding_matcher.h"
+#include "harness/runs/nightly/listed.h"
 #include "harness/sources/files/case_json.h"
+#include "harness/support/stable_hash.h"
 #include "reports/read.h"
 #include "reports/sum.h"
 
@@ -56,35 +59,15 @@ std::string known_place(const std::string& path, const reports::Finding& entry) 
   return fmt::format("{}, finding {}", path, entry.id);
 }
 
-}  // namespace
-
-void check_known_entry(const reports::Finding& entry, const std::string& path,
-                       const Limits& limits) {
-  try {
-    const Case test = parse_case(entry.case_json);
-    check_limits(test, limits);
-    if (test.op != entry.op)
-      throw BadInput(fmt::format("op: it is {}, but the finding's is '{}'", test.op, entry.op));
-    Problem(test).refuse_unexpected_error();
-  } catch (const BadInput& error) {
-    throw BadInput(fmt::format("{}: case: {}", known_place(path, entry), error.what()));
-  }
-}
-
 std::vector<reports::KnownFinding> load_known(const std::string& path, const Limits& limits) {
   std::vector<reports::KnownFinding> entries = reports::load_known_findings(path).entries;
   for (const reports::KnownFinding& entry : entries) check_known_entry(entry, path, limits);
   return entries;
 }
 
-std::string KnownReview::reason_for(const reports::Finding& finding) const {
-  const auto entry = std::ranges::find(accepted, finding.id, &reports::Finding::id);
-  return entry == accepted.end() ? "" : entry->known_reason;
-}
-
-KnownReview review_known(const std::string& path, const Limits& limits, WorkerSet& workers) {
+void review_file(const std::string& path, const Limits& limits, WorkerSet& workers,
+                 KnownReview& review) {
   const std::vector<reports::Participant> participants = workers.participants();
-  KnownReview review;
   for (reports::KnownFinding& entry : load_known(path, limits)) {
     const reports::Participant* participant = reports::find_participant(participants, entry.target);
     if (participant == nullptr || !review.reason_for(entry).empty()) continue;
@@ -117,24 +100,85 @@ KnownReview review_known(const std::string& path, const Limits& limits, WorkerSe
       entry.message = failure->message;
       entry.mismatch = failure->mismatch;
       entry.variant = failure->variant.name();
+      entry.site = failure->site;
     }
     review.accepted.push_back(std::move(entry));
   }
+}
+
+// A list spans a library's versions, so a case that passes is of no interest.
+void review_list(const std::string& path, const Limits& limits, WorkerSet& workers,
+                 KnownReview& review) {
+  for (const ListedFault& fault : load_listed(path, limits)) {
+    for (size_t index = 0; index < workers.size(); ++index) {
+      Worker& worker = workers.at(index);
+      if (!fault.may_be_in(worker.name()) || why_not_declared(worker.info(), fault.test)) continue;
+      const Problem problem(fault.test);
+      const std::optional<Failure> failure =
+          workers.ask(index, problem).value_or(Verdict{}).failure;
+      if (!failure || family_of(fault.kind.value_or(failure->kind)) != family_of(failure->kind))
+        continue;
+      reports::Finding entry = finding_for(workers, index, problem, *failure);
+      entry.id = short_hash(entry.id + fault.name);
+      entry.known_reason = fault.name;
+      entry.count = 0;
+      if (review.reason_for(entry).empty()) review.accepted.push_back(std::move(entry));
+    }
+  }
+}
+
+}  // namespace
+
+void check_known_entry(const reports::Finding& entry, const std::string& path,
+                       const Limits& limits) {
+  try {
+    const Case test = parse_case(entry.case_json);
+    check_limits(test, limits);
+    if (test.op != entry.op)
+      throw BadInput(fmt::format("op: it is {}, but the finding's is '{}'", test.op, entry.op));
+    Problem(test).refuse_unexpected_error();
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("{}: case: {}", known_place(path, entry), error.what()));
+  }
+}
+
+std::string KnownReview::reason_for(const reports::Finding& finding) const {
+  const auto entry = std::ranges::find(accepted, finding.id, &reports::Finding::id);
+  return entry == accepted.end() ? "" : entry->known_reason;
+}
+
+KnownReview review_known(std::span<const std::string> paths, const Limits& limits,
+                         WorkerSet& workers) {
+  KnownReview review;
+  for (const std::string& path : paths)
+    (is_list_of_cases(path) ? review_list : review_file)(path, limits, workers, review);
   return review;
 }
 
-void mark_known(std::vector<reports::KnownFinding> entries, reports::Report& report) {
+void mark_known(std::span<const std::string> paths, const Limits& limits, reports::Report& report) {
+  std::vector<reports::KnownFinding> entries;
+  std::vector<ListedFault> listed;
+  for (const std::string& path : paths) {
+    if (is_list_of_cases(path)) {
+      std::ranges::move(load_listed(path, limits), std::back_inserter(listed));
+    } else {
+      std::ranges::move(load_known(path, limits), std::back_inserter(entries));
+    }
+  }
   const auto has = [](const auto& list, const reports::Finding& finding) {
     return std::ranges::count(list, finding.id, &reports::Finding::id) > 0;
   };
   std::erase_if(report.no_longer_failing, [&](const auto& fixed) { return !has(entries, fixed); });
   std::erase_if(entries, [&](const auto& entry) { return has(report.no_longer_failing, entry); });
   FindingMatcher matcher;
-  for (reports::Finding& finding : report.findings) {
+  std::vector<reports::Finding> forms = each_form(std::move(report.findings));
+  for (reports::Finding& finding : forms) {
     const auto entry = std::ranges::find_if(
         entries, [&](const reports::Finding& known) { return matcher.accepts(known, finding); });
-    finding.known_reason = entry == entries.end() ? "" : entry->known_reason;
+    finding.known_reason =
+        entry == entries.end() ? listed_name(listed, finding) : entry->known_reason;
   }
+  report.findings = by_cause(std::move(forms));
 }
 
 }  // namespace opjury::harness

@@ -15,9 +15,6 @@ namespace opjury::harness {
 void check_known_entry(const reports::Finding& entry, const std::string& path,
                        const Limits& limits);
 
-// Throws BadInput, also for an entry whose case cannot be read.
-std::vector<reports::KnownFinding> load_known(const std::string& path, const Limits& limits);
-
 // What became of the entries that are against the run's participants, when their cases were run
 // again.
 struct KnownReview {
@@ -33,10 +30,11 @@ struct KnownReview {
   std::string reason_for(const reports::Finding& finding) const;
 };
 
-// Throws Interrupted.
-KnownReview review_known(const std::string& path, const Limits& limits, WorkerSet& workers);
+// Throws Interrupted, and BadInput for a file or an entry that cannot be read.
+KnownReview review_known(std::span<const std::string> paths, const Limits& limits,
+                         WorkerSet& workers);
 
 // Without a target to ask: accepts the findings that an entry explains, and no others.
-void mark_known(std::vector<reports::KnownFinding> entries, reports::Report& report);
+void mark_known(std::span<const std::string> paths, const Limits& limits, reports::Report& report);
 
 }  // namespace opjury::harness

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "harness/findings/triage/causes.h"
 #include "harness/runs/nightly/finding_matcher.h"
 #include "reports/sum.h"
 
@@ -22,13 +23,14 @@ bool has_id(const auto& findings, const std::string& id) {
 // A fault fails the merged run if it fails any part of it.
 void absorb(Finding& kept, const Finding& other) {
   kept.count += other.count;
+  kept.unexamined += other.unexamined;
   reports::add_extent(kept.extent, other.extent);
   kept.against_oracle = kept.against_oracle && other.against_oracle;
   if (other.known_reason.empty() && !other.against_oracle) kept.known_reason.clear();
 }
 
 void add_findings(std::vector<Finding>& findings, std::vector<Finding> more) {
-  for (Finding& finding : more) {
+  for (Finding& finding : each_form(std::move(more))) {
     finding.in_baseline = false;
     const auto same = std::ranges::find(findings, finding.id, &Finding::id);
     if (same == findings.end()) {
@@ -85,7 +87,7 @@ class Merger {
   void add(const LoadedReport& input) {
     const Report& report = input.report;
     if (repeats_a_part(input)) {
-      uncounted_.insert(uncounted_.end(), report.findings.begin(), report.findings.end());
+      std::ranges::move(each_form(report.findings), std::back_inserter(uncounted_));
       return;
     }
     add_counts(merged_, report);
@@ -112,6 +114,7 @@ class Merger {
     std::ranges::stable_sort(merged_.findings, {}, [](const Finding& finding) {
       return std::tuple(finding.against_oracle, finding.seed, finding.index);
     });
+    merged_.findings = by_cause(std::move(merged_.findings));
     std::ranges::stable_sort(merged_.parts, {}, [](const Part& part) {
       return std::pair(part.run, part.shard ? part.shard->index : 0);
     });

@@ -137,6 +137,9 @@ class Loader {
     // A run's folder holds each finding twice: as a file, and in the report.
     if (!shrunk || seen_findings_.insert(case_text(saved.test)).second)
       saved_.cases.push_back(std::move(saved));
+    if (const std::optional<Field> forms = shrunk ? entry.find("other_forms") : std::nullopt) {
+      for (const Field& form : forms->items()) load_entry(record, form, number);
+    }
   }
 
   Limits limits_;

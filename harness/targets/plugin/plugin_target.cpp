@@ -25,12 +25,13 @@ std::vector<std::string> split_names(const char* list) {
   return names;
 }
 
-TargetInfo declared_info(const OpjuryPlugin& plugin, bool runs) {
+TargetInfo declared_info(const OpjuryPlugin& plugin, bool runs, const std::string& contract) {
   Declaration declaration{
       {split_names(plugin.ops), split_names(plugin.dtypes), {}, split_names(plugin.layouts)},
       plugin.version != nullptr ? plugin.version : "",
       split_names(plugin.variants),
-      plugin.precision != nullptr ? plugin.precision : ""};
+      plugin.precision != nullptr ? plugin.precision : "",
+      contract};
   for (const std::string& rank : split_names(plugin.ranks)) {
     if (rank.size() > 2 || rank.find_first_not_of("0123456789") != std::string::npos) {
       throw BadInput(fmt::format("ranks: '{}' is no rank", rank));
@@ -113,8 +114,10 @@ class BoundCall {
 
 class PluginTarget final : public Target {
  public:
-  PluginTarget(const OpjuryPlugin& plugin, FuzzedKernel run)
-      : plugin_(plugin), run_(std::move(run)), info_(declared_info(plugin, run_ != nullptr)) {
+  PluginTarget(const OpjuryPlugin& plugin, FuzzedKernel run, const std::string& contract)
+      : plugin_(plugin),
+        run_(std::move(run)),
+        info_(declared_info(plugin, run_ != nullptr, contract)) {
     if (plugin.device == 0) plugin_.device = OPJURY_CPU;
     if (plugin_.device == OPJURY_CUDA) {
       open_cuda_device();
@@ -187,9 +190,9 @@ class PluginTarget final : public Target {
           wish.shape == shape && !wish.strides.empty() && std::ranges::min(wish.strides) >= 0 &&
           checked_span(*shape, wish.strides).value_or(INT64_MAX) / 16 <= element_count(*shape) &&
           !overlaps_itself(*shape, wish.strides);
-      outputs.push_back(Tensor::empty(dtype, *shape,
-                                      is_usable ? wish.strides : dense_strides(*shape, layout),
-                                      invocation.allocator));
+      outputs.push_back(Tensor::empty(
+          widened(dtype, info_.contract.terms_for(invocation.call.op).output), *shape,
+          is_usable ? wish.strides : dense_strides(*shape, layout), invocation.allocator));
     }
     return outputs;
   }
@@ -201,8 +204,9 @@ class PluginTarget final : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> make_plugin_target(const OpjuryPlugin& plugin, FuzzedKernel run) {
-  return std::make_unique<PluginTarget>(plugin, std::move(run));
+std::unique_ptr<Target> make_plugin_target(const OpjuryPlugin& plugin, FuzzedKernel run,
+                                           const std::string& contract) {
+  return std::make_unique<PluginTarget>(plugin, std::move(run), contract);
 }
 
 std::unique_ptr<Target> load_plugin(const std::string& path) {
@@ -214,10 +218,12 @@ std::unique_ptr<Target> load_plugin(const std::string& path) {
                     dlerror()));
   }
   const auto entry = reinterpret_cast<const OpjuryPlugin* (*)()>(dlsym(library, "opjury_plugin"));
-  return adopt_plugin(entry != nullptr ? entry() : nullptr);
+  const auto contract = reinterpret_cast<const char* (*)()>(dlsym(library, "opjury_contract"));
+  const OpjuryPlugin* plugin = entry != nullptr ? entry() : nullptr;
+  return adopt_plugin(plugin, contract != nullptr ? contract() : nullptr);
 }
 
-std::unique_ptr<Target> adopt_plugin(const OpjuryPlugin* plugin) {
+std::unique_ptr<Target> adopt_plugin(const OpjuryPlugin* plugin, const char* contract) {
   if (plugin == nullptr) {
     throw BadInput(
         "it has no opjury_plugin() that returns a plugin; include <opjury/plugin.h> and define "
@@ -229,11 +235,14 @@ std::unique_ptr<Target> adopt_plugin(const OpjuryPlugin* plugin) {
         "and rebuild it with this opjury's <opjury/plugin.h>",
         plugin->abi_version, OPJURY_ABI_VERSION));
   }
-  if (plugin->run == nullptr) return make_plugin_target(*plugin, nullptr);
+  const std::string clauses = contract != nullptr ? contract : "";
+  if (plugin->run == nullptr) return make_plugin_target(*plugin, nullptr, clauses);
   return make_plugin_target(
-      *plugin, [run = plugin->run](const OpjuryCall& call, const OpjuryTensor* outputs) {
+      *plugin,
+      [run = plugin->run](const OpjuryCall& call, const OpjuryTensor* outputs) {
         return run(&call, outputs);
-      });
+      },
+      clauses);
 }
 
 }  // namespace opjury::harness

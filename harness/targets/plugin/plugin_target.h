@@ -12,9 +12,10 @@ namespace opjury::harness {
 std::unique_ptr<Target> load_plugin(const std::string& path);
 
 // The same for one that is linked in: what opjury_plugin() returned, or null where there is none.
-std::unique_ptr<Target> adopt_plugin(const OpjuryPlugin* plugin);
+std::unique_ptr<Target> adopt_plugin(const OpjuryPlugin* plugin, const char* contract);
 
 // `run` stands for the plugin's own, and may be empty.
-std::unique_ptr<Target> make_plugin_target(const OpjuryPlugin& plugin, FuzzedKernel run);
+std::unique_ptr<Target> make_plugin_target(const OpjuryPlugin& plugin, FuzzedKernel run,
+                                           const std::string& contract = "");
 
 }  // namespace opjury::harness

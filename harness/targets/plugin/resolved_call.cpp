@@ -2,28 +2,9 @@
 
 #include <algorithm>
 
+#include "harness/operators/resolution.h"
+
 namespace opjury::harness {
-namespace {
-
-Case case_of(const Call& call) {
-  Case test{call.op, call.attrs};
-  for (const TensorSpec& spec : call.inputs) test.inputs.push_back({spec});
-  return test;
-}
-
-// The attribute in one form, however the call wrote it.
-Attribute plain_value(const naive::Checker& check, const AttributeSpec& spec, int64_t spatial_rank,
-                      std::span<const TensorSpec> outputs) {
-  if (spec.type == AttributeSpec::flag) return check.flag(spec.name);
-  if (spec.type == AttributeSpec::real) return check.number(spec.name);
-  if (spec.type == AttributeSpec::choice) return check.choice(spec.name);
-  if (spec.type == AttributeSpec::axis && !outputs.empty())
-    return check.axis(check.integer(spec.name), outputs[0].shape->size());
-  return spec.per_axis > 0 ? check.list(spec.name, spec.per_axis * spatial_rank)
-                           : check.attribute(spec.name);
-}
-
-}  // namespace
 
 OpjuryDType dlpack_dtype(DType dtype) {
   return {dtype_info(dtype).dlpack_code, static_cast<uint8_t>(8 * size_of(dtype)), 1};
@@ -45,19 +26,20 @@ void TensorList::add(const TensorSpec& spec, void* data, int32_t device, bool ad
       {data, {device, 0}, rank, dlpack_dtype(spec.dtype), numbers.data(), &numbers[rank], 0});
 }
 
-ResolvedCall::ResolvedCall(const Call& call, bool plugin_validates) {
-  try {
-    try {
-      outputs = outputs_of(call);
-      is_valid = true;
-    } catch (const naive::MalformedCall&) {
-      throw;
-    } catch (const InvalidCall&) {
-      // The plugin gets the numbers as they are, and must find the fault itself.
-    }
-    resolve(call, plugin_validates);
-  } catch (const InvalidCall&) {
-    throw Unsupported("the call is too broken to resolve");
+ResolvedCall::ResolvedCall(const Call& call, bool plugin_validates)
+    : outputs(outputs_to_resolve(call)) {
+  is_valid = !outputs.empty();
+  Resolution resolution = resolve_attributes(call, outputs, plugin_validates);
+  values_ = std::move(resolution.values);
+  rewritings = std::move(resolution.rewritings);
+  const Operator& op = operator_named(call.op);
+  const Case test = case_of(call);
+  if (op.spatial) describe_axes(op, test);
+  fields.mode = "";
+  for (const auto& [name, value] : values_) store(*op.signature.find(name), value);
+  for (const Output& output : op.signature.outputs) {
+    if (!is_valid && (output.only_with.empty() || values_.at(output.only_with) == Attribute(true)))
+      outputs.push_back({test.dtype(), Dims(test.shape(0).size(), 0)});
   }
   fields.op = call.op.c_str();
   fields.num_inputs = static_cast<int32_t>(call.inputs.size());
@@ -65,42 +47,15 @@ ResolvedCall::ResolvedCall(const Call& call, bool plugin_validates) {
   fields.message = message;
 }
 
-void ResolvedCall::resolve(const Call& call, bool plugin_validates) {
-  const Operator& op = operator_named(call.op);
-  const naive::Checker check = op.signature.read(call);
-  const Case test = case_of(call);
-  if (op.spatial) {
-    const SpatialAxes axes = op.spatial->axes(test);
-    check.require(axes.count >= 1 && axes.count <= 3, "there are 1 to 3 spatial dimensions");
-    is_unbatched = axes.lacks_batch();
-    fields.spatial_rank = static_cast<int32_t>(axes.count);
-    for (size_t i = 0; i < call.inputs.size(); ++i) {
-      if (op.signature.input(i).role == Operand::weights &&
-          std::ssize(test.shape(i)) == axes.count + 2)
-        std::copy_n(test.shape(i).begin() + 2, axes.count, fields.kernel);
-    }
-  }
-  ResolvedAttributes resolved{test, outputs, plugin_validates};
-  for (const AttributeSpec& spec : op.signature.attributes) {
-    if (spec.presence != AttributeSpec::optional || check.has(spec.name))
-      resolved.values[spec.name] = plain_value(check, spec, fields.spatial_rank, outputs);
-  }
-  const Attributes written = resolved.values;
-  op.resolve(resolved);
-  values_ = std::move(resolved.values);
+void ResolvedCall::describe_axes(const Operator& op, const Case& test) {
+  const SpatialAxes axes = op.spatial->axes(test);
+  is_unbatched = axes.lacks_batch();
   if (is_unbatched) rewritings.emplace_back("a batch axis added");
-  for (const auto& [name, value] : written) {
-    if (!check.has(name) || has_default_value(test, name)) continue;
-    const bool is_kept = values_.contains(name) && values_.at(name) == value;
-    if (!is_kept) rewritings.push_back(name + " worked out");
-    if (op.signature.find(name)->type == AttributeSpec::axis && value != check.attribute(name))
-      rewritings.emplace_back("a negative axis counted from 0");
-  }
-  fields.mode = "";
-  for (const auto& [name, value] : values_) store(*op.signature.find(name), value);
-  for (const Output& output : op.signature.outputs) {
-    if (!is_valid && (output.only_with.empty() || check.flag(output.only_with)))
-      outputs.push_back({test.dtype(), Dims(test.shape(0).size(), 0)});
+  fields.spatial_rank = static_cast<int32_t>(axes.count);
+  for (size_t i = 0; i < test.inputs.size(); ++i) {
+    if (op.signature.input(i).role == Operand::weights &&
+        std::ssize(test.shape(i)) == axes.count + 2)
+      std::copy_n(test.shape(i).begin() + 2, axes.count, fields.kernel);
   }
 }
 

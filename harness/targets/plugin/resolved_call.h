@@ -40,7 +40,7 @@ class ResolvedCall {
   char message[OPJURY_MESSAGE_SIZE] = {};
 
  private:
-  void resolve(const Call& call, bool plugin_validates);
+  void describe_axes(const Operator& op, const Case& test);
   void store(const AttributeSpec& spec, const Attribute& value);
 
   // What `fields` points into.

@@ -123,13 +123,10 @@ Region Arena::output_region(int64_t slot, DType dtype, int64_t bytes,
   return region(kInputSlots + slot, 0, dtype, bytes, execution);
 }
 
-int64_t Arena::guarded_slot(const void* address, bool& is_past_end) const {
-  const auto offset = static_cast<int64_t>(reinterpret_cast<uintptr_t>(address) -
-                                           reinterpret_cast<uintptr_t>(base_));
+int64_t Arena::guarded_slot(int64_t offset) const {
   if (base_ == nullptr || offset < 0 || offset >= total_bytes()) return -1;
   // The first half of a guard belongs to the slot before it.
-  is_past_end = offset % pitch() < kGuardBytes / 2;
-  const int64_t slot = offset / pitch() - (is_past_end ? 1 : 0);
+  const int64_t slot = offset / pitch() - (offset % pitch() < kGuardBytes / 2 ? 1 : 0);
   return slot < kSlots ? slot : -1;
 }
 

@@ -67,9 +67,10 @@ class Arena {
   // How many steps of a request the worker has finished. It is here so that it outlives a crash.
   volatile int64_t& progress() const { return *progress_; }
 
-  // The slot, counted from the first input's, whose guard page holds `address`; else -1.
-  // Safe in a signal handler.
-  int64_t guarded_slot(const void* address, bool& is_past_end) const;
+  // The slot, counted from the first input's, whose guard page has this offset; else -1.
+  int64_t guarded_slot(int64_t offset) const;
+  // Where a signal handler finds the mapping.
+  void* const* base_address() const { return reinterpret_cast<void* const*>(&base_); }
 
  private:
   Region region(int64_t slot, int64_t used, DType dtype, int64_t bytes,

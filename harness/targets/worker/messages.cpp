@@ -23,16 +23,20 @@ void code_fields(auto& code, Request& v) {
 void code_fields(auto& code, ReturnedOutput& v) { code(v.spec, v.slot, v.is_copy, v.is_left_out); }
 void code_fields(auto& code, Reply& v) {
   code(v.status, v.message, v.outputs, v.seconds, v.more_variants, v.inference, v.did_all_agree,
-       v.exception, v.is_slip, v.rewriting);
+       v.exception, v.is_slip, v.rewriting, v.site);
 }
 void code_fields(auto& code, Sweep& v) { code(v.variants, v.approved, v.footprint); }
 void code_fields(auto& code, Greeting& v) {
   TargetInfo& info = v.info;
   Scope& scope = info.scope;
   code(v.error, info.version, info.variants, info.timed_variants, info.setups, info.precision,
-       info.variant_precisions, info.has_winograd, info.infers, info.runs, info.infers_completely);
+       info.variant_precisions, info.has_winograd, info.infers, info.runs, info.infers_completely,
+       info.is_declared);
   code(scope.ops, scope.dtypes, scope.ranks, scope.layouts, scope.invalid_calls,
        scope.shape_only_calls, scope.unknown_sizes, scope.out_buffers);
+  std::string contract = info.contract.text();
+  code(contract);
+  if (contract != info.contract.text()) info.contract = Contract(contract);
 }
 
 constexpr size_t kUsualFrameBytes = 1000;

@@ -66,6 +66,8 @@ struct Reply {
   bool is_slip = false;
   // How an adapter changed the call before its library saw it. Empty if it did not.
   std::string rewriting{};
+  // Of a crash: the instruction, where the worker could note it.
+  std::string site{};
 
   bool operator==(const Reply&) const = default;
 };

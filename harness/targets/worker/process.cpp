@@ -81,10 +81,16 @@ std::optional<Reply> Process::wait_for_message(Seconds timeout) {
     std::optional<Reply> trouble = check_memory();
     if (!trouble && waited >= timeout)
       trouble = {Status::timed_out, fmt::format("no answer in {:g} s", timeout.count())};
-    const bool is_interrupted = options_.stop != nullptr && *options_.stop;
-    if (trouble || is_interrupted) stop();
-    if (is_interrupted) throw Interrupted{};
-    if (trouble) return trouble;
+    if (trouble) {
+      stop();
+      return trouble;
+    }
+    try {
+      options_.check_if_over(waited);
+    } catch (const Interrupted&) {
+      stop();
+      throw;
+    }
   }
   return std::nullopt;
 }

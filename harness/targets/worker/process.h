@@ -15,6 +15,11 @@ namespace opjury::harness {
 
 // Thrown out of a wait for a worker once the run has been told to stop.
 struct Interrupted {};
+// The same once its deadline has passed.
+struct OutOfTime : Interrupted {
+  // How long the target had then kept silent on a call.
+  Seconds silence{0};
+};
 
 struct WorkerOptions {
   Seconds timeout{10};
@@ -24,6 +29,13 @@ struct WorkerOptions {
   // A target's output goes to standard error, instead of into the message of a crash.
   bool shows_output = false;
   const std::atomic<bool>* stop = nullptr;
+  Deadline deadline{};
+
+  // Throws either of those.
+  void check_if_over(Seconds silence = {}) const {
+    if (stop != nullptr && *stop) throw Interrupted{};
+    if (deadline.has_passed()) throw OutOfTime{{}, silence};
+  }
 };
 
 // The life of one process that runs a target: its start, its answers, and how it ended.

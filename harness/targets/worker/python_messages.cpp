@@ -129,12 +129,15 @@ std::optional<Greeting> python_greeting(const std::string& text) {
         {json.at("ops"), json.at("dtypes"), json.at("ranks"), json.at("layouts")},
         json.at("version"),
         json.at("variants"),
-        json.at("precision")};
+        json.at("precision"),
+        json.at("contract")};
     TargetInfo info = info_of(declaration, json.at("infers"), json.at("runs"));
     info.scope.invalid_calls = json.at("validates");
     info.scope.unknown_sizes = info.infers && json.at("unknown_sizes");
     info.infers_completely = json.at("infers_completely");
     info.scope.out_buffers = json.at("takes_out");
+    info.takes_resolved_attributes = json.at("resolves");
+    info.scope.unknown_sizes &= !info.takes_resolved_attributes;
     return Greeting{"", info};
   } catch (const BadInput& error) {
     return Greeting{error.what()};

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "harness/operators/resolution.h"
+#include "harness/targets/worker/fault_report.h"
 #include "harness/targets/worker/python_messages.h"
+#include "ops/text.h"
 
 namespace opjury::harness {
 
@@ -19,12 +22,31 @@ void Worker::start(Process& process) {
   const TargetInfo info = process.start();
   // The quickest restart counts, since the machine may have been busy during the others.
   if (starts_ == 0) info_ = info;
+  // A ready-made target is a Python file too, but not one to edit.
+  info_.is_declared &= !is_python() || launch_.name == launch_.python()->script;
   is_slow_to_start_ = watch.elapsed() > kSlowStart && (starts_ == 0 || is_slow_to_start_);
   ++starts_;
 }
 
 Reply Worker::ask(const Request& request) {
-  if (options_.stop != nullptr && *options_.stop) throw Interrupted{};
+  options_.check_if_over();
+  if (!info_.takes_resolved_attributes || request.action == Action::time) return exchange(request);
+  Request resolved = request;
+  Resolution resolution;
+  try {
+    resolution = resolve_attributes(request.call, outputs_to_resolve(request.call),
+                                    info_.scope.invalid_calls);
+  } catch (const Unsupported& error) {
+    return {Status::unsupported, error.what()};
+  }
+  resolved.call.attrs = std::move(resolution.values);
+  Reply reply = exchange(resolved);
+  if (!reply.rewriting.empty()) resolution.rewritings.push_back(reply.rewriting);
+  reply.rewriting = join(resolution.rewritings, "; ");
+  return reply;
+}
+
+Reply Worker::exchange(const Request& request) {
   const size_t setup =
       std::ranges::find(info_.setups, request.execution.setup) - info_.setups.begin();
   Process& process = *processes_[setup < processes_.size() ? setup : 0];
@@ -35,6 +57,7 @@ Reply Worker::ask(const Request& request) {
   const Seconds wait = watch.elapsed();
   waited_ += wait;
   longest_wait_ = std::max(longest_wait_, wait);
+  if (reply.status == Status::crashed) explain_crash(request, arena_, reply);
   return reply;
 }
 

@@ -24,6 +24,10 @@ class Worker final : public Connection {
   Arena& arena() override { return arena_; }
   Seconds timeout() const { return options_.timeout; }
   void set_timeout(Seconds timeout) { options_.timeout = timeout; }
+  void set_deadline(Deadline deadline) { options_.deadline = deadline; }
+  // Only the harness learns of it, so this serves to see what another contract would explain.
+  void assume_contract(Contract contract) { info_.contract = std::move(contract); }
+  bool is_python() const { return launch_.python() != nullptr; }
 
   // A crash, a hang or too much memory is a reply like any other.
   Reply ask(const Request& request) override;
@@ -41,6 +45,7 @@ class Worker final : public Connection {
 
  private:
   void start(Process& process);
+  Reply exchange(const Request& request);
 
   Launch launch_;
   WorkerOptions options_;

@@ -147,3 +147,14 @@ class Call:
             supported_if("alpha" not in self.attrs, f"{mode} has no place for alpha")
             return mode, None
         return mode, self.real("alpha", default)
+
+
+class AnyCall(Call):
+    """For a target that speaks this vocabulary, and so needs no translation."""
+
+    def __init__(self, op: str, attrs: Mapping[str, Any], inputs: Sequence[Spec]) -> None:
+        self.op = op
+        self.attrs = attrs
+        self.inputs = list(inputs)
+        self.input_names = [f"x{index or ''}" for index in range(len(inputs))]
+        self.x = inputs[0] if inputs else Spec("f32", [])

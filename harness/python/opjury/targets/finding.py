@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from opjury.targets.case_call import EVERY_DTYPE, Call, Spec
+from opjury.targets.case_call import EVERY_DTYPE, AnyCall, Call, Spec
 from opjury.targets.script_numbers import flat_numbers, stored_values
 from opjury.targets.script_tensors import Placement
 
@@ -34,13 +34,13 @@ def _integers(entries: Any) -> Any:
     return None if entries is None else [None if n is None else int(n) for n in entries]
 
 
-def _spec(tensor: Mapping[str, Any]) -> Spec:
+def spec_of(tensor: Mapping[str, Any]) -> Spec:
     dtype = _one_of(EVERY_DTYPE, tensor["dtype"])
     return Spec(dtype, _integers(tensor["shape"]), _integers(tensor.get("strides")))
 
 
 class Finding:
-    def __init__(self, json: Mapping[str, Any]) -> None:
+    def __init__(self, json: Mapping[str, Any], is_translated: bool = True) -> None:
         self._case = case = json["case"]
         self._bounds = json.get("bounds")
         self._execution = case.get("execution", {})
@@ -49,17 +49,19 @@ class Finding:
         self.message = str(json.get("message", ""))
         self.kind = _one_of(_KINDS, json["kind"])
         self.variant = str(json.get("variant") or "")
-        self.in_inference = bool(json.get("in_inference"))
+        self.in_inference = bool(json.get("in_inference") or case.get("infer_only"))
         self.threads = int(self._execution.get("threads", 1))
-        self.call = Call(case["op"], case.get("attrs", {}), [_spec(x) for x in case["inputs"]])
+        self._reads_poison = bool(json.get("reads_poison"))
+        inputs = [spec_of(x) for x in case["inputs"]]
+        self.call = (Call if is_translated else AnyCall)(case["op"], case.get("attrs", {}), inputs)
         self.out_strides = [_integers(buffer["strides"]) for buffer in case.get("out") or ()]
         error = case["expect"].get("error")
         self.must_be_rejected = error is True or (error == "run" and not self.in_inference)
-        self.outputs = [_spec(y) for y in case["expect"].get("outputs", ())]
+        self.outputs = [spec_of(y) for y in case["expect"].get("outputs", ())]
 
     @property
     def placement(self) -> Placement:
-        if self.kind == "out_of_bounds":
+        if self.kind == "out_of_bounds" or self._reads_poison:
             return Placement(margin=_MARGIN)
         if self.kind == "crash" and "signal 11" in self.message and self.variant != "cuda":
             guard = _one_of(("end", "start"), self._execution.get("guard", "end"))

@@ -15,8 +15,12 @@ from typing import Any
 _IMPORTS = {
     r"\bctypes\.": "import ctypes",
     r"\bfaulthandler\.": "import faulthandler",
+    r"\bimportlib\.": "import importlib.util",
     r"\bmmap\.": "import mmap",
+    r"\bpathlib\.": "import pathlib",
     r"\bsys\.": "import sys",
+    r"\btypes\.": "import types",
+    r"\btyping\.": "import typing",
     r"(?<![.\w\"])(inf|nan)\b": "from math import inf, nan",
     r"\bml_dtypes\.": "import ml_dtypes",
     r"\bnp\.": "import numpy as np",

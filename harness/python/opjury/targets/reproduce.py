@@ -6,16 +6,19 @@ The script exits with a status other than 0 for as long as the fault is there.
 from __future__ import annotations
 
 import argparse
+import contextlib
 import inspect
 import json
 import re
 import sys
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from opjury.targets import script_helpers
 from opjury.targets.finding import Finding
 from opjury.targets.framework_program import imports_for
+from opjury.targets.script_files import Plugin, PythonFile
 from opjury.targets.script_frameworks import FRAMEWORKS, Framework
 from opjury.targets.script_numbers import list_source
 from opjury.targets.script_tensors import element_offsets
@@ -99,8 +102,9 @@ def _unchanged_checks(watched: dict[str, str]) -> list[str]:
 
 
 def _buffer_views(framework: Framework) -> list[str]:
+    margin = framework.finding.placement.margin
     views = [
-        f"{result} = {framework.arrays.view(f'{name}_storage', spec, 0)}"
+        f"{result} = {framework.arrays.view(f'{name}_storage', spec, margin)}"
         for result, (name, spec) in zip(framework.program.results, framework.buffers.items())
     ]
     return views and ["# The answer belongs where the caller's strides put it.", *views]
@@ -141,8 +145,8 @@ def _body(framework: Framework) -> list[str]:
     return [_lines(framework.tensors()), program.preparation, _lines(action), _lines(checks)]
 
 
-def script_for(target: str, finding: Finding) -> str:
-    framework = FRAMEWORKS[target](finding)
+def _script(framework: Framework) -> str:
+    finding = framework.finding
     body = "\n\n".join(paragraph for paragraph in _body(framework) if paragraph)
     shared: list[Callable[..., object]] = [
         function for _, function in inspect.getmembers(script_helpers, inspect.isfunction)
@@ -155,12 +159,27 @@ def script_for(target: str, finding: Finding) -> str:
     return f"{_header(finding, framework)}\n{imports_for(code)}\n\n{gap}{code}\n"
 
 
+def script_for(target: str, finding: Finding) -> str:
+    return _script(FRAMEWORKS[target](finding))
+
+
+def _script_for_file(path: str, given: Mapping[str, Any]) -> str:
+    finding = Finding(given, is_translated=False)
+    if "plugin_call" in given:
+        return _script(Plugin(finding, path, given["plugin_call"]))
+    # The script goes to standard output, and what the file prints must not.
+    with contextlib.redirect_stdout(sys.stderr):
+        return _script(PythonFile(finding, path, given.get("resolved_attrs", finding.call.attrs)))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("target", choices=FRAMEWORKS)
+    parser.add_argument("target", help="a framework, a Python file or a plugin")
     target = parser.parse_args().target
     try:
-        script = script_for(target, Finding(json.load(sys.stdin)))
+        given = json.load(sys.stdin)
+        is_file = target not in FRAMEWORKS
+        script = _script_for_file(target, given) if is_file else script_for(target, Finding(given))
     except NotImplementedError as error:
         print(f"{target} does not take this case: {error}", file=sys.stderr)
     except ImportError as error:

@@ -14,6 +14,15 @@ def check(what: str, expected: object, actual: object) -> bool:
     return expected == actual
 
 
+def check_dtype(what: str, expected: str, actual: object) -> bool:
+    """A target may say f32 or float32."""
+    name = str(actual).lower()
+    for long, short in ("float", "f"), ("uint", "u"), ("int", "i"), ("complex", "c"):
+        name = name.replace(long, short)
+    print(f"{what}: expected {expected}, got {actual}")
+    return name == expected
+
+
 def check_sound(what: str, expected: list[int | None], actual: list[int | None] | None) -> bool:
     """None stands for a size or a rank that is not known."""
     print(f"{what}: expected {expected}, got {actual}")

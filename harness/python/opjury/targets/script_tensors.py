@@ -15,10 +15,6 @@ from opjury.worker.tensors import DTYPE_NAMES
 _ELEMENT_BYTES = {"f16": 2, "bf16": 2, "f32": 4, "i32": 4, "i8": 1, "u8": 1, "c128": 16}
 
 
-def element_bytes(dtype: str) -> int:
-    return _ELEMENT_BYTES.get(dtype, 8)
-
-
 def dense_strides(shape: Sequence[int]) -> list[int]:
     return [math.prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape))]
 
@@ -64,6 +60,9 @@ class ArrayLibrary(ABC):
     def to_numpy(self, tensor: str, dtype: str) -> str:
         """An array on which NumPy can compute."""
 
+    def element_bytes(self, dtype: str) -> int:
+        return _ELEMENT_BYTES.get(dtype, 8)
+
     def tensor(self, name: str, spec: Spec, values: Sequence[Any] | None, place: Placement) -> str:
         """Defines `name`, and `name_storage` unless it is plain. No `values`: an output buffer."""
         dtype, storage = spec.dtype, f"{name}_storage"
@@ -81,7 +80,7 @@ class ArrayLibrary(ABC):
             contents = self.full(length, filler, dtype)
         lines = [f"{storage} = {contents}"]
         if place.guard:
-            size, gap = (element_bytes(dtype) * count for count in (length, place.guard_gap))
+            size, gap = (self.element_bytes(dtype) * count for count in (length, place.guard_gap))
             buffer = f"beside_guard_page({size}, {gap}, at_end={place.guard == 'end'})"
             lines = [f"{storage} = {self.over_buffer(buffer, dtype)}", f"{storage}[:] = {contents}"]
         if held:
@@ -106,7 +105,7 @@ class NumPyArrays(ArrayLibrary):
         return f"np.frombuffer({buffer}, {self.dtype(dtype)})"
 
     def view(self, storage: str, spec: Spec, start: int) -> str:
-        size = element_bytes(spec.dtype)
+        size = self.element_bytes(spec.dtype)
         strides = [stride * size for stride in strides_of(spec)]
         return f"np.ndarray({spec.sizes}, {storage}.dtype, {storage}, {start * size}, {strides})"
 

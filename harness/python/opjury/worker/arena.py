@@ -6,6 +6,8 @@ import ctypes
 import mmap
 import os
 
+from ..native import FAULT_LIBRARY
+
 PROT_NONE = 0
 
 
@@ -15,13 +17,15 @@ class Arena:
         self._fd = fd
         self._layout: list[int] = []
         self._memory: mmap.mmap | None = None
+        self._base = ctypes.c_void_p()
+        ctypes.CDLL(str(FAULT_LIBRARY)).opjury_note_faults(fd, ctypes.byref(self._base))
 
     def memory(self, layout: list[int]) -> mmap.mmap:
         """The mapping for a request's `[slots, guard bytes, slot bytes]`."""
         if self._memory is None or layout != self._layout:
             slots, guard, slot = self._layout = layout
             self._memory = mmap.mmap(self._fd, slots * (guard + slot) + guard)
-            base = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
+            base = self._base.value = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
             libc = ctypes.CDLL(None, use_errno=True)
             for index in range(slots + 1):
                 start = ctypes.c_void_p(base + index * (guard + slot))

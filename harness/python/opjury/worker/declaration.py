@@ -68,6 +68,8 @@ def greeting(module: ModuleType) -> Message:
         "variants": _items(module, "VARIANTS", str, '["direct", "im2col"]'),
         "version": str(getattr(module, "VERSION", "")),
         "precision": str(getattr(module, "PRECISION", "")),
+        "contract": ", ".join(_items(module, "CONTRACT", str, '"overread=16, strides<=4"')),
+        "resolves": choice(module, "ATTRS", ("written", "resolved")) == "resolved",
         "runs": callable(getattr(module, "run", None)),
         "infers": callable(getattr(module, "infer", None)),
         "validates": _flag(module, "VALIDATES", True),

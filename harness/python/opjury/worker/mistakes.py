@@ -12,11 +12,11 @@ from .channel import Message
 from .declaration import DeclarationError
 
 _SETTINGS = """OPS DTYPES RANKS LAYOUTS VALIDATES VARIANTS PRECISION VERSION TAKES_OUT UNKNOWN_SIZES
-BF16 TENSORS DEVICE""".split()
+BF16 TENSORS DEVICE CONTRACT ATTRS""".split()
 _FUNCTIONS = ["run", "infer", "set_threads"]
 _KEYWORDS = {"run": {"variant": "VARIANTS", "out": "TAKES_OUT"}, "infer": {"out": "TAKES_OUT"}}
 # Many files have one of these for a purpose of their own.
-_EVERYDAY_NAMES = {"device", "dtype", "layout", "op", "rank", "variant", "version"}
+_EVERYDAY_NAMES = {"attr", "attrs", "device", "dtype", "layout", "op", "rank", "variant", "version"}
 # Two swapped letters in LAYOUTS are just above it, and VARIANCE for VARIANTS just below.
 _LEAST_LIKENESS = 0.82
 

@@ -28,6 +28,7 @@ def main() -> None:
     from .declaration import load_module
     from .numpy_tensors import poison_empty_arrays
     from .server import Answerer, Server, serve
+    from .template import load_once
 
     # Targets may import it under its first name.
     sys.modules["opjury_worker"] = sys.modules["opjury.worker"]
@@ -47,9 +48,9 @@ def main() -> None:
             return load_saved_kernel(target, Arena(ARENA_FD))
         if not is_timed:
             poison_empty_arrays()
-        return Server(load_module(target), Arena(ARENA_FD))
+        return Server(load_once(lambda: load_module(target), leave_template), Arena(ARENA_FD))
 
-    # The target is imported after the fork, so each worker has its own state and threads.
-    become_worker(SOCKET_FD)
+    # The target is imported after the fork, so that a crash or a hang there is a worker's.
+    leave_template = become_worker(SOCKET_FD)
     numpy.random.seed()
     serve(Channel(SOCKET_FD), load, is_timed)

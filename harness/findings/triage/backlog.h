@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "harness/findings/triage/triage.h"
+
+namespace opjury::harness {
+
+// Whether a finding only stands in for failures that were waiting to be examined.
+bool is_unfinished(const reports::Finding& finding);
+
+// The failures that wait for triage. Those that look alike make a pile, and the piles share the
+// time evenly, so that a fault that fails often or shrinks slowly holds up no other.
+class Backlog {
+ public:
+  explicit Backlog(Triage& triage) : triage_(triage) {}
+
+  // It stands for `count` failures.
+  void push(FailedCase failed, int64_t count = 1);
+  bool empty() const;
+
+  // Gives the most urgent failure to triage. If the time runs out it keeps its place, and goes on
+  // later from its simplest case. True if a finding is new.
+  bool examine_next(Seconds slice, const Allowance& allowance);
+
+  // Triage's own, with the waiting failures counted under those that they look like. Each of the
+  // others has an unfinished one.
+  std::vector<reports::Finding> findings();
+
+ private:
+  struct Pile {
+    std::deque<FailedCase> failures;
+    int64_t unkept = 0;  // further ones, which are only counted
+    int severity = 0;
+    Seconds spent{0};
+    int cuts = 0;  // of its first failure
+    // The last of its failures that triage dealt with, as it was shrunk.
+    std::string finding_id;
+    std::optional<reports::Finding> stand_in;
+  };
+
+  Triage& triage_;
+  std::map<std::string, Pile> piles_;
+};
+
+}  // namespace opjury::harness

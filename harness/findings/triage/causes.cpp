@@ -1,0 +1,176 @@
+#include "harness/findings/triage/causes.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "harness/judge/verdict.h"
+#include "harness/operators/registry.h"
+#include "harness/problem/features.h"
+
+namespace opjury::harness {
+namespace {
+
+using reports::Finding;
+
+constexpr std::string_view kBrokenRule = "broken rule";
+constexpr std::string_view kOverread = "overread=";
+
+bool is_of_invalid_call(const Finding& form) {
+  return std::ranges::any_of(form.needs,
+                             [](const std::string& need) { return need.starts_with(kBrokenRule); });
+}
+
+// 0 unless a harmless read past a buffer is all that there is to it.
+int overread_of(const Finding& form) {
+  const size_t clause = form.diagnosis.declaration.find(kOverread);
+  if (clause == std::string::npos) return 0;
+  return std::atoi(&form.diagnosis.declaration[clause + kOverread.size()]);
+}
+
+// What two forms are compared by.
+struct Clues {
+  explicit Clues(const Finding& finding) : form(&finding), family(finding.op) {
+    const auto op = std::ranges::find(operators(), finding.op, &Operator::name);
+    if (op != operators().end()) family = op->family;
+    for (const std::string& need : finding.needs) {
+      const std::string name = need.substr(0, need.find('='));
+      const AttributeSpec* spec = op == operators().end() ? nullptr : op->signature.find(name);
+      // Sizes above 1 and long mantissas only give a fault room to show.
+      if (need.ends_with(" > 1") || need == "long mantissas" || need == "inference") continue;
+      const bool is_mode = spec != nullptr && spec->presence == AttributeSpec::required;
+      const std::optional<DType> dtype = parse_dtype(need);
+      if (dtype || is_mode) {
+        setting.insert(dtype && is_real_float(*dtype) && size_of(*dtype) == 2 ? "16 bits" : need);
+      } else {
+        trigger.insert(name);
+      }
+    }
+    for (const reports::SizeRange& range : finding.extent.value_or(reports::FaultExtent{}).sizes) {
+      if (range.from >= kLeastOwnSize) thresholds[range.name] = range.from;
+    }
+  }
+
+  // It shows wherever the call goes, whatever the operator.
+  bool needs_only(const Features& features) const {
+    return !trigger.empty() && thresholds.empty() && std::ranges::includes(features, trigger);
+  }
+
+  static constexpr int64_t kLeastOwnSize = 6;
+
+  const Finding* form;
+  std::string family;
+  Features trigger;  // what the call must have
+  Features setting;  // which kernel it goes to: the dtype, and a mode
+  std::map<std::string, int64_t> thresholds;
+};
+
+// Helpers that a library's operators share: how they read a tail, clamp a NaN, or fill `out`.
+bool share_a_habit(const Clues& a, const Clues& b) {
+  if (overread_of(*a.form) > 0 && overread_of(*b.form) > 0) return true;
+  if (a.form->diagnosis.declaration.find("output=") != std::string::npos ||
+      a.form->diagnosis.declaration.find("precision=") != std::string::npos ||
+      a.form->diagnosis.declaration.find("rounding=") != std::string::npos)
+    return a.form->diagnosis.declaration == b.form->diagnosis.declaration;
+  const auto both_need_only = [&](const Features& features) {
+    return a.needs_only(features) && b.needs_only(features);
+  };
+  const bool are_values = a.form->kind == Kind::wrong_value && b.form->kind == Kind::wrong_value;
+  return (are_values && both_need_only({"NaN", "infinity"})) ||
+         (both_need_only({"out", "strided out"}) && a.form->in_inference == b.form->in_inference);
+}
+
+// A kernel that mishandles a feature gives a wrong shape in one call, and a refusal or wrong values
+// in another. A crash counts only where it needs no more.
+bool mishandle_one_feature(const Clues& general, const Clues& special) {
+  const Kind kind = special.form->kind;
+  const bool is_same_kernel = general.form->op == special.form->op;
+  if (general.family != special.family || general.thresholds != special.thresholds ||
+      general.setting != special.setting ||
+      (!is_same_kernel && family_of(general.form->kind) != family_of(kind)))
+    return false;
+  // Without a trigger, the same fault shows in both 16-bit dtypes, or in inference and in the run.
+  if (general.trigger.empty()) {
+    return is_same_kernel && special.trigger.empty() && general.form->kind == kind &&
+           general.form->needs != special.form->needs &&
+           (!general.setting.empty() || general.form->in_inference != special.form->in_inference);
+  }
+  // Equal needs stay apart only where a known finding's extent has told them apart.
+  if (is_same_kernel && general.form->needs == special.form->needs &&
+      family_of(general.form->kind) == family_of(kind))
+    return false;
+  if (family_of(kind) <= Kind::timeout || !is_same_kernel)
+    return general.trigger == special.trigger;
+  return std::ranges::includes(special.trigger, general.trigger);
+}
+
+bool have_one_cause(const Clues& a, const Clues& b) {
+  const Finding& first = *a.form;
+  const Finding& second = *b.form;
+  if (first.target != second.target || first.against_oracle != second.against_oracle ||
+      first.known_reason != second.known_reason || first.in_baseline != second.in_baseline ||
+      first.stands_alone == "expect" || second.stands_alone == "expect" ||
+      is_of_invalid_call(first) != is_of_invalid_call(second))
+    return false;
+  if (is_of_invalid_call(first)) return a.trigger == b.trigger;
+  if (!first.site.empty() && first.site == second.site) return true;
+  if (first.is_partly_shrunk || second.is_partly_shrunk) return false;
+  return share_a_habit(a, b) || mishandle_one_feature(a, b);
+}
+
+auto gravity_of(const Finding& form) {
+  return std::tuple(form.against_oracle, is_of_invalid_call(form), reports::severity_of(form.kind));
+}
+
+// Its declaration must do for them all.
+Finding with_forms(std::vector<Finding> forms) {
+  std::ranges::stable_sort(forms, {}, [](const Finding& form) {
+    return std::tuple(form.is_partly_shrunk, gravity_of(form), -overread_of(form),
+                      form.needs.size(), form.id);
+  });
+  Finding finding = std::move(forms.front());
+  forms.erase(forms.begin());
+  for (const Finding& form : forms) finding.count += form.count;
+  finding.other_forms = std::move(forms);
+  return finding;
+}
+
+}  // namespace
+
+std::vector<Finding> by_cause(std::vector<Finding> forms) {
+  const std::vector<Clues> clues(forms.begin(), forms.end());
+  // Each form follows at most one other, so that one which two faults explain does not join them.
+  std::vector<size_t> order(forms.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t i) {
+    return std::tuple(forms[i].is_partly_shrunk, clues[i].trigger.size(), forms[i].id);
+  });
+  std::vector<size_t> cause(forms.size());
+  for (auto next = order.begin(); next != order.end(); ++next) {
+    const auto leader = std::find_if(order.begin(), next, [&](size_t earlier) {
+      return have_one_cause(clues[earlier], clues[*next]);
+    });
+    cause[*next] = leader == next ? *next : cause[*leader];
+  }
+  std::vector<std::vector<Finding>> groups(forms.size());
+  for (size_t i = 0; i < forms.size(); ++i) groups[cause[i]].push_back(std::move(forms[i]));
+  std::vector<Finding> findings;
+  for (std::vector<Finding>& group : groups) {
+    if (!group.empty()) findings.push_back(with_forms(std::move(group)));
+  }
+  std::ranges::stable_sort(findings, {}, gravity_of);
+  return findings;
+}
+
+std::vector<Finding> each_form(std::vector<Finding> findings) {
+  std::vector<Finding> forms;
+  for (Finding& finding : findings) {
+    std::vector<Finding> others = each_form(std::exchange(finding.other_forms, {}));
+    for (const Finding& other : others) finding.count -= std::min(other.count, finding.count - 1);
+    forms.push_back(std::move(finding));
+    std::ranges::move(others, std::back_inserter(forms));
+  }
+  return forms;
+}
+
+}  // namespace opjury::harness

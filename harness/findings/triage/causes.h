@@ -1,0 +1,19 @@
+#pragma once
+
+// Shrinking leaves a finding for each set of needs, and one cause often shows in several. This puts
+// them together for the reader. Each form stays whole, and is accepted or compared by itself.
+
+#include <vector>
+
+#include "reports/report.h"
+
+namespace opjury::harness {
+
+// One finding for each cause, with the others as its `other_forms`. The most severe come first.
+// `forms` have none of their own.
+std::vector<reports::Finding> by_cause(std::vector<reports::Finding> forms);
+
+// The inverse.
+std::vector<reports::Finding> each_form(std::vector<reports::Finding> findings);
+
+}  // namespace opjury::harness
