@@ -3,7 +3,7 @@
 import json
 import re
 
-from conftest import ROOT
+from conftest import ROOT, needs_sse4
 
 FINDINGS = ROOT / "corpus/findings"
 PAGE = (ROOT / "docs/findings.md").read_text()
@@ -56,3 +56,13 @@ def test_onednns_cases_reach_it_and_have_reproducers(opjury, uncapped):
     for case in cases_in(*paths):
         source = opjury("export", opjury.write("case.json", case), "--target", "onednn").stdout
         assert "run(pd);" in source
+
+
+@needs_sse4
+def test_a_listed_fault_is_named_and_can_be_accepted(opjury):
+    case = next(c for c in cases_in(*FINDINGS.glob("onednn-*")) if c["name"].startswith("D11:"))
+    words = ["replay", opjury.write("case.json", case), "--target", "onednn", "--out", "out"]
+    opjury(*words, status=1)
+    assert opjury.report("out")["findings"][0]["listed_as"] == case["name"]
+    opjury(*words, "--known", "shipped")
+    assert {finding["known"] for finding in opjury.report("out")["findings"]} == {case["name"]}

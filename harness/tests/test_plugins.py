@@ -1,6 +1,7 @@
 """The C plugin ABI, and the faults that only native code can have."""
 
 import ctypes
+import sys
 from pathlib import Path
 
 import pytest
@@ -119,3 +120,14 @@ def test_what_is_no_plugin_is_refused_with_what_to_do(opjury):
     assert "abi_version is 99, and this opjury takes 1" in refusal(GEMM, FAULT="abi")
     assert "did you mean 'gemm'?" in refusal(GEMM, FAULT="names")
     assert not (opjury.folder / "opjury-out").exists()
+
+
+@pytest.mark.parametrize("fault", ["missing_check", "narrow_size", "overrun", "gap"])
+def test_a_reproducer_calls_the_plugin_and_fails_until_it_is_mended(opjury, fault):
+    finding = opjury.finding(GEMM, "--fail-fast", cases=1000, FAULT=fault)
+    file = f"opjury-out/findings/{finding['id']}.json"
+    script = opjury("export", file, "--target", GEMM).stdout
+    line = f"{sys.executable} {opjury.write('reproduce.py', script)}"
+    broken, mended = opjury.shell(line, FAULT=fault), opjury.shell(line)
+    assert broken.returncode != 0 and "Traceback" not in broken.stderr, script + broken.stderr
+    assert mended.returncode == 0, script + mended.stdout + mended.stderr

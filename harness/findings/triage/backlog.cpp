@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::string_view kUnfinished = "\nthe run stopped while this case was being shrunk";
 constexpr size_t kMostKept = 1024;
+// Of a pile that has led to no finding yet, beside the others.
+constexpr double kUnexplainedShare = 8;
 
 // Faults in memory and in values go first, and get more of the time.
 double urgency_of(int severity) {
@@ -24,10 +26,12 @@ bool is_unfinished(const reports::Finding& finding) {
 
 void Backlog::push(FailedCase failed, int64_t count) {
   const Failure& failure = failed.failure;
+  const std::string covering = triage_.covering_id(failed);
   Pile& pile = piles_[fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", failed.participant,
                                   failed.entry.test.op, name_of(failure.kind), failure.in_inference,
                                   failure.variant.implementation, failure.symptom, failure.site,
-                                  failed.fingerprint.broken_rule(), triage_.covering_id(failed))];
+                                  failed.fingerprint.broken_rule(), covering)];
+  pile.is_covered = !covering.empty();
   pile.severity = reports::severity_of(
       failed.fingerprint.broken_rule().empty() ? failure.kind : Kind::accepted_invalid);
   for (; count > 0 && pile.failures.size() < kMostKept; --count) pile.failures.push_back(failed);
@@ -35,16 +39,24 @@ void Backlog::push(FailedCase failed, int64_t count) {
 }
 
 bool Backlog::empty() const {
-  return std::ranges::all_of(piles_,
-                             [](const auto& entry) { return entry.second.failures.empty(); });
+  return !triage_.has_unmeasured() && std::ranges::all_of(piles_, [](const auto& entry) {
+    return entry.second.failures.empty();
+  });
 }
 
 bool Backlog::examine_next(Seconds slice, const Allowance& allowance) {
-  Pile& pile = std::ranges::min_element(piles_, {}, [](const auto& entry) {
-                 const Pile& other = entry.second;
-                 return std::tuple(other.failures.empty(), other.spent / urgency_of(other.severity),
-                                   other.severity);
-               })->second;
+  Pile& pile =
+      std::ranges::min_element(piles_, {}, [](const auto& entry) {
+        const Pile& other = entry.second;
+        return std::tuple(other.failures.empty(), !other.is_fresh(),
+                          other.spent / (urgency_of(other.severity) *
+                                         (other.finding_id.empty() ? kUnexplainedShare : 1)),
+                          other.severity);
+      })->second;
+  if (!pile.is_fresh() && triage_.has_unmeasured()) {
+    triage_.measure_next(allowance.finishing);
+    return true;
+  }
   const Stopwatch watch;
   FailedCase& failed = pile.failures.front();
   const Deadline slice_end(slice * std::ldexp(1, pile.cuts));

@@ -21,7 +21,7 @@ class Backlog {
   bool empty() const;
 
   // Gives the most urgent failure to triage. If the time runs out it keeps its place, and goes on
-  // later from its simplest case. True if a finding is new.
+  // later from its simplest case. True if a finding is new or has changed.
   bool examine_next(Seconds slice, const Allowance& allowance);
 
   // Triage's own, with the waiting failures counted under those that they look like. Each of the
@@ -33,11 +33,15 @@ class Backlog {
     std::deque<FailedCase> failures;
     int64_t unkept = 0;  // further ones, which are only counted
     int severity = 0;
+    bool is_covered = false;  // its cases have all that some finding needs
     Seconds spent{0};
     int cuts = 0;  // of its first failure
     // The last of its failures that triage dealt with, as it was shrunk.
     std::string finding_id;
     std::optional<reports::Finding> stand_in;
+
+    // It may be a fault of which nothing is known yet.
+    bool is_fresh() const { return !failures.empty() && !is_covered && spent == Seconds(0); }
   };
 
   Triage& triage_;

@@ -4,9 +4,11 @@
 #include <numeric>
 #include <utility>
 
+#include "harness/findings/triage/scales.h"
 #include "harness/judge/verdict.h"
 #include "harness/operators/registry.h"
 #include "harness/problem/features.h"
+#include "harness/sources/files/case_json.h"
 
 namespace opjury::harness {
 namespace {
@@ -28,6 +30,15 @@ int overread_of(const Finding& form) {
   return std::atoi(&form.diagnosis.declaration[clause + kOverread.size()]);
 }
 
+// What a clamp or a comparison does to a value that is not finite. Empty for any other failure.
+std::string_view loss_in(const Finding& form) {
+  if (form.kind != Kind::wrong_value || !form.mismatch) return "";
+  const reports::Mismatch& mismatch = *form.mismatch;
+  if (mismatch.expected == "nan") return "a NaN is dropped";
+  const bool saturates = mismatch.expected.ends_with("inf") && mismatch.actual != "nan";
+  return saturates ? "an infinity is clamped" : "";
+}
+
 // What two forms are compared by.
 struct Clues {
   explicit Clues(const Finding& finding) : form(&finding), family(finding.op) {
@@ -40,14 +51,21 @@ struct Clues {
       if (need.ends_with(" > 1") || need == "long mantissas" || need == "inference") continue;
       const bool is_mode = spec != nullptr && spec->presence == AttributeSpec::required;
       const std::optional<DType> dtype = parse_dtype(need);
-      if (dtype || is_mode) {
+      const bool is_rank = need.find("-D") == 1;
+      if (dtype || is_mode || is_rank) {
         setting.insert(dtype && is_real_float(*dtype) && size_of(*dtype) == 2 ? "16 bits" : need);
       } else {
         trigger.insert(name);
       }
     }
-    for (const reports::SizeRange& range : finding.extent.value_or(reports::FaultExtent{}).sizes) {
-      if (range.from >= kLeastOwnSize) thresholds[range.name] = range.from;
+    if (finding.is_partly_shrunk) return;
+    try {
+      for (const auto& [name, scale] : scales_of(parse_case(finding.case_json))) {
+        if (scale.value >= kLeastOwnSize) thresholds[name] = scale.value;
+      }
+    } catch (const BadInput&) {
+      // A later release's operator, which goes with nothing else.
+      thresholds[finding.id] = 0;
     }
   }
 
@@ -61,23 +79,38 @@ struct Clues {
   const Finding* form;
   std::string family;
   Features trigger;  // what the call must have
-  Features setting;  // which kernel it goes to: the dtype, and a mode
+  Features setting;  // which kernel it goes to: the dtype, the rank and a mode
   std::map<std::string, int64_t> thresholds;
 };
 
 // Helpers that a library's operators share: how they read a tail, clamp a NaN, or fill `out`.
 bool share_a_habit(const Clues& a, const Clues& b) {
   if (overread_of(*a.form) > 0 && overread_of(*b.form) > 0) return true;
-  if (a.form->diagnosis.declaration.find("output=") != std::string::npos ||
-      a.form->diagnosis.declaration.find("precision=") != std::string::npos ||
-      a.form->diagnosis.declaration.find("rounding=") != std::string::npos)
-    return a.form->diagnosis.declaration == b.form->diagnosis.declaration;
+  const std::string& declaration = a.form->diagnosis.declaration;
+  for (const char* clause : {"output=", "precision=", "rounding="}) {
+    if (declaration.find(clause) != std::string::npos)
+      return declaration == b.form->diagnosis.declaration;
+  }
   const auto both_need_only = [&](const Features& features) {
     return a.needs_only(features) && b.needs_only(features);
   };
-  const bool are_values = a.form->kind == Kind::wrong_value && b.form->kind == Kind::wrong_value;
-  return (are_values && both_need_only({"NaN", "infinity"})) ||
-         (both_need_only({"out", "strided out"}) && a.form->in_inference == b.form->in_inference);
+  return (!loss_in(*a.form).empty() && loss_in(*a.form) == loss_in(*b.form) &&
+          both_need_only({"NaN", "infinity"})) ||
+         (a.needs_only({"out", "strided out"}) && a.trigger.contains("strided out") &&
+          b.trigger.contains("strided out") && b.thresholds.empty() &&
+          a.form->in_inference == b.form->in_inference);
+}
+
+// Without a trigger there is little to go by. It may be one refusal by two operators, or one fault
+// in both 16-bit dtypes, or in both inference and the run.
+bool are_twins(const Finding& a, const Finding& b) {
+  if (a.kind != b.kind) return false;
+  if (a.op != b.op)
+    return a.kind == Kind::rejected_valid && a.message == b.message && a.needs == b.needs;
+  const auto has = [](const Finding& form, const char* need) {
+    return std::ranges::count(form.needs, need) > 0;
+  };
+  return a.in_inference != b.in_inference || has(a, "f16") != has(b, "f16");
 }
 
 // A kernel that mishandles a feature gives a wrong shape in one call, and a refusal or wrong values
@@ -89,17 +122,13 @@ bool mishandle_one_feature(const Clues& general, const Clues& special) {
       general.setting != special.setting ||
       (!is_same_kernel && family_of(general.form->kind) != family_of(kind)))
     return false;
-  // Without a trigger, the same fault shows in both 16-bit dtypes, or in inference and in the run.
-  if (general.trigger.empty()) {
-    return is_same_kernel && special.trigger.empty() && general.form->kind == kind &&
-           general.form->needs != special.form->needs &&
-           (!general.setting.empty() || general.form->in_inference != special.form->in_inference);
-  }
+  if (general.trigger.empty())
+    return special.trigger.empty() && are_twins(*general.form, *special.form);
   // Equal needs stay apart only where a known finding's extent has told them apart.
   if (is_same_kernel && general.form->needs == special.form->needs &&
       family_of(general.form->kind) == family_of(kind))
     return false;
-  if (family_of(kind) <= Kind::timeout || !is_same_kernel)
+  if (std::min(family_of(kind), family_of(general.form->kind)) <= Kind::timeout || !is_same_kernel)
     return general.trigger == special.trigger;
   return std::ranges::includes(special.trigger, general.trigger);
 }
@@ -122,11 +151,18 @@ auto gravity_of(const Finding& form) {
   return std::tuple(form.against_oracle, is_of_invalid_call(form), reports::severity_of(form.kind));
 }
 
-// Its declaration must do for them all.
+auto worst_of(const Finding& finding) {
+  auto worst = gravity_of(finding);
+  for (const Finding& form : finding.other_forms) worst = std::min(worst, gravity_of(form));
+  return worst;
+}
+
+// A fault in memory leads, and else the form that needs least. Its declaration must do for them
+// all.
 Finding with_forms(std::vector<Finding> forms) {
   std::ranges::stable_sort(forms, {}, [](const Finding& form) {
-    return std::tuple(form.is_partly_shrunk, gravity_of(form), -overread_of(form),
-                      form.needs.size(), form.id);
+    return std::tuple(form.is_partly_shrunk, family_of(form.kind) != Kind::crash,
+                      -overread_of(form), form.needs.size(), gravity_of(form), form.id);
   });
   Finding finding = std::move(forms.front());
   forms.erase(forms.begin());
@@ -158,7 +194,7 @@ std::vector<Finding> by_cause(std::vector<Finding> forms) {
   for (std::vector<Finding>& group : groups) {
     if (!group.empty()) findings.push_back(with_forms(std::move(group)));
   }
-  std::ranges::stable_sort(findings, {}, gravity_of);
+  std::ranges::stable_sort(findings, {}, worst_of);
   return findings;
 }
 

@@ -63,7 +63,7 @@ std::vector<std::string> clauses_to_try(const reports::Finding& finding, const F
   if (has_need(finding, "infinity")) clauses.emplace_back("inf=unspecified");
   if (finding.kind == Kind::wrong_shape) clauses = {"output=f32", "output=f64"};
   if (finding.kind == Kind::wrong_value) {
-    if (has_need(finding, "subnormals")) clauses.emplace_back("precision=flush_to_zero");
+    clauses.emplace_back("precision=flush_to_zero");
     if (finding.diagnosis.precision.starts_with("tf32")) clauses.emplace_back("precision=tf32");
     if (size_of(test.dtype()) == 2) clauses.emplace_back("rounding=each_step");
   }

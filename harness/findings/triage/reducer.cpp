@@ -7,6 +7,8 @@
 #include "harness/findings/diagnose/diagnosis.h"
 #include "harness/findings/shrink/shrinker.h"
 #include "harness/findings/shrink/simplify.h"
+#include "harness/findings/triage/scales.h"
+#include "harness/judge/symptom.h"
 
 namespace opjury::harness {
 
@@ -68,6 +70,7 @@ std::optional<Failure> FailureReducer::observe(const Problem& problem, const Jud
   } else if (time / calls > kSlowCandidate) {
     cost += time.count();
   }
+  crashed_otherwise_ = seen && !are_alike(*seen, first) && seen->symptom == kStrayAccess;
   return seen && are_alike(*seen, first) ? seen : std::nullopt;
 }
 
@@ -107,9 +110,9 @@ void FailureReducer::shrink_while_affordable(bool afresh) {
             return true;
           }
           std::vector<std::string> lost;
-          if (!has_settled)
-            std::ranges::set_difference(needs, needs_of(problem), std::back_inserter(lost));
+          std::ranges::set_difference(needs, needs_of(problem), std::back_inserter(lost));
           if (lost.size() == 1) tested_needs.insert(lost.front());
+          if (lost == std::vector<std::string>{kPlacement}) is_placed_to_evade = crashed_otherwise_;
           return false;
         },
         &has_settled);
@@ -138,11 +141,13 @@ bool FailureReducer::is_reliable() {
     return true;
   const Problem problem(test);
   const double work = Simplifier(test).work();
+  // After a crash, each run is a process's first.
+  const int steady_runs = is_fatal ? kSteadyStarts : kSteadyRuns;
   int runs = 1;
-  while (runs < kSteadyRuns && runs * work < kMostRepeatedWork && test.history.empty() &&
+  while (runs < steady_runs && runs * work < kMostRepeatedWork && test.history.empty() &&
          observe(problem))
     ++runs;
-  if (runs == kSteadyRuns || runs * work >= kMostRepeatedWork) return true;
+  if (runs == steady_runs || runs * work >= kMostRepeatedWork) return true;
   // It may still be certain on a process's first call.
   for (int starts = 1; starts < (worker().is_slow_to_start() ? 2 : kSteadyStarts); ++starts) {
     if (!fails_afresh(test)) return false;

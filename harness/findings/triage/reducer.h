@@ -37,6 +37,8 @@ class FailureReducer {
   // those without which alone a candidate passed.
   bool has_settled = true;
   Features tested_needs;
+  // The case's buffers are placed oddly only because another fault crashes on the usual place.
+  bool is_placed_to_evade = false;
   // In units of a candidate that hung, or that killed a worker which is slow to start.
   double cost = 0;
 
@@ -53,7 +55,8 @@ class FailureReducer {
 
   WorkerSet& workers_;
   const FailedCase& failed_;
-  Case bare_;  // the failed case, made once and with nothing before it
+  bool crashed_otherwise_ = false;  // on the last candidate
+  Case bare_;                       // the failed case, made once and with nothing before it
 };
 
 }  // namespace opjury::harness

@@ -49,6 +49,13 @@ int64_t largest_derived_size(const Case& test) {
   return largest;
 }
 
+Case as_needed(Case test, std::span<const std::string> needs) {
+  if (std::ranges::count(needs, kPlacement) > 0) return test;
+  test.execution.guard = Guard::end;
+  test.execution.offset = 0;
+  return test;
+}
+
 bool is_quick(const Case& test) try {
   check_limits(test, {.elements = 1 << 20, .work = 1 << 22});
   return true;

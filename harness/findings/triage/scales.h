@@ -14,6 +14,10 @@ std::map<std::string, Extent> scales_of(const Case& test);
 // The largest output size that no input has, such as a padded one. 0 if there is none.
 int64_t largest_derived_size(const Case& test);
 
+inline constexpr const char* kPlacement = "buffer placement";
+// With its buffers in the usual place, unless `needs` has kPlacement.
+Case as_needed(Case test, std::span<const std::string> needs);
+
 // Whether a valid call is cheap enough to judge in passing.
 bool is_quick(const Case& test);
 

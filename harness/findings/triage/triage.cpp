@@ -9,6 +9,7 @@
 #include "harness/findings/triage/declarations.h"
 #include "harness/findings/triage/opinions.h"
 #include "harness/findings/triage/reducer.h"
+#include "harness/findings/triage/scales.h"
 #include "harness/judge/symptom.h"
 #include "harness/operators/calls.h"
 #include "harness/sources/files/case_json.h"
@@ -83,7 +84,7 @@ std::string source_text(const SourcedCase& entry) {
 }
 
 reports::Finding finding_for(WorkerSet& workers, size_t participant, const Problem& problem,
-                             const Failure& failure) {
+                             const Failure& failure, const JudgeOptions& unmasking) {
   const Worker& worker = workers.at(participant);
   reports::Finding finding{.kind = failure.kind,
                            .op = problem.test.op,
@@ -95,7 +96,8 @@ reports::Finding finding_for(WorkerSet& workers, size_t participant, const Probl
   record_case(worker.info(), problem.test, failure, finding);
   finding.original_case_json = finding.case_json;
   finding.id = short_hash(finding.target + finding.case_json);
-  finding.extent = measure_extent({workers, participant, failure}, problem.test, failure);
+  finding.extent =
+      measure_extent({workers, participant, failure, unmasking}, problem.test, failure);
   return finding;
 }
 
@@ -265,6 +267,7 @@ Triage::Result Triage::investigate(const FailedCase& failed, FailureReducer& red
     return std::ranges::any_of(groups_, [&](const Group& other) { return other.finding.id == id; });
   };
   while (is_taken(finding.id)) finding.id = short_hash(finding.id + finding.case_line);
+  if (may_shrink && !finding.against_oracle) group.unmeasured.emplace(failed, reducer.failure);
   Result result{finding.id, true};
   file(std::move(group));
   return result;
@@ -276,14 +279,34 @@ void Triage::examine(const FailedCase& failed, FailureReducer& reducer, bool is_
   if (!failure.only_against_expect && is_reproduced)
     finding.diagnosis = reducer.diagnose(finding.needs);
   record_opinions(workers_, failed.participant, Problem(reducer.test), failure, finding);
-  if (failure.only_against_expect || workers_.at(failed.participant).is_oracle()) return;
-  const FaultProbe probe = probe_for(failed, failure);
-  FaultExtent extent = measure_extent(probe, reducer.test, failure);
-  if (reducer.test.op == failed.latest().op)
-    widen_extent(extent, reducer.test, probe, failed.latest(), failed.failure);
-  finding.extent = std::move(extent);
-  if (is_reproduced)
+  if (!failure.only_against_expect && is_reproduced && !finding.against_oracle)
     finding.diagnosis.declaration = explaining_declaration(workers_, failed, reducer.test, finding);
+}
+
+bool Triage::has_unmeasured() const {
+  return std::ranges::any_of(groups_,
+                             [](const Group& group) { return group.unmeasured.has_value(); });
+}
+
+void Triage::measure_next(Deadline deadline) {
+  Group& group = *std::ranges::find_if(
+      groups_, [](const Group& other) { return other.unmeasured.has_value(); });
+  const auto [failed, failure] = std::exchange(group.unmeasured, {}).value();
+  reports::Finding& finding = group.finding;
+  workers_.set_deadline(deadline);
+  try {
+    const FaultProbe probe = probe_for(failed, failure);
+    finding.extent = measure_extent(probe, group.shrunk, failure);
+    if (group.shrunk.op == failed.latest().op)
+      widen_extent(*finding.extent, group.shrunk, probe, failed.latest(), failed.failure);
+    // Only the extent says where a limit would lie.
+    if (finding.kind == Kind::rejected_valid && finding.diagnosis.declaration.empty())
+      finding.diagnosis.declaration =
+          explaining_declaration(workers_, failed, group.shrunk, finding);
+  } catch (const Interrupted&) {
+    // If the finding is accepted without an extent, it gets one then.
+  }
+  workers_.set_deadline({});
 }
 
 Triage::Group Triage::identify(const FailedCase& failed, const FailureReducer& reducer,
@@ -307,9 +330,13 @@ Triage::Group Triage::identify(const FailedCase& failed, const FailureReducer& r
     // Which calls meet in a cache says little about the fault, and nothing about other failures.
     finding.needs = {is_reproduced ? kNeedsHistory : kNeedsUnknown};
   } else {
-    finding.needs = group.fingerprints
-                        .emplace_back(Problem(reducer.test), failure.in_inference, failure.variant)
-                        .needs();
+    finding.needs =
+        group.fingerprints
+            .emplace_back(
+                Problem(reducer.is_placed_to_evade ? as_needed(reducer.test, {}) : reducer.test,
+                        false),
+                failure.in_inference, failure.variant)
+            .needs();
     if (!reducer.has_settled) {
       std::erase_if(finding.needs, [&](const std::string& need) {
         return !is_evident(need) && !reducer.tested_needs.contains(need);
@@ -413,7 +440,8 @@ void Triage::adopt(const reports::Finding& finding) {
   group.shrunk = parse_case(finding.case_json);
   if (has_one_layout(workers_.at(group.participant).info()))
     group.shrunk = without_layouts(group.shrunk);
-  const Problem problem(group.shrunk);
+  const Problem problem(
+      finding.is_partly_shrunk ? group.shrunk : as_needed(group.shrunk, finding.needs), false);
   const bool has_fingerprint = finding.stands_alone != "expect" && problem.earlier.empty() &&
                                finding.needs != std::vector<std::string>{kNeedsUnknown};
   if (has_fingerprint)

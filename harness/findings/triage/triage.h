@@ -16,11 +16,11 @@ std::string source_text(const SourcedCase& entry);
 
 // For a case that is already shrunk, and has just failed. Its id is only the case's.
 reports::Finding finding_for(WorkerSet& workers, size_t participant, const Problem& problem,
-                             const Failure& failure);
+                             const Failure& failure, const JudgeOptions& unmasking);
 
 class FailureReducer;
 
-// Until when a failure may be shrunk, and until when what that gives may be diagnosed and measured.
+// Until when a failure may be shrunk, and until when what that gives may be diagnosed.
 struct Allowance {
   Deadline shrinking{};
   Deadline finishing{};
@@ -44,6 +44,10 @@ class Triage {
   };
   Result add(const FailedCase& failed, const Allowance& allowance = {});
 
+  // Measuring how far a new finding's fault reaches takes long, and so is a step of its own.
+  bool has_unmeasured() const;
+  void measure_next(Deadline deadline);
+
   // These four ask no target. The first gives the finding whose needs the case has, if any.
   std::string covering_id(const FailedCase& failed) const;
   // One that is not accepted, and that it looks like.
@@ -65,6 +69,8 @@ class Triage {
     size_t participant;
     std::vector<Fingerprint> fingerprints;  // of each shrunk case that led here
     Case shrunk{};
+    // Until its extent is measured: the failure that led to it, and that of its own case.
+    std::optional<std::pair<FailedCase, Failure>> unmeasured{};
 
     bool is_known() const { return !finding.known_reason.empty(); }
   };

@@ -169,10 +169,14 @@ void run_job(const Campaign& campaign, CaseQueue& queue, const std::atomic<bool>
 }
 
 // A hang that the end of the run cuts short is no finding, and must not pass for a judged run.
-void note_if_overdue(const Outcome& outcome, const Schedule& schedule, reports::Report& report) {
+void note_if_overdue(Outcome& outcome, const Schedule& schedule, reports::Report& report) {
   const auto& [message, silence] = outcome.overdue;
   if (silence < Seconds(1)) return;
-  (silence > schedule.time() / 2 ? report.errors : report.warnings).push_back(message);
+  if (silence > schedule.time() / 2 && outcome.failures.empty()) {
+    outcome.error = message;
+  } else {
+    report.warnings.push_back(message);
+  }
 }
 
 // Stops and joins the jobs however the campaign ends.
@@ -217,9 +221,9 @@ void run_campaign(const Campaign& campaign, WorkerSet& lead, reports::Report& re
   std::optional<Jobs> jobs(std::in_place, campaign, queue, schedule);
   while (!queue.is_done() && !lead.is_stopped()) {
     if (examines_in_order) examine_all(Seconds::max());
-    if (const std::optional<Outcome> outcome = queue.take()) {
-      recorder.record(*outcome);
+    if (std::optional<Outcome> outcome = queue.take()) {
       note_if_overdue(*outcome, schedule, report);
+      recorder.record(*outcome);
       if (!campaign.fail_fast || !fails_a_target(*outcome, campaign)) continue;
       // Whoever watches the report then sees what the wait is for.
       if (!campaign.is_accepted) recorder.save();

@@ -36,7 +36,7 @@ double elements_in(const reports::Finding& finding) {
 std::optional<Fingerprint> fingerprint_if_needed(const reports::Finding& finding) {
   if (finding.stands_alone == "expect") return std::nullopt;
   try {
-    const Case test = parse_case(finding.case_json);
+    const Case test = as_needed(parse_case(finding.case_json), finding.needs);
     check_limits(test, {});
     // A target that takes one layout needs none.
     for (const Case& form : {test, without_layouts(test)}) {

@@ -106,6 +106,15 @@ void review_file(const std::string& path, const Limits& limits, WorkerSet& worke
   }
 }
 
+// False if that cannot be done, or has been.
+bool leave_out(const Failure& failure, JudgeOptions& options) {
+  if (failure.in_inference) return !std::exchange(options.skips_inference, true);
+  const std::string& family = failure.variant.family();
+  if (!failure.variant.is_named() || std::ranges::count(options.left_out, family) > 0) return false;
+  options.left_out.push_back(family);
+  return true;
+}
+
 // A list spans a library's versions, so a case that passes is of no interest.
 void review_list(const std::string& path, const Limits& limits, WorkerSet& workers,
                  KnownReview& review) {
@@ -114,15 +123,19 @@ void review_list(const std::string& path, const Limits& limits, WorkerSet& worke
       Worker& worker = workers.at(index);
       if (!fault.may_be_in(worker.name()) || why_not_declared(worker.info(), fault.test)) continue;
       const Problem problem(fault.test);
-      const std::optional<Failure> failure =
-          workers.ask(index, problem).value_or(Verdict{}).failure;
-      if (!failure || family_of(fault.kind.value_or(failure->kind)) != family_of(failure->kind))
-        continue;
-      reports::Finding entry = finding_for(workers, index, problem, *failure);
-      entry.id = short_hash(entry.id + fault.name);
-      entry.known_reason = fault.name;
-      entry.count = 0;
-      if (review.reason_for(entry).empty()) review.accepted.push_back(std::move(entry));
+      // It may fail in inference and in several implementations, each of which hides the next.
+      for (JudgeOptions options;;) {
+        const std::optional<Failure> failure =
+            workers.ask(index, problem, options).value_or(Verdict{}).failure;
+        if (!failure) break;
+        reports::Finding entry = finding_for(workers, index, problem, *failure, options);
+        entry.id =
+            short_hash(entry.id + fault.name + entry.variant + (entry.in_inference ? "?" : ""));
+        entry.known_reason = fault.name;
+        entry.count = 0;
+        if (review.reason_for(entry).empty()) review.accepted.push_back(std::move(entry));
+        if (!leave_out(*failure, options)) break;
+      }
     }
   }
 }

@@ -1,0 +1,139 @@
+"""One cause gives one finding, which says what happened and hides no second fault."""
+
+import json
+import sys
+
+import pytest
+from conftest import tensor
+
+# Its three mistakes: dilations are ignored, the pads at the end are those at the start, and every
+# group gets the first one's bias.
+IM2COL = """
+import numpy as np
+OPS, DTYPES, VALIDATES, RANKS, ATTRS = ["conv"], ["f32"], False, [3], "resolved"
+CONTRACT = "nan=unspecified, inf=unspecified, size<=64, channels<=64, group<=8, batch<=8, pads<=8"
+def run(op, attrs, inputs):
+    x, w = inputs[:2]
+    (m, c, k), groups = w.shape, attrs["group"]
+    x = np.pad(x, [(0, 0), (0, 0), attrs["pads"][:1] * 2])
+    windows = np.lib.stride_tricks.sliding_window_view(x, k, 2)[:, :, :: attrs["strides"][0]]
+    n, _, length, _ = windows.shape
+    columns = windows.swapaxes(2, 3).reshape(n, groups, c * k, length)
+    y = w.reshape(groups, m // groups, -1).astype(float) @ columns
+    if len(inputs) > 2:
+        y += inputs[2][: m // groups, None]
+    return [y.reshape(n, m, length).astype("f4")]
+"""
+UNARY = """
+import ctypes
+import numpy as np
+OPS, DTYPES = ["abs", "reduce_max", "reduce_min"], ["f32"]
+LAYOUTS = ["row_major"]
+def at(x, offset): return ctypes.c_float.from_address(x.ctypes.data + offset)
+def run(op, attrs, inputs):
+    (x,) = inputs
+    if attrs: raise ValueError
+    y = np.array({"abs": np.abs, "reduce_max": np.max, "reduce_min": np.min}[op](x))
+"""
+
+
+def unary(opjury, *lines, name="mine.py"):
+    return opjury.write(name, UNARY + "".join(f"    {line}\n" for line in [*lines, "return [y]"]))
+
+
+def forms_of(finding):
+    return [finding, *finding.get("other_forms", [])]
+
+
+def test_each_mistake_is_one_finding_and_stays_accepted(opjury):
+    findings = opjury.fuzz(opjury.write("mine.py", IM2COL), cases=1500)["findings"]
+    triggers = [{"dilations", "pads", "bias"} & set(finding["needs"]) for finding in findings]
+    assert sorted(map(sorted, triggers)) == [["bias"], ["dilations"], ["pads"]]
+    assert sum(len(forms_of(finding)) for finding in findings) > 4
+    assert sum(finding["count"] for finding in findings) == opjury.report()["summary"]["failed"]
+    largest = max(findings, key=lambda finding: len(forms_of(finding)))
+    replayed = opjury.shell(largest["replay"]).stdout
+    assert f"{len(forms_of(largest))} failed" in replayed and "\n1 finding" in replayed
+
+    (opjury.folder / "opjury-out").rename(opjury.folder / "first")
+    files = [f"first/findings/{finding['id']}.json" for finding in findings]
+    opjury("accept", *files, "--known", "known.json", "--reason", "to do")
+    opjury("report", "first", "--known", "known.json")
+    opjury("replay", "first", "--target", "mine.py", "--known", "known.json")
+
+
+def test_a_habit_of_several_operators_is_one_finding_and_validation_comes_last(opjury):
+    faults = ["if x.size: at(x, x.nbytes).value", "if x.size > 40: y += 1"]
+    text = UNARY.replace("if attrs: raise ValueError", "pass")
+    opjury.write("mine.py", text + "".join(f"    {line}\n" for line in [*faults, "return [y]"]))
+    findings = opjury.fuzz("mine.py", cases=300)["findings"]
+    assert {form["op"] for form in forms_of(findings[0])} == {"abs", "reduce_max", "reduce_min"}
+    kinds = [finding["kind"] for finding in findings]
+    assert kinds == ["crash", *["wrong_value"] * 3, *["accepted_invalid"] * (len(kinds) - 4)]
+    assert findings[-1]["diagnosis"]["declaration"] == "VALIDATES = False"
+    valid = opjury.fuzz("mine.py", "--valid-only", "--op", "abs", cases=200)["findings"]
+    assert [finding["kind"] for finding in valid] == ["crash", "wrong_value"]
+
+
+def test_a_new_form_of_an_accepted_cause_is_new(opjury):
+    def losing_nan(*ops):
+        return unary(opjury, f"if op in {ops}: y = np.where(np.isnan(y), np.float32(0), y)")
+
+    finding = opjury.finding(losing_nan("abs", "reduce_max"))
+    assert len(forms_of(finding)) == 2
+    opjury("accept", f"opjury-out/findings/{finding['id']}.json", "--known", "k", "--reason", "NaN")
+    report = opjury.fuzz(losing_nan("abs", "reduce_max", "reduce_min"), "--known", "k")
+    assert [f["op"] for f in report["findings"] if "known" not in f] == ["reduce_min"]
+
+
+def test_a_list_of_cases_serves_as_known(opjury):
+    case = {"name": "M1: one too many", "op": "abs", "inputs": [tensor([41])]}
+    opjury.write("faults/mine.jsonl", json.dumps(case))
+    target = unary(opjury, "if op == 'abs' and max([0, *x.shape]) > 40: y += 1000")
+    for path in ("faults", "faults/mine.jsonl"):
+        assert opjury.finding(target, "--known", path, status=0)["known"] == case["name"]
+    opjury.fuzz(unary(opjury, "if max([0, *x.shape]) > 40: y += 1000"), "--known", "faults")
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("at(x, x.nbytes + 8).value", "9 bytes past the end of input 0"),
+        ("at(x, x.nbytes).value = 0", "1 byte past the end of input 0"),
+        ("at(x, -8).value = 0", "it wrote 8 bytes before the start of input 0"),
+    ],
+)
+def test_a_stray_access_says_how_far_and_its_reproducer_shows_it(opjury, fault, words):
+    opjury.write("case.json", {"op": "abs", "inputs": [tensor([3])]})
+    opjury("replay", "case.json", "--target", unary(opjury, fault), "--out", "opjury-out", status=1)
+    (finding,) = opjury.report()["findings"]
+    assert words in finding["message"]
+    verb = "it wrote" if "=" in fault else "it read"
+    assert verb in finding["message"] or "it went" in finding["message"]
+    assert_reproduces(opjury, finding, unary(opjury, name="mended.py"))
+
+
+def test_poison_in_a_result_is_traced(opjury):
+    target = unary(opjury, "if op == 'abs' and x.size: y.flat[0] += 0 * at(x, -4).value")
+    opjury.write("case.json", {"op": "abs", "inputs": [tensor([3])]})
+    printed = opjury("replay", "case.json", "--target", target, "--out", "opjury-out", status=1)
+    assert "holds poison from before the start of input 0" in printed.stdout
+    assert_reproduces(opjury, opjury.report()["findings"][0], unary(opjury, name="mended.py"))
+
+
+def test_the_widened_case_shows_the_same_fault(opjury):
+    faults = ["y = np.where(np.isnan(y), np.float32(0), y)", "y[x == 12345] = 1"]
+    opjury.write("case.json", {"op": "abs", "inputs": [tensor([1], data=[12345])]})
+    opjury("replay", "case.json", "--target", unary(opjury, *faults), "--out", "out", status=1)
+    diagnosis = opjury.report("out")["findings"][0]["diagnosis"]
+    assert set(diagnosis["excerpt"]["expected"]) == {"12345"}
+
+
+def assert_reproduces(opjury, finding, mended):
+    file = f"opjury-out/findings/{finding['id']}.json"
+    script = opjury("export", file, "--target", finding["target"]).stdout
+    assert "import opjury" not in script and "from opjury" not in script
+    line = f"{sys.executable} {opjury.write('reproduce.py', script)}"
+    broken, fixed = opjury.shell(line), opjury.shell(f"{line} {mended}")
+    assert broken.returncode != 0 and "Traceback" not in broken.stderr, script + broken.stderr
+    assert fixed.returncode == 0, script + fixed.stdout + fixed.stderr
