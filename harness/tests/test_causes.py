@@ -93,6 +93,8 @@ def test_a_list_of_cases_serves_as_known(opjury):
     for path in ("faults", "faults/mine.jsonl"):
         assert opjury.finding(target, "--known", path, status=0)["known"] == case["name"]
     opjury.fuzz(unary(opjury, "if max([0, *x.shape]) > 40: y += 1000"), "--known", "faults")
+    opjury.write("faults/mine.jsonl", json.dumps({**case, "source": "crash in mine"}))
+    opjury("replay", "faults", "--target", target, "--known", "faults", status=1)
 
 
 @pytest.mark.parametrize(
@@ -137,3 +139,10 @@ def assert_reproduces(opjury, finding, mended):
     broken, fixed = opjury.shell(line), opjury.shell(f"{line} {mended}")
     assert broken.returncode != 0 and "Traceback" not in broken.stderr, script + broken.stderr
     assert fixed.returncode == 0, script + fixed.stdout + fixed.stderr
+
+
+def test_a_failure_on_an_unknown_rank_is_a_finding(opjury):
+    text = 'OPS, DTYPES, UNKNOWN_SIZES = ["abs"], ["f32"], True\ndef infer(*_): raise ValueError'
+    opjury.write("case.json", {"op": "abs", "inputs": [tensor(None)]})
+    printed = opjury("replay", "case.json", "--target", opjury.write("mine.py", text), status=1)
+    assert "rejected_valid" in printed.stdout

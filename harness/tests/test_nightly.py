@@ -184,7 +184,7 @@ def test_a_corpus_is_shared_replayed_first_and_divided_among_shards(opjury):
     assert sum(shard["summary"]["cases"] for shard in shards) == 32
 
     alone = opjury.finding(*options[:3], cases=200, FAULTS="overhang")
-    saved, generated = opjury.fuzz(*options, cases=200, FAULTS="scribble,overhang")["findings"]
+    generated, saved = opjury.fuzz(*options, cases=200, FAULTS="scribble,overhang")["findings"]
     assert saved["source"].startswith("a corpus/concat-")
     assert (generated["index"], generated["count"]) == (alone["index"], alone["count"])
     assert len(list((opjury.folder / "a corpus").iterdir())) == 3

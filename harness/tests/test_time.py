@@ -57,3 +57,16 @@ def test_a_hang_that_outlasts_the_run_is_not_green(opjury):
     words = ["fuzz", "--target", opjury.write("mine.py", hangs), "--corpus", "corpus", "--jobs", 1]
     result = opjury(*words, "--oracle", "naive", "--time", "4s", "--timeout", "600s", status=2)
     assert "b.json: when the time ran out, mine.py had given no answer" in result.stderr
+
+
+def test_an_accepted_fault_takes_no_failure_that_lies_outside_it(opjury):
+    head = SLOW_TO_SHRINK.replace('["gemm"]', '["abs"]').partition("    time.sleep")[0]
+    head += "    n, y = max([0, *inputs[0].shape]), np.array(abs(inputs[0]))\n"
+    head += "    if 17 <= n <= 32: y[...] = 0\n"
+    finding = opjury.finding(opjury.write("mine.py", head + "    return [y]"))
+    opjury("accept", f"opjury-out/findings/{finding['id']}.json", "--known", "k", "--reason", "ok")
+    opjury.write("mine.py", head + "    if n > 7000: time.sleep(0.6); y[...] = 0\n    return [y]")
+    for name, size in ("a", 20), ("b", 90001):
+        opjury.write(f"corpus/{name}.json", {"op": "abs", "inputs": [tensor([size])]})
+    words = ["fuzz", "--target", "mine.py", "--oracle", "naive", "--jobs", 1, "--known", "k"]
+    opjury(*words, "--corpus", "corpus", "--time", "4s", status=1)

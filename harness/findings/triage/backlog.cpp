@@ -27,10 +27,13 @@ bool is_unfinished(const reports::Finding& finding) {
 void Backlog::push(FailedCase failed, int64_t count) {
   const Failure& failure = failed.failure;
   const std::string covering = triage_.covering_id(failed);
-  Pile& pile = piles_[fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", failed.participant,
+  const bool may_be_known = triage_.may_be_known(failed);
+  Pile& pile = piles_[fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", failed.participant,
                                   failed.entry.test.op, name_of(failure.kind), failure.in_inference,
                                   failure.variant.implementation, failure.symptom, failure.site,
-                                  failed.fingerprint.broken_rule(), covering)];
+                                  failed.fingerprint.broken_rule(), covering, may_be_known,
+                                  failure.only_against_expect)];
+  pile.may_be_known = may_be_known;
   pile.is_covered = !covering.empty();
   pile.severity = reports::severity_of(
       failed.fingerprint.broken_rule().empty() ? failure.kind : Kind::accepted_invalid);
@@ -67,10 +70,12 @@ bool Backlog::examine_next(Seconds slice, const Allowance& allowance) {
   if (result.cut_short) {
     std::tie(failed.simplest, failed.failure) = *result.cut_short;
     ++pile.cuts;
+    pile.spent_on_first += watch.elapsed();
     return false;
   }
   pile.finding_id = result.finding_id;
   pile.cuts = 0;
+  pile.spent_on_first = {};
   pile.failures.pop_front();
   if (result.unmasked) push(*result.unmasked);
   return result.is_new;
@@ -85,19 +90,24 @@ std::vector<reports::Finding> Backlog::findings() {
     const int64_t waiting = std::ssize(pile.failures) + pile.unkept;
     if (waiting == 0) continue;
     auto finding = find(triage_.heir_of(pile.finding_id));
+    if (finding != findings.end() && !finding->known_reason.empty() && !pile.failures.empty() &&
+        !pile.passes_for_known())
+      finding = findings.end();
     if (finding == findings.end()) finding = find(triage_.likeliest_new_id(pile.failures.front()));
-    if (finding == findings.end()) {
-      if (!pile.stand_in) pile.stand_in = triage_.unshrunk_finding(pile.failures.front());
-      finding = find(pile.stand_in->id);
-    }
-    if (finding == findings.end()) {
-      findings.push_back(*pile.stand_in);
-      findings.back().count = waiting;
-      findings.back().message += kUnfinished;
+    if (finding != findings.end()) {
+      finding->count += waiting;
+      finding->unexamined += waiting;
       continue;
     }
-    finding->count += waiting;
-    if (!is_unfinished(*finding)) finding->unexamined += waiting;
+    if (!pile.stand_in) pile.stand_in = triage_.unshrunk_finding(pile.failures.front());
+    // A saved case may be there twice.
+    if (finding = find(pile.stand_in->id); finding != findings.end()) {
+      finding->count += waiting;
+      continue;
+    }
+    findings.push_back(*pile.stand_in);
+    findings.back().count = waiting;
+    findings.back().message += kUnfinished;
   }
   return findings;
 }

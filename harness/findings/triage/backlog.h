@@ -35,11 +35,19 @@ class Backlog {
     int severity = 0;
     bool is_covered = false;  // its cases have all that some finding needs
     Seconds spent{0};
-    int cuts = 0;  // of its first failure
+    // Of its first failure.
+    int cuts = 0;
+    Seconds spent_on_first{0};
+    bool may_be_known = false;
     // The last of its failures that triage dealt with, as it was shrunk.
     std::string finding_id;
     std::optional<reports::Finding> stand_in;
 
+    // Whether what waits can go under an accepted finding unseen. A failure that takes longer than
+    // all before it is not like them.
+    bool passes_for_known() const {
+      return may_be_known && spent_on_first < std::max(spent - spent_on_first, Seconds(1));
+    }
     // It may be a fault of which nothing is known yet.
     bool is_fresh() const { return !failures.empty() && !is_covered && spent == Seconds(0); }
   };

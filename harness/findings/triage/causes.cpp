@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "harness/findings/triage/backlog.h"
 #include "harness/findings/triage/scales.h"
 #include "harness/judge/verdict.h"
 #include "harness/operators/registry.h"
@@ -143,7 +144,10 @@ bool have_one_cause(const Clues& a, const Clues& b) {
     return false;
   if (is_of_invalid_call(first)) return a.trigger == b.trigger;
   if (!first.site.empty() && first.site == second.site) return true;
-  if (first.is_partly_shrunk || second.is_partly_shrunk) return false;
+  // Nothing tells two that are not shrunk apart, or puts them with one that is.
+  if (first.is_partly_shrunk || second.is_partly_shrunk)
+    return is_unfinished(first) && is_unfinished(second) && first.op == second.op &&
+           first.kind == second.kind;
   return share_a_habit(a, b) || mishandle_one_feature(a, b);
 }
 
@@ -159,10 +163,11 @@ auto worst_of(const Finding& finding) {
 
 // A fault in memory leads, and else the form that needs least. Its declaration must do for them
 // all.
-Finding with_forms(std::vector<Finding> forms) {
-  std::ranges::stable_sort(forms, {}, [](const Finding& form) {
-    return std::tuple(form.is_partly_shrunk, family_of(form.kind) != Kind::crash,
-                      -overread_of(form), form.needs.size(), gravity_of(form), form.id);
+Finding with_forms(std::vector<Finding> forms, const std::set<std::string>& apart) {
+  std::ranges::stable_sort(forms, {}, [&](const Finding& form) {
+    return std::tuple(!apart.contains(form.id), form.is_partly_shrunk,
+                      family_of(form.kind) != Kind::crash, -overread_of(form), form.needs.size(),
+                      gravity_of(form), form.id);
   });
   Finding finding = std::move(forms.front());
   forms.erase(forms.begin());
@@ -173,18 +178,20 @@ Finding with_forms(std::vector<Finding> forms) {
 
 }  // namespace
 
-std::vector<Finding> by_cause(std::vector<Finding> forms) {
+std::vector<Finding> by_cause(std::vector<Finding> forms, const std::set<std::string>& apart) {
   const std::vector<Clues> clues(forms.begin(), forms.end());
   // Each form follows at most one other, so that one which two faults explain does not join them.
   std::vector<size_t> order(forms.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](size_t i) {
-    return std::tuple(forms[i].is_partly_shrunk, clues[i].trigger.size(), forms[i].id);
+    return std::tuple(!apart.contains(forms[i].id), forms[i].is_partly_shrunk,
+                      clues[i].trigger.size(), forms[i].id);
   });
   std::vector<size_t> cause(forms.size());
   for (auto next = order.begin(); next != order.end(); ++next) {
     const auto leader = std::find_if(order.begin(), next, [&](size_t earlier) {
-      return have_one_cause(clues[earlier], clues[*next]);
+      return !apart.contains(forms[*next].id) && (have_one_cause(clues[earlier], clues[*next]) ||
+                                                  have_one_cause(clues[*next], clues[earlier]));
     });
     cause[*next] = leader == next ? *next : cause[*leader];
   }
@@ -192,7 +199,7 @@ std::vector<Finding> by_cause(std::vector<Finding> forms) {
   for (size_t i = 0; i < forms.size(); ++i) groups[cause[i]].push_back(std::move(forms[i]));
   std::vector<Finding> findings;
   for (std::vector<Finding>& group : groups) {
-    if (!group.empty()) findings.push_back(with_forms(std::move(group)));
+    if (!group.empty()) findings.push_back(with_forms(std::move(group), apart));
   }
   std::ranges::stable_sort(findings, {}, worst_of);
   return findings;

@@ -85,6 +85,7 @@ std::string explaining_declaration(WorkerSet& workers, const FailedCase& failed,
     return worker.is_python() ? "VALIDATES = False" : ".validates = 0";
   // One that comes and goes would seem to be explained by anything.
   if (!shrunk.history.empty() || shrunk.execution.repeats > 1) return "";
+  const bool has_contract = !worker.info().contract.clauses().empty();
   for (const std::string& clause : clauses_to_try(finding, failed.failure, shrunk)) {
     const ClauseScope scope(worker, clause);
     const auto failure_of = [&](const Problem& posed) {
@@ -94,9 +95,9 @@ std::string explaining_declaration(WorkerSet& workers, const FailedCase& failed,
     // The original may well have another fault too.
     const std::optional<Failure> original = failure_of(Problem(failed.entry.test));
     if (original && are_alike(*original, failed.failure)) continue;
-    return fmt::format(
-        fmt::runtime(worker.is_python() ? R"(CONTRACT = "{}")" : R"("{}" in opjury_contract())"),
-        clause);
+    if (!worker.is_python()) return fmt::format(R"("{}" in opjury_contract())", clause);
+    return has_contract ? fmt::format(R"("{}" in CONTRACT)", clause)
+                        : fmt::format(R"(CONTRACT = "{}")", clause);
   }
   if (!has_need(finding, "strided input") && !has_need(finding, "strided out")) return "";
   return worker.is_python() ? R"(LAYOUTS = ["row_major"])" : R"(.layouts = "row_major")";

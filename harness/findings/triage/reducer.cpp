@@ -27,6 +27,10 @@ constexpr double kMostRepeatedWork = 2e8;
 constexpr Seconds kHangingTimeout{0.2};
 constexpr Seconds kShrinkingTimeout{1};
 
+double work_of(const Case& test) {
+  return std::ranges::all_of(test.inputs, is_known, &Input::spec) ? Simplifier(test).work() : 0;
+}
+
 Case without_state(Case test) {
   test.expect.reset();
   test.history.clear();
@@ -86,7 +90,7 @@ bool FailureReducer::fails_afresh(const Case& candidate) {
   return fails(Problem(candidate));
 }
 
-void FailureReducer::shrink_while_affordable(bool afresh) {
+void FailureReducer::shrink_while_affordable(State state) {
   struct TooCostly {};
   const TimeoutScope timeout(
       worker(), std::min(worker().timeout(),
@@ -104,7 +108,9 @@ void FailureReducer::shrink_while_affordable(bool afresh) {
         test,
         [&](const Problem& problem) {
           if (cost >= most_cost) throw TooCostly{};
-          if (afresh) worker().forget_calls();
+          // Most candidates pass, and need no fresh process to show it.
+          if (state == State::overwritten && !observe(problem)) return false;
+          if (state != State::none) worker().forget_calls();
           if (fails(problem)) {
             needs = needs_of(problem);
             return true;
@@ -129,7 +135,7 @@ bool FailureReducer::shrink_in_place() {
     if (!fails(Problem(bare_))) return false;
   }
   test = bare_;
-  shrink_while_affordable(false);
+  shrink_while_affordable(State::none);
   return true;
 }
 
@@ -140,7 +146,7 @@ bool FailureReducer::is_reliable() {
       (is_fatal && worker().is_slow_to_start()))
     return true;
   const Problem problem(test);
-  const double work = Simplifier(test).work();
+  const double work = work_of(test);
   // After a crash, each run is a process's first.
   const int steady_runs = is_fatal ? kSteadyStarts : kSteadyRuns;
   int runs = 1;
@@ -169,7 +175,7 @@ bool FailureReducer::take_if_reliable(const Case& candidate) {
 bool FailureReducer::take_repeated(Case candidate, int64_t most_repeats) {
   constexpr int64_t kMargin = 16;
   if (failed_.failure.kind == Kind::timeout) most_repeats = std::min<int64_t>(most_repeats, 64);
-  const double affordable = kMostRepeatedWork / std::max(Simplifier(candidate).work(), 1.0);
+  const double affordable = kMostRepeatedWork / std::max(work_of(candidate), 1.0);
   candidate.execution.repeats = std::clamp<int64_t>(std::llround(affordable), 2, most_repeats);
   if (candidate.execution.spread > 1 || !fails_afresh(candidate)) return false;
   Dims calls{failure.calls};
@@ -225,7 +231,13 @@ bool FailureReducer::reproduce() {
 void FailureReducer::shrink_afresh() {
   const Case reproduced = test;
   const Failure reproduced_failure = failure;
-  shrink_while_affordable(true);
+  bool is_overwritten = false;
+  if (!test.history.empty()) {
+    worker().forget_calls();
+    observe(Problem(without_state(test)));
+    is_overwritten = observe(Problem(test)).has_value();
+  }
+  shrink_while_affordable(is_overwritten ? State::overwritten : State::lasting);
   const int64_t repeats = test.execution.repeats;
   if (repeats > 1 ? take_repeated(test, 4 * repeats) : is_reliable()) return;
   test = reproduced;

@@ -19,7 +19,7 @@ class FailureReducer {
   // Looks for a way to make the failure happen in a fresh process: alone, by repeating the call,
   // or after earlier calls. False if there is none.
   bool reproduce();
-  // Shrinks what `reproduce` found, with a fresh process for every candidate.
+  // Shrinks what `reproduce` found, with a fresh process for every candidate that it keeps.
   void shrink_afresh();
 
   // Drops what the finding does not need of the set-up and the walk over implementations.
@@ -51,7 +51,10 @@ class FailureReducer {
   bool take_if_reliable(const Case& candidate);
   bool take_repeated(Case candidate, int64_t most_repeats);
   bool take_with_recalled(size_t most);
-  void shrink_while_affordable(bool afresh);
+  // What the failure depends on. State is overwritten if the case's earlier calls bring it about
+  // even in a process that has seen the case itself.
+  enum class State : uint8_t { none, overwritten, lasting };
+  void shrink_while_affordable(State state);
 
   WorkerSet& workers_;
   const FailedCase& failed_;

@@ -362,7 +362,11 @@ Triage::Group* Triage::explainer_of(const Group& group, const FailedCase& failed
         (!failed.failure.only_against_expect && other->finding.stands_alone != "expect" &&
          other->finding.is_partly_shrunk == group.finding.is_partly_shrunk &&
          other->finding.needs == group.finding.needs && other->finding.kind == group.finding.kind);
-    if ((has_same_needs || explains(other->fingerprints, group.fingerprints)) &&
+    // An accepted finding that claims only some of its needs stands for no more than its case has.
+    const bool are_needs_whole =
+        !other->is_known() || !other->finding.is_partly_shrunk || other->fingerprints.empty();
+    if (((has_same_needs && are_needs_whole) ||
+         explains(other->fingerprints, group.fingerprints)) &&
         admits(*other, failed, reducer.test, reducer.failure))
       return other;
   }
@@ -397,6 +401,14 @@ std::string Triage::covering_id(const FailedCase& failed) const {
   return covering == groups_.end() ? "" : covering->finding.id;
 }
 
+bool Triage::may_be_known(const FailedCase& failed) const {
+  return std::ranges::any_of(groups_, [&](const Group& group) {
+    return group.is_known() &&
+           is_related(group, failed.participant, failed.latest().op, failed.failure.kind) &&
+           may_lie_within(group.finding.extent.value_or(FaultExtent{}), failed.latest());
+  });
+}
+
 std::string Triage::likeliest_new_id(const FailedCase& failed) const {
   const auto alike = std::ranges::find_if(groups_, [&](const Group& group) {
     const std::optional<FaultExtent>& extent = group.finding.extent;
@@ -421,7 +433,7 @@ reports::Finding Triage::unshrunk_finding(const FailedCase& failed) const {
   reducer.test.history.clear();
   reducer.test.execution.repeats = 1;
   reports::Finding finding = identify(failed, reducer, true).finding;
-  finding.id = short_hash(finding.id + " unshrunk");
+  finding.id = short_hash(finding.id + case_text(failed.entry.test));
   finding.is_partly_shrunk = true;
   record_failure(failed.failure, finding);
   record_case(workers_.at(failed.participant).info(), whole, failed.failure, finding);

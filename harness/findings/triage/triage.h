@@ -48,8 +48,10 @@ class Triage {
   bool has_unmeasured() const;
   void measure_next(Deadline deadline);
 
-  // These four ask no target. The first gives the finding whose needs the case has, if any.
+  // These ask no target. The first gives the finding whose needs the case has, if any.
   std::string covering_id(const FailedCase& failed) const;
+  // Whether its sizes let it be a fault that is accepted.
+  bool may_be_known(const FailedCase& failed) const;
   // One that is not accepted, and that it looks like.
   std::string likeliest_new_id(const FailedCase& failed) const;
   // A finding may have turned out to be a special form of another.

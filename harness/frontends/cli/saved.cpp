@@ -45,6 +45,12 @@ std::vector<SourcedCase> entries_of(SavedCases saved, Session& session) {
   session.report().errors = std::move(saved.errors);
   const std::vector<reports::Participant> participants = session.workers().participants();
   std::set<std::string> absent_targets;
+  for (auto entry = saved.cases.rbegin(); entry != saved.cases.rend(); ++entry) {
+    if (!entry->finding) continue;
+    session.replayed_ids.insert(entry->finding->id);
+    for (const reports::Finding& form : entry->finding->other_forms)
+      session.replayed_ids.erase(form.id);
+  }
   std::vector<SourcedCase> entries;
   for (auto& [test, place, finding] : saved.cases) {
     const std::string target = finding ? finding->target : "";

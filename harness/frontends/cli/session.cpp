@@ -11,6 +11,7 @@
 #include "harness/frontends/cli/resume.h"
 #include "harness/runs/campaign/idle_variants.h"
 
+#include "harness/runs/campaign/schedule.h"
 #include "harness/support/build_name.h"
 #include "harness/support/version.h"
 #include "reports/terminal.h"
@@ -80,9 +81,8 @@ void Session::judge(Campaign campaign) {
   try {
     // The folder then knows which files to remove if their findings change.
     if (is_resumed_) folder_.value().save(report_);
-    // A slow start must leave the cases some of the time.
-    if (campaign.time && campaign.times_start_up)
-      campaign.time_used = std::min(since_start_.elapsed(), *campaign.time / 2);
+    if (campaign.time && campaign.times_start_up) campaign.time_used = since_start_.elapsed();
+    end_ = Schedule(campaign.time, campaign.time_used).last_call() + Seconds(1);
     campaign.earlier_findings = earlier_findings();
     run_campaign(campaign, workers_, report_, outlet);
   } catch (const std::system_error& error) {
@@ -170,6 +170,7 @@ Publishing Session::publishing(std::optional<int64_t> total) {
   Publishing publishing{folder_ ? &*folder_ : nullptr,
                         [this](reports::Finding& form) { review(form); },
                         [this](reports::Finding& finding) { add_commands(finding); }};
+  publishing.replayed_ids = replayed_ids;
   if (Progress::is_shown()) publishing.show_progress = Progress(total);
   return publishing;
 }
@@ -223,10 +224,15 @@ void Session::stop_writing(const std::system_error& error) {
 
 int Session::finish(const std::string& tables) {
   report_.min_judged = arguments_.min_judged;
-  mark_idle_variants(workers_, report_);
+  mark_idle_variants(workers_, report_, end_);
   // One that fails by chance may have passed when it was replayed, and failed since.
   for (const reports::Finding& finding : each_form(report_.findings)) {
     if (finding.known_reason.empty()) continue;
+    if (finding.unexamined > 0) {
+      report_.warnings.push_back(
+          fmt::format("there was no time to examine {} that looked like the known finding {}",
+                      reports::counted(finding.unexamined, "failure"), finding.id));
+    }
     std::erase_if(report_.no_longer_failing,
                   [&](const auto& entry) { return entry.id == finding.id; });
   }

@@ -42,6 +42,9 @@ class Session {
   // The generator's options, for the command that regenerates a finding's original case.
   std::function<std::vector<std::string>(const reports::Finding&)> generator_words;
 
+  // Of the saved findings among the cases, without their other forms.
+  std::set<std::string> replayed_ids;
+
   // Sees each case of the corpus first, and gives false for one to leave out.
   std::function<bool(Case&)> adapt_saved_case = [](Case&) { return true; };
 
@@ -68,6 +71,7 @@ class Session {
   std::optional<reports::Folder> folder_;
   std::optional<Corpus> corpus_;
   bool is_resumed_ = false;
+  Deadline end_;
   std::optional<std::vector<ListedFault>> shipped_;
   std::map<std::string, std::string> listed_names_;  // by id
 };

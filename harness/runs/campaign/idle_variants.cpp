@@ -8,7 +8,8 @@
 namespace opjury::harness {
 namespace {
 
-bool takes_some_call(WorkerSet& workers, size_t participant, const Variant& variant) {
+bool takes_some_call(WorkerSet& workers, size_t participant, const Variant& variant,
+                     Deadline deadline) {
   constexpr int kMostCalls = 5000;
   constexpr Seconds kMostTime{20};
   const TargetInfo& info = workers.at(participant).info();
@@ -16,8 +17,8 @@ bool takes_some_call(WorkerSet& workers, size_t participant, const Variant& vari
   scope.invalid_calls = scope.shape_only_calls = scope.unknown_sizes = false;
   const Generator generator(scope);
   const JudgeOptions alone = only(variant, info);
-  const Stopwatch watch;
-  for (int index = 0; index < kMostCalls && watch.elapsed() < kMostTime; ++index) {
+  deadline = std::min(deadline, Deadline(kMostTime));
+  for (int index = 0; index < kMostCalls && !deadline.has_passed(); ++index) {
     const Problem problem(generator.at(0, index));
     if (!problem.reference || problem.is_weak()) continue;
     const std::vector<Answer> answers = workers.ask(participant, problem, alone).value().answers;
@@ -32,7 +33,7 @@ bool takes_some_call(WorkerSet& workers, size_t participant, const Variant& vari
 
 }  // namespace
 
-void mark_idle_variants(WorkerSet& workers, reports::Report& report) try {
+void mark_idle_variants(WorkerSet& workers, reports::Report& report, Deadline deadline) try {
   for (size_t i = 0; i < report.participants.size() && !report.benchmark_threads; ++i) {
     reports::Participant& target = report.participants[i];
     target.idle_variants.clear();
@@ -42,7 +43,7 @@ void mark_idle_variants(WorkerSet& workers, reports::Report& report) try {
     });
     if (target.is_oracle || has_failed) continue;
     for (const std::string& variant : reports::unjudged_variants(target)) {
-      if (takes_some_call(workers, i, variant)) target.idle_variants.push_back(variant);
+      if (takes_some_call(workers, i, variant, deadline)) target.idle_variants.push_back(variant);
     }
   }
 } catch (const Interrupted&) {

@@ -144,7 +144,7 @@ void Recorder::save() {
   for (reports::Finding& form : forms) {
     if (publishing_.review) publishing_.review(form);
   }
-  report_.findings = by_cause(std::move(forms));
+  report_.findings = by_cause(std::move(forms), publishing_.replayed_ids);
   for (reports::Finding& finding : report_.findings) {
     if (publishing_.add_commands) publishing_.add_commands(finding);
   }

@@ -46,6 +46,8 @@ struct Publishing {
   std::function<void(reports::Finding&)> add_commands{};
   // Called between cases and while the recorder waits.
   std::function<void(const reports::Report&)> show_progress{};
+  // The ids of the saved findings that are being replayed. None becomes a form of another.
+  std::set<std::string> replayed_ids{};
 };
 
 // Counts outcomes into a report, and saves it whenever there is a new finding.

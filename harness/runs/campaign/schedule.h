@@ -14,8 +14,9 @@ class Schedule {
     if (!time) return;
     // A run may be 10% or 5 s late. The rest of that is for writing the report.
     const Seconds grace = 0.6 * std::max(*time / 10, Seconds(5));
-    last_case_ = Deadline(*time - used);
-    last_call_ = std::max(last_case_, Deadline(Seconds(0))) + grace;
+    // A slow start must leave the cases some of the time.
+    last_case_ = Deadline(std::max(*time - used, *time / 2));
+    last_call_ = std::max(Deadline(*time - used + grace), last_case_ + Seconds(1));
   }
 
   bool is_timed() const { return time_.has_value(); }

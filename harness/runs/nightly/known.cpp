@@ -17,6 +17,11 @@ namespace {
 
 constexpr int kKnownAttempts = 3;
 
+// Every run replays an accepted hang, whose case is small.
+Seconds timeout_for(Kind kind, const Worker& worker) {
+  return kind == Kind::timeout ? std::min(worker.timeout(), Seconds(1)) : worker.timeout();
+}
+
 // A few passes do not prove these fixed.
 bool fails_by_chance(const reports::Finding& finding) {
   return finding.kind == Kind::nondeterministic ||
@@ -78,6 +83,7 @@ void review_file(const std::string& path, const Limits& limits, WorkerSet& worke
     // One kernel may be in many checks.
     if (operator_named(entry.op).check && !workers.at(index).info().scope.has_op(entry.op))
       continue;
+    const TimeoutScope timeout(workers.at(index), timeout_for(entry.kind, workers.at(index)));
     const std::optional<Failure> failure = failure_of(workers, index, problem);
     std::vector<Case> strays;
     const bool is_unchanged = failure && family_of(failure->kind) == family_of(entry.kind) &&
@@ -123,17 +129,20 @@ void review_list(const std::string& path, const Limits& limits, WorkerSet& worke
       Worker& worker = workers.at(index);
       if (!fault.may_be_in(worker.name()) || why_not_declared(worker.info(), fault.test)) continue;
       const Problem problem(fault.test);
+      const TimeoutScope timeout(worker, timeout_for(fault.kind.value_or(Kind::crash), worker));
       // It may fail in inference and in several implementations, each of which hides the next.
       for (JudgeOptions options;;) {
         const std::optional<Failure> failure =
             workers.ask(index, problem, options).value_or(Verdict{}).failure;
         if (!failure) break;
-        reports::Finding entry = finding_for(workers, index, problem, *failure, options);
-        entry.id =
-            short_hash(entry.id + fault.name + entry.variant + (entry.in_inference ? "?" : ""));
-        entry.known_reason = fault.name;
-        entry.count = 0;
-        if (review.reason_for(entry).empty()) review.accepted.push_back(std::move(entry));
+        if (family_of(fault.kind.value_or(failure->kind)) == family_of(failure->kind)) {
+          reports::Finding entry = finding_for(workers, index, problem, *failure, options);
+          entry.id =
+              short_hash(entry.id + fault.name + entry.variant + (entry.in_inference ? "?" : ""));
+          entry.known_reason = fault.name;
+          entry.count = 0;
+          if (review.reason_for(entry).empty()) review.accepted.push_back(std::move(entry));
+        }
         if (!leave_out(*failure, options)) break;
       }
     }
