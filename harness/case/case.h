@@ -15,7 +15,7 @@
 namespace opjury::harness {
 
 inline constexpr int kCaseFormat = 1;
-inline constexpr int kFillVersion = 2;
+inline constexpr int kFillVersion = 3;
 inline constexpr int64_t kMaxRank = 32;
 
 using reports::BadInput;
@@ -31,14 +31,16 @@ struct Input {
   TensorSpec visible_spec() const;
 };
 
-enum class FillKind : uint8_t { exact, real, special, classes };
+enum class FillKind : uint8_t { exact, real, special, classes, structured };
 
 struct Fill {
   FillKind kind = FillKind::exact;
   uint64_t seed = 0;
 
   // The first that had this kind.
-  int version() const { return kind == FillKind::classes ? 2 : 1; }
+  int version() const {
+    return kind == FillKind::structured ? 3 : kind == FillKind::classes ? 2 : 1;
+  }
 
   bool operator==(const Fill&) const = default;
 };

@@ -4,6 +4,7 @@
 
 #include "harness/case/choices.h"
 #include "harness/case/edit.h"
+#include "harness/case/structures.h"
 #include "harness/operators/signature.h"
 #include "oracles/naive/naive.h"
 #include "oracles/naive/windows.h"
@@ -34,6 +35,9 @@ struct Drawing {
   // For an operator to which not all values are alike: changes a valid call's filled input. What it
   // gives is part of the fill's version.
   std::optional<std::function<void(const Case& test, size_t input, Values& values)>> adapt_fill{};
+  // What to fill a valid call with, where its own fill would leave bounds so wide that zeros pass.
+  // It may not ask the oracle, whose bounds can change while a released generator's cases cannot.
+  OfCase<std::optional<Structure>> clearer_fill = [](const Case&) { return std::nullopt; };
 };
 
 // How a call becomes another, for shrinking and for large and nearby cases.

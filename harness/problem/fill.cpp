@@ -6,10 +6,13 @@
 
 #include "harness/case/aliasing.h"
 #include "harness/case/data_classes.h"
+#include "harness/case/structures.h"
 #include "harness/operators/calls.h"
 
 namespace opjury::harness {
 namespace {
+
+static_assert(kStructures == kFillPatterns);
 
 // The special fill's pattern is its seed modulo kFillPatterns.
 enum class Pattern : uint8_t {
@@ -152,6 +155,10 @@ int64_t filled_integer(const Fill& fill, const SpecialPlan& plan, DType dtype, u
 Values filled_values(const Case& test, size_t input, int64_t magnitude) {
   const Fill& fill = test.fill;
   Values values(test.inputs[input].spec.dtype, test.shape(input));
+  if (fill.kind == FillKind::structured) {
+    fill_by_structure(fill.seed, input, test.inputs.size(), values);
+    return values;
+  }
   if (fill.kind == FillKind::classes) {
     fill_reals_by_class(fill.seed, input, values);
     if (is_integer(values.dtype)) {

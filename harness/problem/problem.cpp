@@ -102,16 +102,17 @@ bool Problem::is_extreme() const {
 bool Problem::is_weak() const {
   if (!reference) return false;
   if (reference->must_repeat) return reference->outputs[0].values.size() == 0;
-  return std::ranges::all_of(reference->outputs, [&](const ReferenceOutput& output) {
-    if (operator_of(test).check) return insight_of(output) != Insight::clear;
-    const Values& values = output.values;
-    for (size_t i = 0; i < values.reals.size() + values.integers.size(); ++i) {
-      const bool is_zero =
-          is_integer(values.dtype) ? values.integers[i] == 0 : values.reals[i] == 0;
-      if (!is_zero && output.bound(i).is_judged()) return false;
-    }
-    return true;
-  });
+  bool has_clear = false;
+  for (const ReferenceOutput& output : reference->outputs) {
+    const Insight insight = insight_of(output);
+    has_clear |= insight == Insight::clear;
+    // A right mean says nothing of the variance beside it. A check names such outputs itself, and
+    // an output without any bound is judged by a property, if at all.
+    if (insight == Insight::vague && !operator_of(test).check &&
+        std::ranges::any_of(output.bounds, &Bound::is_judged))
+      return true;
+  }
+  return !has_clear;
 }
 
 Problem::Elements Problem::elements() const {

@@ -33,7 +33,8 @@ class Problem {
   // methods have limits there, so to refuse it cleanly is no fault.
   bool is_extreme() const;
 
-  // Whether passing shows little: the output is empty, all zero or not judged.
+  // Whether passing shows little: the output is empty, all zero or not judged, or the bounds of
+  // one output are so wide that zeros would pass.
   bool is_weak() const;
 
   // How many output elements a run is judged on, and how many it is not.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "harness/case/aliasing.h"
 #include "harness/findings/shrink/simplify.h"
@@ -61,9 +62,11 @@ bool simplify_execution(const Case& test, const Offer& offer) {
                    .repeats = given.repeats,
                    .exhaustive = given.exhaustive};
   };
+  const auto with_threads = [&](int64_t threads) {
+    return offer_edit(test, offer, [&](Case& c) { c.execution.threads = threads; });
+  };
   return offer_edit(test, offer, run_plainly) ||
-         offer_edit(test, offer, [](Case& c) { c.execution.threads = 1; }) ||
-         offer_edit(test, offer, [](Case& c) { c.execution.threads = 2; }) ||
+         std::ranges::any_of(values_below(test.execution.threads, 1), with_threads) ||
          offer_edit(test, offer, [](Case& c) { c.execution.split_finely = false; }) ||
          offer_edit(test, offer, [](Case& c) { c.execution.offset = 0; }) ||
          offer_edit(test, offer, [](Case& c) { c.execution.offset = 1; }) ||
@@ -201,6 +204,22 @@ bool shrink_extents(const Case& test, const Offer& offer) {
   return false;
 }
 
+// A failure may need sizes to be equal, as those of a symmetric matrix are.
+bool shrink_equal_extents(const Case& test, const Offer& offer) {
+  std::map<int64_t, std::vector<Extent>> by_value;
+  for (const Extent& extent : extents_of(test)) by_value[extent.value].push_back(extent);
+  for (const auto& [old_value, extents] : by_value) {
+    for (int64_t value : extents.size() > 1 ? values_below(old_value, 1) : Dims{}) {
+      Case candidate = test;
+      const auto shrinks = [&](const Extent& extent) {
+        return set_extent(candidate, extent, value);
+      };
+      if (std::ranges::all_of(extents, shrinks) && offer(std::move(candidate))) return true;
+    }
+  }
+  return false;
+}
+
 bool shrink_numbers(const Case& test, const Offer& offer) {
   std::vector<Site> sites = attribute_sites(test);
   for (size_t input = 0; input < std::min(test.inputs.size(), kMostPaired); ++input) {
@@ -323,7 +342,8 @@ std::span<const Pass> simplifying_passes() {
 }
 
 std::span<const Pass> trading_passes() {
-  static constexpr Pass kPasses[] = {shrink_pairs,
+  static constexpr Pass kPasses[] = {shrink_equal_extents,
+                                     shrink_pairs,
                                      with_growth<drop_attributes>,
                                      with_growth<simplify_form>,
                                      with_growth<drop_inputs>,

@@ -98,8 +98,9 @@ class Shrinker {
     const Problem problem(test_);
     int64_t count = 0;
     for (const Values& values : problem.inputs) count += values.size();
-    const int64_t most =
-        test_.fill.kind == FillKind::special ? kMostSpecialValues : kMostReadableValues;
+    const bool is_special =
+        test_.fill.kind == FillKind::special || test_.fill.kind == FillKind::structured;
+    const int64_t most = is_special ? kMostSpecialValues : kMostReadableValues;
     if (problem.validity == Validity::invalid || !problem.runs || count > most) return false;
     Case written = test_;
     written.fill = {};

@@ -25,6 +25,10 @@ void fill_probabilities(const Case& test, size_t input, Values& values) {
     if (test.fill.kind == FillKind::exact) values.reals[i] = static_cast<double>(bits % 9) / 8;
     if (test.fill.kind == FillKind::real) values.reals[i] = std::ldexp(bits >> 11, -53);
     if (test.fill.kind == FillKind::special) values.reals[i] = edges[bits % std::size(edges)];
+    if (test.fill.kind != FillKind::structured) continue;
+    // Equal values stay equal, and zeros and tiny ones stay as they are.
+    const double size = std::isnan(values.reals[i]) ? 1 : std::abs(values.reals[i]);
+    values.reals[i] = size > 1 ? 1 / size : size;
   }
 }
 

@@ -19,9 +19,18 @@ void draw_index_select(Choices& choices, DType dtype, Case& test) {
   add_input(test, choices.chance(35) ? DType::i32 : DType::i64, index);
 }
 
+// Ascending, descending, every other one, or all the same.
+void fill_regular_indices(const Case& test, int64_t size, Values& values) {
+  const uint64_t bits = fill_bits(test.fill.seed, 1, 0);
+  const int64_t step = std::array<int64_t, 4>{1, size - 1, 2, 0}[bits % 4];
+  const int64_t first = std::array<int64_t, 3>{0, size - 1, size / 2}[(bits >> 2) % 3];
+  for (int64_t i = 0; i < values.size(); ++i) values.integers[i] = (first + i * step) % size;
+}
+
 void fill_indices(const Case& test, size_t input, Values& values) {
   const int64_t size = std::min<int64_t>(selected_size(test), INT32_MAX);
   if (input != 1 || size == 0) return;
+  if (test.fill.kind == FillKind::structured) return fill_regular_indices(test, size, values);
   // Kernels copy runs of consecutive indices at once.
   const bool are_consecutive = test.fill.seed % 4 == 3;
   for (int64_t i = 0; i < values.size(); ++i) {

@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "harness/case/data_classes.h"
 #include "harness/case/fill_bits.h"
 #include "harness/operators/builtin/common.h"
 #include "ops/enums.h"
@@ -20,10 +23,43 @@ void draw_eigh(Choices& choices, DType dtype, Case& test) {
   choices.write(test.attrs, "uplo", choices.spelling(uplo), uplo == "L");
 }
 
+// Makes a matrix well conditioned by its diagonal alone, which keeps most structures. One that is
+// `left_as_drawn` changes only if it has a line of zeros.
+void strengthen_diagonal(std::span<double> matrix, int64_t size, int64_t parts, bool left_as_drawn,
+                         bool is_definite) {
+  std::vector<double> lines(2 * size);  // the sum of magnitudes in each row, then in each column
+  int64_t nonzero = 0;
+  for (int64_t element = 0; element < size * size; ++element) {
+    double magnitude = 0;
+    for (double part : matrix.subspan(element * parts, parts)) magnitude += std::abs(part);
+    lines[element / size] += magnitude;
+    lines[size + element % size] += magnitude;
+    nonzero += magnitude != 0 ? 1 : 0;
+  }
+  if (std::ranges::count(lines, 0) == 0 && (left_as_drawn || nonzero == size)) return;
+  const double largest = *std::ranges::max_element(lines);
+  for (int64_t i = 0; i < size; ++i) {
+    double& entry = matrix[(i * size + i) * parts];
+    const double strong = std::abs(entry) + (largest > 0 ? largest : 1);
+    entry = is_definite || entry >= 0 ? strong : -strong;
+  }
+}
+
+void fill_invertible_structure(const Case& test, Values& values) {
+  const int64_t size = values.shape.back();
+  const int64_t entries = size * size * values.parts();
+  const uint64_t form = class_roll(test.fill.seed, 0, 32, 4);
+  for (int64_t start = 0; start < std::ssize(values.reals); start += entries) {
+    strengthen_diagonal(std::span(values.reals).subspan(start, entries), size, values.parts(),
+                        form == 0 && size <= 8, form > 1);
+  }
+}
+
 // Adds a large entry to each row, along a shifted diagonal: the matrix is then well conditioned,
 // and needs pivoting. Small matrices are often left as drawn, for a spread of conditioning.
 void fill_invertible(const Case& test, size_t input, Values& values) {
   const int64_t size = values.shape.back();
+  if (test.fill.kind == FillKind::structured) return fill_invertible_structure(test, values);
   if (values.size() == 0 || (size > 1 && size <= 8 && test.fill.seed % 4 == 3)) return;
   const double boost = test.fill.kind == FillKind::exact ? 100 * size : 16 * size;
   for (int64_t row = 0; row < values.size() / size; ++row) {

@@ -19,6 +19,20 @@ void draw_var_mean(Choices& choices, DType dtype, Case& test) {
   choices.write_flag(test.attrs, "keepdims", choices.chance(40));
 }
 
+// The bounds grow with the number of terms, until they hide a mean near 0 or a small spread.
+std::optional<Structure> clearer_moments_fill(const Case& test) {
+  constexpr int64_t kLongestCancellingSum = 1024;
+  const int64_t results = element_count(*outputs_of(test.call()).front().shape);
+  const int64_t terms = element_count(test.shape(0)) / std::max<int64_t>(results, 1);
+  const bool is_special = test.fill.kind == FillKind::special;
+  const uint64_t pattern = test.fill.seed % kStructures;
+  // These two patterns of the special fill have an offset that takes no account of the terms.
+  if (is_special && (pattern == 9 || pattern == 15)) return Structure::offset;
+  const bool cancels = test.fill.kind == FillKind::exact || test.fill.kind == FillKind::real;
+  if (cancels && terms > kLongestCancellingSum) return Structure::last_extremes;
+  return std::nullopt;
+}
+
 std::vector<Case> simpler_var_mean_forms(const Case& test) {
   std::vector<Case> forms = without_each_axis(test);
   const Dims* axes = test.find<Dims>("axes");
@@ -83,7 +97,8 @@ Operator var_mean_operator() {
                       .weight = 2,
                       .breakers = {bad_flag("keepdims"),
                                    always("no axis is repeated", break_distinct_axes),
-                                   always("the axis is in range", break_axes_range)}},
+                                   always("the axis is in range", break_axes_range)},
+                      .clearer_fill = clearer_moments_fill},
           .editing = {first_input_extents, simpler_var_mean_forms},
           .features = {var_mean_features,
                        {counted_attribute("axes"), counted_attribute("correction"),

@@ -17,8 +17,8 @@ namespace opjury::harness {
 using reports::Field;
 using reports::Json;
 
-inline constexpr std::array<std::string_view, 4> kFillNames = {"exact", "real", "special",
-                                                               "classes"};
+inline constexpr std::array<std::string_view, 5> kFillNames = {"exact", "real", "special",
+                                                               "classes", "structured"};
 inline constexpr std::array<std::string_view, 2> kGuardNames = {"end", "start"};
 
 // A number, "nan", "inf" or "-inf".

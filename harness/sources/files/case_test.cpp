@@ -61,8 +61,8 @@ TEST(CaseJson, AnErrorNamesTheFieldAndTheCause) {
       {abs_of(R"({"dtype": "f32", "shape": [2], "strides": [4611686018427387904]})"),
        "bytes of addresses"},
       {abs_of(scalar, R"(, "format": 2)"), "needs a newer opjury"},
-      {abs_of(scalar, R"(, "fill": {"version": 3})"),
-       "fill.version: version 3 needs a newer opjury"},
+      {abs_of(scalar, R"(, "fill": {"version": 4})"),
+       "fill.version: version 4 needs a newer opjury"},
       {abs_of(scalar, R"(, "out": [])"), "0 buffers for 1 outputs"},
       {abs_of(scalar, R"(, "attrs": {"axis": 1})"), "abs has no attribute 'axis'"},
       {R"({"op": "abs"})", "the field 'inputs' is missing"}};

@@ -21,21 +21,6 @@ constexpr double kWorkPerInput = 64;
 // A source of choices that has run dry repeats itself, so every retry has an end.
 constexpr int kAttempts = 24;
 
-Case draw_valid(Choices& choices, const Scope& scope, const Operator& op, DType dtype,
-                double budget, bool is_layer = false) {
-  constexpr int kAttemptsAtRank = 400;
-  for (int attempt = 1, too_large = 0;; ++attempt) {
-    Case test{op.name()};
-    (is_layer ? *op.drawing.layer : op.drawing.small)(choices, dtype, test);
-    if (!scope.has_rank(test) && attempt < kAttemptsAtRank) continue;
-    // An operator that draws very many inputs keeps them tiny, and rations them itself.
-    if (is_affordable(test,
-                      std::max(budget, kWorkPerInput * static_cast<double>(test.inputs.size()))))
-      return test;
-    if (++too_large % kAttempts == 0) budget *= 16;
-  }
-}
-
 void hide_sizes(Choices& choices, Case& test) {
   test.infer_only = true;
   for (Input& input : test.inputs) {
@@ -84,6 +69,28 @@ const Breaker* break_one_rule(Choices& choices, const Scope& scope,
   return nullptr;
 }
 
+int dtype_weight(DType dtype) {
+  if (dtype == DType::f32) return 10;
+  return dtype == DType::f16 || dtype == DType::bf16 ? 3 : dtype == DType::f64 ? 2 : 1;
+}
+
+}  // namespace
+
+Case draw_valid(Choices& choices, const Scope& scope, const Operator& op, DType dtype,
+                double budget, bool is_layer) {
+  constexpr int kAttemptsAtRank = 400;
+  for (int attempt = 1, too_large = 0;; ++attempt) {
+    Case test{op.name()};
+    (is_layer ? *op.drawing.layer : op.drawing.small)(choices, dtype, test);
+    if (!scope.has_rank(test) && attempt < kAttemptsAtRank) continue;
+    // An operator that draws very many inputs keeps them tiny, and rations them itself.
+    if (is_affordable(test,
+                      std::max(budget, kWorkPerInput * static_cast<double>(test.inputs.size()))))
+      return test;
+    if (++too_large % kAttempts == 0) budget *= 16;
+  }
+}
+
 void draw_execution(Choices& choices, Case& test) {
   const int64_t roll = choices.between(0, 99);
   test.fill.kind = roll < 45 ? FillKind::exact : roll < 75 ? FillKind::real : FillKind::special;
@@ -95,13 +102,6 @@ void draw_execution(Choices& choices, Case& test) {
   if (choices.chance(35)) execution.guard = Guard::start;
   if (choices.chance(15)) execution.offset = choices.between(1, 7);
 }
-
-int dtype_weight(DType dtype) {
-  if (dtype == DType::f32) return 10;
-  return dtype == DType::f16 || dtype == DType::bf16 ? 3 : dtype == DType::f64 ? 2 : 1;
-}
-
-}  // namespace
 
 Generator::Generator(const Scope& scope, Tier tier) : scope_(scope), tier_(tier) {
   for (const Operator& op : operators()) {

@@ -38,6 +38,13 @@ class Generator {
   std::vector<size_t> weighted_sources_;
 };
 
+// A small dense call of about `budget` multiplications at most.
+Case draw_valid(Choices& choices, const Scope& scope, const Operator& op, DType dtype,
+                double budget, bool is_layer = false);
+
+// Its fill, and how it is run.
+void draw_execution(Choices& choices, Case& test);
+
 // The operator's own breakers and the shared ones, for calls within `scope`.
 std::vector<Breaker> all_breakers(const Operator& op, const Scope& scope);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/sources/generate/corners.h"
 #include "harness/sources/generate/neighbour_steps.h"
 #include "harness/sources/generate/neighbours.h"
 
@@ -27,6 +28,11 @@ SeededCases drop_far_buffers(const Population& population, const SeededCases& ea
   };
 }
 
+SeededCases add_corners(const Population& population, const SeededCases& earlier) {
+  if (population.tier == Tier::huge) return earlier;
+  return std::bind_front(&Corners::at, Corners(population, earlier));
+}
+
 struct Release {
   int version;
   // Makes its cases out of those of the row before.
@@ -34,7 +40,7 @@ struct Release {
 };
 
 // A row never changes. Other cases need a new row, and its pins in corpus/generator-N.txt.
-constexpr Release kReleases[] = {{3, first_cases}, {4, drop_far_buffers}};
+constexpr Release kReleases[] = {{3, first_cases}, {4, drop_far_buffers}, {5, add_corners}};
 
 }  // namespace
 
