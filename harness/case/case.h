@@ -50,6 +50,17 @@ enum class Guard : uint8_t { end, start };
 
 inline constexpr int64_t kMostRepeats = 1 << 20;
 
+// How the tensors lie in memory, beyond what their strides say. A case has at most one of these.
+struct Buffers {
+  // These inputs start at one address, and the first of them gives the others their values.
+  Dims same{};
+  // The last two hold only for a target that declares them.
+  bool in_place = false;         // the first output's buffer is the first input
+  std::vector<Dims> reversed{};  // for each input, the axes whose strides are negative
+
+  bool operator==(const Buffers&) const = default;
+};
+
 // How a case is run. None of it may change the result.
 struct Execution {
   Variant variant{};  // judged first, where the target has it
@@ -66,6 +77,7 @@ struct Execution {
   int64_t spread = 1;
   // The target also runs the implementations that it would not pick by itself.
   bool exhaustive = false;
+  Buffers buffers{};
 
   bool operator==(const Execution&) const = default;
 };

@@ -9,6 +9,7 @@
 #include "harness/judge/compare.h"
 #include "harness/judge/symptom.h"
 #include "harness/operators/calls.h"
+#include "harness/problem/buffers.h"
 
 namespace opjury::harness {
 namespace {
@@ -150,26 +151,36 @@ std::optional<Failure> find_unwritten(size_t output, const Tensor& tensor, const
 }  // namespace
 
 GuardedTensors::GuardedTensors(const Problem& problem, Arena& arena,
-                               std::span<const TensorSpec> out)
-    : problem_(problem), arena_(arena), out_(out) {
+                               std::span<const TensorSpec> out, const Execution& execution)
+    : problem_(problem), arena_(arena), out_(out), buffers_(execution.buffers) {
   const std::vector<TensorSpec>& specs = problem.call.inputs;
-  const Execution& execution = problem.test.execution;
   arena.make_room(specs, out.empty() ? problem.outputs : out, execution);
   is_sparse_ = execution.spread > 1 || std::ranges::any_of(specs, is_sparse_tensor) ||
                std::ranges::any_of(out, is_sparse_tensor);
   if (is_sparse_) arena.clear();
   input_regions_ = arena.input_regions(specs, execution);
-  for (size_t i = 0; i < specs.size(); ++i) {
+  for (size_t i = buffers_.in_place ? 1 : 0; i < specs.size(); ++i) {
     const TensorSpec spec = own_part(specs[i], problem.inputs[i].shape, execution.spread);
     for_each_stretch(input_regions_[i], spec, [&](std::span<std::byte> stretch) {
       poison(stretch, spec.dtype, Poison::input);
       watched_.push_back(arena.stretch_of(stretch));
       watched_inputs_.push_back(i);
     });
-    write_values(problem.inputs[i], tensor_in(input_regions_[i], spec));
+    write_input(i, spec);
     poison_unread(i);
   }
   as_written_ = Snapshot(arena, watched_);
+}
+
+Dims GuardedTensors::reversed_axes(size_t input) const {
+  return input < buffers_.reversed.size() ? buffers_.reversed[input] : Dims{};
+}
+
+void GuardedTensors::write_input(size_t input, const TensorSpec& spec) const {
+  const Tensor tensor = tensor_in(input_regions_[input], spec);
+  const Dims axes = reversed_axes(input);
+  if (axes.empty()) return write_values(problem_.inputs[input], tensor);
+  write_values(flipped(problem_.inputs[input], axes), tensor);
 }
 
 void GuardedTensors::poison_unread(size_t input) const {
@@ -198,6 +209,7 @@ void GuardedTensors::poison_out_buffers() {
       poison(stretch, placed.spec.dtype, Poison::output);
     });
   }
+  if (buffers_.in_place) write_input(0, problem_.call.inputs[0]);
 }
 
 std::optional<GuardedTensors::Placed> GuardedTensors::locate(size_t output,
@@ -236,13 +248,16 @@ std::optional<Failure> GuardedTensors::inspect_inputs() const {
         own_part(problem_.call.inputs[i], problem_.inputs[i].shape, problem_.test.execution.spread);
     const std::optional<int64_t> element = element_at_byte(spec, changed - region.data.data());
     if (!element) return wrote_outside("input", i, region, changed);
+    const Dims axes = reversed_axes(i);
+    Dims index = unravel(*element, *spec.shape);
+    for (int64_t axis : axes) index[axis] = spec.shape->at(axis) - 1 - index[axis];
     keep_first_kind(
         failure,
-        Failure{Kind::input_modified,
-                fmt::format("input {} at {} was {}, and is now {}", input_label(problem_.test, i),
-                            list_text(unravel(*element, *spec.shape)),
-                            element_text(problem_.inputs[i], *element),
-                            element_text(read_values(tensor_in(region, spec)), *element))});
+        Failure{
+            Kind::input_modified,
+            fmt::format("input {} at {} was {}, and is now {}", input_label(problem_.test, i),
+                        list_text(index), element_text(flipped(problem_.inputs[i], axes), *element),
+                        element_text(read_values(tensor_in(region, spec)), *element))});
     if (is_sparse_) break;
   }
   return failure;

@@ -14,8 +14,10 @@ namespace opjury::harness {
 // A problem's tensors laid out in an arena, and the checks on what a run did to that memory.
 class GuardedTensors {
  public:
-  // Writes the inputs. `out` are the buffers that the target is given, if any.
-  GuardedTensors(const Problem& problem, Arena& arena, std::span<const TensorSpec> out);
+  // Writes the inputs. `out` are the buffers that the target is given, if any, and `execution` is
+  // the one that it is sent.
+  GuardedTensors(const Problem& problem, Arena& arena, std::span<const TensorSpec> out,
+                 const Execution& execution);
 
   ~GuardedTensors();
   GuardedTensors(const GuardedTensors&) = delete;
@@ -24,7 +26,7 @@ class GuardedTensors {
   // Whether some tensor spans gigabytes with few elements that matter. Its gaps are left alone.
   bool is_sparse() const { return is_sparse_; }
 
-  // Before each run.
+  // Before each run. An in-place buffer gets its input again.
   void poison_out_buffers();
 
   // Whether anything changed in or around the inputs.
@@ -46,12 +48,15 @@ class GuardedTensors {
     TensorSpec spec;  // of the judged elements
     bool has_margins;
   };
+  Dims reversed_axes(size_t input) const;
+  void write_input(size_t input, const TensorSpec& spec) const;
   void poison_unread(size_t input) const;
   std::optional<Placed> locate(size_t output, const ReturnedOutput& returned) const;
 
   const Problem& problem_;
   Arena& arena_;
   std::span<const TensorSpec> out_;
+  Buffers buffers_;
   bool is_sparse_ = false;
   std::vector<Region> input_regions_;
   // Each stretch of memory that must not change, and the input that it belongs to.

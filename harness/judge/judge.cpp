@@ -5,6 +5,7 @@
 
 #include "harness/judge/round_trips.h"
 #include "harness/judge/rules.h"
+#include "harness/problem/buffers.h"
 #include "harness/problem/fill.h"
 
 namespace opjury::harness {
@@ -29,6 +30,15 @@ Request request_for(const TargetInfo& info, const Problem& problem, std::span<co
   // The variant that a case names may be one that the target would not pick.
   request.execution.exhaustive |= problem.test.execution.variant.is_named();
   if (info.scope.out_buffers) request.out.assign(out.begin(), out.end());
+  Buffers& buffers = request.execution.buffers = fitting_buffers(problem.test);
+  if (!info.takes_negative_strides) buffers.reversed.clear();
+  buffers.in_place = buffers.in_place && info.runs_in_place && problem.reference &&
+                     problem.outputs[0].dtype == problem.call.inputs[0].dtype;
+  if (buffers.in_place) {
+    request.out = problem.outputs;
+    request.out[0].strides = problem.call.inputs[0].strides;
+    for (TensorSpec& buffer : request.out) buffer.strides = strides_of(buffer);
+  }
   return request;
 }
 
@@ -75,7 +85,8 @@ class VariantJudge {
     Verdict inference;
     if (info.infers && !options_.skips_inference) {
       trips_.begin_inference([&](const Reply& reply) {
-        inference = rules_.on_inference(reply, trips_.out().empty());
+        inference = rules_.on_inference(
+            reply, trips_.out().empty() && trips_.execution().buffers.reversed.empty());
         note(std::nullopt, inference, reply);
       });
     }
@@ -94,7 +105,7 @@ class VariantJudge {
   Verdict run_each(Action action, std::vector<Variant> variants,
                    std::vector<ReadyVariant>& passed) {
     const TargetInfo& info = connection_.info();
-    GuardedTensors tensors(problem_, connection_.arena(), trips_.out());
+    GuardedTensors tensors(problem_, connection_.arena(), trips_.out(), trips_.execution());
     // The reply of the run before, if that passed, and the class that it was held to.
     std::optional<Reply> approved;
     Precision held_to = Precision::strict;

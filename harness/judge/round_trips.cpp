@@ -38,7 +38,9 @@ RoundTrips::Runs RoundTrips::run_like(const Reply& approved, GuardedTensors& ten
   // A worker's snapshot counts against the target's memory.
   constexpr int64_t kMostSweptBytes = 1 << 20;
   std::vector<Arena::Stretch> footprint = tensors.footprint(approved.outputs);
-  if (!connection_.takes_sequences() || Snapshot::total_bytes(footprint) > kMostSweptBytes) {
+  // Nor can a worker put back an input that has been overwritten.
+  if (!connection_.takes_sequences() || request_.execution.buffers.in_place ||
+      Snapshot::total_bytes(footprint) > kMostSweptBytes) {
     const Snapshot approved_memory(connection_.arena(), footprint);
     Reply reply = run(tensors, Action::run, variants.front());
     if (reply == approved && approved_memory.matches_arena()) return {1};

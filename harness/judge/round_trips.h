@@ -21,6 +21,7 @@ class RoundTrips {
       : connection_(connection), request_(std::move(request)) {}
 
   const std::vector<TensorSpec>& out() const { return request_.out; }
+  const Execution& execution() const { return request_.execution; }
 
   // `take` gets the reply: during the next run, which carries the request, or at the latest from
   // finish_inference.

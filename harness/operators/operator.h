@@ -157,6 +157,8 @@ struct Operator {
   // One of the first twenty. Another is in a run only where --op or a target names it, so that
   // adding an operator changes no seed's cases, and no conformance report.
   bool is_core = false;
+  // Libraries commonly let its first output overwrite its first input.
+  bool may_run_in_place = false;
 
   const std::string& name() const { return signature.name; }
   bool takes(DType dtype) const { return signature.dtypes.front().contains(dtype); }

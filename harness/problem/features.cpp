@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/problem/buffers.h"
 #include "harness/problem/scope.h"
 
 namespace opjury::harness {
@@ -94,6 +95,10 @@ Features call_features(const Case& test, bool is_valid) {
   if (execution.threads > 1) features.insert("threads");
   if (execution.split_finely) features.insert("split_finely");
   if (execution.guard != Guard::end || execution.offset != 0) features.insert("buffer placement");
+  const Buffers buffers = fitting_buffers(test);
+  if (!buffers.same.empty()) features.insert("same buffer");
+  if (buffers.in_place) features.insert("in place");
+  if (!buffers.reversed.empty()) features.insert("reversed axes");
   return features;
 }
 

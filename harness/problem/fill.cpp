@@ -8,6 +8,7 @@
 #include "harness/case/data_classes.h"
 #include "harness/case/structures.h"
 #include "harness/operators/calls.h"
+#include "harness/problem/buffers.h"
 
 namespace opjury::harness {
 namespace {
@@ -204,6 +205,11 @@ std::vector<Values> input_values(const Case& test, bool is_valid) {
       round_all(values);
     }
     share_aliased_values(values, input.spec);
+  }
+  const Dims same = fitting_buffers(test).same;
+  for (size_t i = 1; i < same.size(); ++i) {
+    inputs[same[i]] =
+        viewed_values(test.inputs[same[i]].spec, test.inputs[same[0]].spec, inputs[same[0]]);
   }
   return inputs;
 }

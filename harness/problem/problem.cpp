@@ -42,7 +42,8 @@ Problem::Problem(Case posed, bool is_judged)
   for (size_t i = 0; reference && op.check && i < outputs.size(); ++i)
     outputs[i].shape = reference->outputs.at(i).values.shape;
   has_independent_errors =
-      test.fill.kind == FillKind::real && std::ranges::none_of(test.inputs, [](const Input& input) {
+      test.fill.kind == FillKind::real && test.execution.buffers.same.empty() &&
+      std::ranges::none_of(test.inputs, [](const Input& input) {
         return input.data || (!input.spec.strides.empty() &&
                               overlaps_itself(*input.spec.shape, input.spec.strides));
       });

@@ -45,7 +45,7 @@ foreach(example library_example avg_pool_plugin kernel_test)
   opjury_configure(${example})
 endforeach()
 
-foreach(name echo_plugin forking_plugin gemm_plugin host_cuda_driver variants_plugin)
+foreach(name buffers_plugin echo_plugin forking_plugin gemm_plugin host_cuda_driver variants_plugin)
   add_library(${name} MODULE targets/${name}.c)
   opjury_configure(${name})
   target_link_libraries(${name} PRIVATE opjury::plugin)

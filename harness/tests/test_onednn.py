@@ -133,6 +133,15 @@ def test_a_reproducer_repeats_how_the_case_ran(opjury, build, uncapped):
         assert fact in result.stdout
 
 
+def test_a_reproducer_shares_a_buffer_as_its_case_does(opjury, build):
+    inputs = [tensor([2, 3]), tensor([3, 2], strides=[1, 3])]
+    case = {"op": "gemm", "inputs": inputs, "execution": {"same_buffer": [0, 1]}}
+    source = opjury("export", opjury.write("case.json", case), "--target", "onednn").stdout
+    assert "[DNNL_ARG_WEIGHTS].data.set_data_handle(operands[DNNL_ARG_SRC]" in source
+    build(source)
+    assert "0 of 4 elements wrong" in opjury.shell("./a.out").stdout
+
+
 def test_a_variants_name_stays_text_in_a_reproducer(opjury, build):
     execution = {"variant": '"); puts("\\\n on plain', "setup": "avx2); abort("}
     case = {"op": "abs", "inputs": [tensor([2])], "execution": execution}

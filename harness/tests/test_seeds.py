@@ -38,7 +38,7 @@ def option(finding, name):
     return words[words.index(name) + 1]
 
 
-@pytest.mark.parametrize("chosen, version", [([], 4), (["--generator", 3], 3)])
+@pytest.mark.parametrize("chosen, version", [([], 5), (["--generator", 3], 3)])
 def test_a_run_and_its_replay_keep_their_generator(opjury, chosen, version):
     target = broken_target(opjury)
     report = opjury.fuzz(target, *chosen, cases=5)
@@ -62,7 +62,7 @@ def test_an_unknown_generator_is_refused(opjury, version):
         ["replay", "--report", "run", "--index", 0],
         ["fuzz", "--resume", "--out", "run"],
     ):
-        assert f"generator versions 3 to 4, and not {version}" in opjury(*words, status=2).stderr
+        assert f"generator versions 3 to 5, and not {version}" in opjury(*words, status=2).stderr
 
 
 def test_a_run_of_the_first_release_is_resumed(opjury):
@@ -131,7 +131,7 @@ def test_a_faulty_command_is_refused(opjury, words, said):
 
 def test_a_bare_replay_judges_a_shared_case_once(opjury):
     result = opjury("replay", "--seed", 1, "--index", 3, "--op", "abs", "--out", "one")
-    assert result.stdout.startswith("generators 3, 4: abs")
+    assert result.stdout.startswith("generators 3, 4, 5: abs")
     assert opjury.report("one")["summary"]["cases"] == 1
 
 

@@ -58,19 +58,23 @@ std::string values_text(const Tensor& tensor) {
   return braced(items);
 }
 
+std::string argument_text(const Operand& operand) {
+  constexpr const char* kArguments[] = {"SRC", "WEIGHTS", "BIAS", "MULTIPLE_SRC", "DST"};
+  const bool is_numbered = operand.role == Operand::Role::multiple_src;
+  return fmt::format("DNNL_ARG_{}{}", kArguments[static_cast<int>(operand.role)],
+                     is_numbered ? fmt::format(" + {}", operand.number) : "");
+}
+
 // Declares the operand, and the layout that the primitive is asked to take it in.
 std::string operand_text(const Operand& operand) {
   constexpr const char* kNames[] = {"src", "weights", "bias", "src", "dst"};
-  constexpr const char* kArguments[] = {"SRC", "WEIGHTS", "BIAS", "MULTIPLE_SRC", "DST"};
   const Tensor& tensor = operand.tensor;
   const Spelling spelling = spelling_of(tensor.dtype());
   const bool is_numbered = operand.role == Operand::Role::multiple_src;
-  std::string text =
-      fmt::format("operand<{}>(DNNL_ARG_{}{}, {}, type::{}, /*strides*/ {}{})", spelling.storage,
-                  kArguments[static_cast<int>(operand.role)],
-                  is_numbered ? fmt::format(" + {}", operand.number) : "",
-                  dims_text(tensor.shape()), spelling.dtype, dims_text(tensor.strides()),
-                  operand.role == Operand::Role::dst ? "" : ",\n      " + values_text(tensor));
+  std::string text = fmt::format(
+      "operand<{}>({}, {}, type::{}, /*strides*/ {}{})", spelling.storage, argument_text(operand),
+      dims_text(tensor.shape()), spelling.dtype, dims_text(tensor.strides()),
+      operand.role == Operand::Role::dst ? "" : ",\n      " + values_text(tensor));
   if (is_numbered) return fmt::format("  srcs.push_back({});\n", text);
   if (operand.layout != Layout::given) {
     const std::string tag =
@@ -152,7 +156,17 @@ std::string start_text(const Circumstances& circumstances) {
 std::string run_text(const Primitive& primitive, const Method& method) {
   const bool is_concat = std::holds_alternative<Concat>(primitive);
   std::string text = is_concat ? "  std::vector<memory::desc> srcs;\n" : "";
-  for (const Operand& operand : operands_of(primitive)) text += operand_text(operand);
+  std::map<const std::byte*, std::string> arguments;  // the first at each address
+  for (const Operand& operand : operands_of(primitive)) {
+    text += operand_text(operand);
+    if (operand.tensor.size() == 0) continue;
+    const auto [first, is_new] = arguments.emplace(operand.tensor.bytes(), argument_text(operand));
+    if (!is_new) {
+      text +=
+          fmt::format("  operands[{}].data.set_data_handle(operands[{}].data.get_data_handle());\n",
+                      argument_text(operand), first->second);
+    }
+  }
   text += fmt::format("  {};\n",
                       std::visit([](const auto& held) { return call_text(held); }, primitive));
   if (!is_concat && !method.implementation.empty()) {

@@ -67,11 +67,13 @@ std::string phrase_of(const Case& test, const std::string& need) {
   static const std::map<std::string, std::string> kPhrases = {
       {"empty input", "an empty input"},
       {"huge batch", "a batch that spans over 2^31 elements"},
+      {"in place", "the output in its input's buffer"},
       {"inference", ""},
       {"infinity", "an infinity"},
       {"long mantissas", "values with long mantissas"},
       {"NaN", "a NaN"},
       {"out", "the caller's output buffer"},
+      {"reversed axes", "a negative stride"},
       {"scalar", "a scalar"},
       {"strided out", "output strides"},
       {"other letter case", "an enum in its other letter case"},
@@ -80,6 +82,11 @@ std::string phrase_of(const Case& test, const std::string& need) {
   if (need == "strided input") return layouts_phrase(test);
   if (need == "threads") return fmt::format("{} threads or more", execution.threads);
   if (need == "repeated calls") return fmt::format("up to {} calls in a row", execution.repeats);
+  if (need == "same buffer") {
+    std::vector<std::string> inputs;
+    for (int64_t input : execution.buffers.same) inputs.push_back(std::to_string(input));
+    return "the same buffer as inputs " + listed(std::move(inputs));
+  }
   if (need == "buffer placement") {
     return execution.offset != 0 ? fmt::format("buffers at an offset of {}", execution.offset)
                                  : "buffers that start at a guard page";

@@ -4,6 +4,7 @@
 #include "harness/case/aliasing.h"
 #include "harness/findings/shrink/simplify.h"
 #include "harness/operators/calls.h"
+#include "harness/problem/buffers.h"
 #include "harness/problem/features.h"
 
 namespace opjury::harness {
@@ -75,6 +76,22 @@ bool simplify_execution(const Case& test, const Offer& offer) {
          offer_edit(test, offer, [](Case& c) { c.fill.kind = FillKind::real; });
 }
 
+// None, then one input or one axis fewer.
+bool simplify_buffers(const Case& test, const Offer& offer) {
+  const Buffers& buffers = test.execution.buffers;
+  if (buffers == Buffers{}) return false;
+  std::vector<Buffers> options(1);
+  for (size_t i = 0; i < buffers.same.size(); ++i)
+    std::erase(options.emplace_back(buffers).same, buffers.same[i]);
+  for (size_t i = 0; i < buffers.reversed.size(); ++i) {
+    for (int64_t axis : buffers.reversed[i])
+      std::erase(options.emplace_back(buffers).reversed[i], axis);
+  }
+  return std::ranges::any_of(options, [&](const Buffers& simpler) {
+    return offer_edit(test, offer, [&](Case& c) { c.execution.buffers = simpler; });
+  });
+}
+
 bool simplify_dtype(const Case& test, const Offer& offer) {
   for (DType dtype : kDTypesBySimplicity) {
     if (dtype == test.dtype()) break;
@@ -141,7 +158,7 @@ bool drop_inputs(const Case& test, const Offer& offer) {
   for (size_t run = count / 2; run > 0; run /= 2) {
     for (size_t end = count, tried = 0; end >= run && tried < kMostPaired; end -= run, ++tried) {
       const auto drop = [&](Case& c) {
-        c.inputs.erase(c.inputs.begin() + end - run, c.inputs.begin() + end);
+        erase_inputs(c, static_cast<int64_t>(end - run), static_cast<int64_t>(run));
       };
       if (offer_edit(test, offer, drop)) return true;
     }
@@ -335,9 +352,10 @@ bool move_strided_size(const Case& test, const Offer& offer) {
 }  // namespace
 
 std::span<const Pass> simplifying_passes() {
-  static constexpr Pass kPasses[] = {
-      simplify_execution, simplify_out,    simplify_inputs, drop_inputs,    shrink_extents,
-      simplify_dtype,     drop_attributes, simplify_form,   shrink_numbers, simplify_values};
+  static constexpr Pass kPasses[] = {simplify_execution, simplify_buffers, simplify_out,
+                                     simplify_inputs,    drop_inputs,      shrink_extents,
+                                     simplify_dtype,     drop_attributes,  simplify_form,
+                                     shrink_numbers,     simplify_values};
   return kPasses;
 }
 

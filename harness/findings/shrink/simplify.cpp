@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/operators/calls.h"
+#include "harness/problem/buffers.h"
 #include "harness/problem/features.h"
 
 namespace opjury::harness {
@@ -34,7 +35,9 @@ long double unusual_values(const Case& test) {
 }  // namespace
 
 Simplifier::Simplifier(const Case& test)
-    : standing_(standing_of(test)), complexity_(complexity_of(test, standing_)), out_(test.out) {}
+    : standing_(standing_of(test)), complexity_(complexity_of(test, standing_)), out_(test.out) {
+  if (test.execution.buffers != Buffers{}) with_buffers_ = test;
+}
 
 Simplifier::Standing Simplifier::standing_of(const Case& test) {
   constexpr double kWorkPerInput = 2000;
@@ -88,6 +91,9 @@ std::vector<long double> Simplifier::complexity_of(const Case& test, const Stand
   }
 
   const Execution& execution = test.execution;
+  // Even where it no longer suits the call, to be rid of it is a step.
+  layout += execution.buffers.same.size() + (execution.buffers.in_place ? 1 : 0);
+  for (const Dims& reversed : execution.buffers.reversed) layout += reversed.size();
   std::vector<long double> complexity{
       static_cast<long double>(std::ranges::find(kDTypesBySimplicity, test.dtype()) -
                                kDTypesBySimplicity.begin()),
@@ -107,6 +113,7 @@ bool Simplifier::admit(Case& candidate) const {
     if (std::ranges::any_of(*input.spec.shape, [](int64_t size) { return size < 0; })) return false;
   }
   if (!operator_of(candidate).editing.settle(candidate)) return false;
+  if (with_buffers_) carry_buffers(*with_buffers_, candidate);
   const Standing standing = standing_of(candidate);
   if (standing.broken_rule != standing_.broken_rule) return false;
   if (standing.work > std::max(2 * standing_.work, kCheapWork)) return false;

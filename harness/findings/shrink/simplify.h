@@ -56,6 +56,7 @@ class Simplifier {
   Standing standing_;
   std::vector<long double> complexity_;
   std::optional<std::vector<Dims>> out_;
+  std::optional<Case> with_buffers_;  // the case, if it has any
 };
 
 }  // namespace opjury::harness

@@ -4,6 +4,7 @@
 
 #include "harness/frontends/cli/session.h"
 #include "harness/operators/calls.h"
+#include "harness/problem/buffers.h"
 #include "harness/problem/precision.h"
 #include "harness/sources/files/case_files.h"
 #include "harness/sources/files/case_json.h"
@@ -84,6 +85,9 @@ int export_for_onednn(const reports::Finding& finding, const Problem& problem) {
     inputs.push_back(Tensor::empty(spec.dtype, *spec.shape, spec.strides));
     write_values(problem.inputs[inputs.size() - 1], inputs.back());
   }
+  const Dims same = fitting_buffers(problem.test).same;
+  for (int64_t i : same)
+    inputs[i] = inputs[same[0]].as_strided(inputs[i].shape(), inputs[i].strides());
   std::vector<Tensor> outputs;
   for (const TensorSpec& spec : problem.test.out ? problem.out_buffers : problem.outputs) {
     outputs.push_back(Tensor::empty(

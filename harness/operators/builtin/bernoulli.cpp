@@ -57,7 +57,8 @@ Operator bernoulli_operator() {
           .drawing = {.small = draw_bernoulli,
                       .breakers = {{"a probability is in [0, 1]", break_probability}},
                       .adapt_fill = fill_probabilities},
-          .editing = {first_input_extents, without_each_axis}};
+          .editing = {first_input_extents, without_each_axis},
+          .may_run_in_place = true};
 }
 
 }  // namespace opjury::harness

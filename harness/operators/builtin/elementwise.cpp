@@ -55,14 +55,16 @@ Operator activation_operator() {
                                    {"only leaky_relu and elu take alpha", break_alpha}}},
           .editing = {first_input_extents, without_each_axis, first_input_if_any_axis},
           .features = {.counted = activation_counted_features()},
-          .resolve = resolve_alpha};
+          .resolve = resolve_alpha,
+          .may_run_in_place = true};
 }
 
 Operator abs_operator() {
   return {.signature = {"abs", {kEveryDType}},
           .oracle = naive::kAbs,
           .drawing = {draw_one_input},
-          .editing = {first_input_extents, without_each_axis, first_input_if_any_axis}};
+          .editing = {first_input_extents, without_each_axis, first_input_if_any_axis},
+          .may_run_in_place = true};
 }
 
 }  // namespace opjury::harness

@@ -123,10 +123,12 @@ Operator matrix_operator(Signature signature, const naive::Oracle& oracle, Drawi
 }  // namespace
 
 Operator inverse_operator() {
-  return matrix_operator({"inverse", {kWideFloats | kComplex}}, naive::kInverse,
-                         {.small = draw_matrices,
-                          .breakers = {{"no row or column is zero", break_nonzero_lines}},
-                          .adapt_fill = fill_invertible});
+  Operator op = matrix_operator({"inverse", {kWideFloats | kComplex}}, naive::kInverse,
+                                {.small = draw_matrices,
+                                 .breakers = {{"no row or column is zero", break_nonzero_lines}},
+                                 .adapt_fill = fill_invertible});
+  op.may_run_in_place = true;
+  return op;
 }
 
 Operator eigh_operator() {

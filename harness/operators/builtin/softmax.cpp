@@ -92,7 +92,8 @@ Operator softmax_operator() {
                       .adapt_fill = fill_logits},
           .editing = {softmax_extents, simpler_axis_forms,
                       [](const Case& test) { return row_axis(test) > 0 ? 1 : 0; }},
-          .features = {negative_axis_feature, softmax_counted_features()}};
+          .features = {negative_axis_feature, softmax_counted_features()},
+          .may_run_in_place = true};
 }
 
 }  // namespace opjury::harness

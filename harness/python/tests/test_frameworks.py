@@ -283,6 +283,15 @@ def test_a_reproducer_fails_only_while_there_is_a_fault(target):
     assert statuses_of(target, faulty + sound) == [1] * len(faulty) + [0] * len(sound)
 
 
+def test_a_reproducer_shares_a_buffer_as_its_case_does(target):
+    # Only a view of A's own memory has the values that give this product.
+    a, b = tensor([1, 2], data=[1, 2]), tensor([2, 1], strides=[1, 2], data=[0, 0])
+    test = case("gemm", a, b)
+    shared = {**test, "execution": {"same_buffer": [0, 1]}}
+    findings = [finding("wrong_value", c, [tensor([1, 1], data=[5])], [[0]]) for c in (shared, test)]
+    assert statuses_of(target, findings) == [0, 1]
+
+
 def test_outputs_with_several_right_answers_are_held_to_their_property():
     require("torch")
     unjudged = [None] * 4

@@ -6,6 +6,7 @@
 #include "harness/case/aliasing.h"
 #include "harness/operators/checks/check.h"
 #include "harness/operators/registry.h"
+#include "harness/problem/buffers.h"
 #include "harness/problem/fill.h"
 #include "harness/sources/files/check_json.h"
 #include "ops/text.h"
@@ -132,7 +133,7 @@ Execution read_execution(const Field& field) {
   constexpr int64_t kMostThreads = 1024;
   constexpr int64_t kLargestOffset = 4096;
   field.allow_only({"variant", "threads", "split_finely", "guard", "offset", "setup", "history",
-                    "repeats", "spread", "exhaustive"});
+                    "repeats", "spread", "exhaustive", "same_buffer", "in_place", "reversed_axes"});
   Execution execution;
   if (const auto variant = field.find("variant")) execution.variant = variant->text();
   if (const auto threads = field.find("threads"))
@@ -148,6 +149,12 @@ Execution read_execution(const Field& field) {
   if (const auto spread = field.find("spread"))
     execution.spread = spread->integer(1, int64_t{1} << 33);
   if (const auto exhaustive = field.find("exhaustive")) execution.exhaustive = exhaustive->flag();
+  if (const auto same = field.find("same_buffer")) execution.buffers.same = same->integers(0);
+  if (const auto in_place = field.find("in_place")) execution.buffers.in_place = in_place->flag();
+  if (const auto reversed = field.find("reversed_axes")) {
+    for (const Field& axes : reversed->items())
+      execution.buffers.reversed.push_back(axes.integers(0));
+  }
   return execution;
 }
 
@@ -251,6 +258,11 @@ Case read_case(const Field& root) {
     }
   }
   if (const auto infer_only = root.find("infer_only")) test.infer_only = infer_only->flag();
+  try {
+    check_buffers(test);
+  } catch (const BadInput& error) {
+    root.at("execution").fail(error.what());
+  }
   if (const auto name = root.find("name")) test.name = name->text();
   if (const auto source = root.find("source")) test.source = source->text();
   if (op.check) test.dtype_input = op.check->definition.dtype_input();

@@ -3,6 +3,7 @@
 
 #include "harness/operators/calls.h"
 #include "harness/operators/checks/check.h"
+#include "harness/problem/buffers.h"
 #include "harness/sources/files/case_json.h"
 
 namespace opjury::harness {
@@ -57,6 +58,9 @@ Json execution_json(const Execution& execution) {
   if (execution.repeats != usual.repeats) json["repeats"] = execution.repeats;
   if (execution.spread != usual.spread) json["spread"] = execution.spread;
   if (execution.exhaustive) json["exhaustive"] = true;
+  if (!execution.buffers.same.empty()) json["same_buffer"] = execution.buffers.same;
+  if (execution.buffers.in_place) json["in_place"] = true;
+  if (!execution.buffers.reversed.empty()) json["reversed_axes"] = execution.buffers.reversed;
   return json;
 }
 
@@ -89,7 +93,9 @@ std::string case_text(const Case& test) {
     json["out"] = Json::array();
     for (const Dims& strides : *test.out) json["out"].push_back({{"strides", strides}});
   }
-  if (test.execution != Execution{}) json["execution"] = execution_json(test.execution);
+  Execution execution = test.execution;
+  execution.buffers = fitting_buffers(test);
+  if (execution != Execution{}) json["execution"] = execution_json(execution);
   for (const Case& earlier : test.history)
     json["execution"]["history"].push_back(Json::parse(case_text(earlier)));
   if (test.infer_only) json["infer_only"] = true;

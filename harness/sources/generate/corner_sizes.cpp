@@ -116,7 +116,7 @@ void count_up_sizes(uint64_t number, Case& test) {
 void make_tiled(Choices& choices, Case& test) {
   keep_few_inputs(3, test);
   cut_extents(choices.between(2, 4), test);
-  const std::vector<size_t> growable = growable_extents(test);
+  std::vector<size_t> growable = growable_extents(test);
   if (growable.empty()) return;
   const int64_t tile = choices.pick({4, 8, 16, 16, 32, 32, 64, 64, 128, 128, 256, 1024});
   const size_t first = choices.pick(growable);
@@ -126,12 +126,14 @@ void make_tiled(Choices& choices, Case& test) {
     resize_extent(test, first, size, at_most_work(kTiledWork));
   }
   // A grid of tiles, which kernels walk in groups of rows.
+  std::erase(growable, first);
+  if (growable.empty() || choices.chance(15)) return;
   const size_t second = choices.pick(growable);
   for (int64_t most : {9, 3, 1}) {
-    if (second == first || resize_extent(test, second, draw_tiled_size(choices, tile, most),
-                                         at_most_work(4 * kTiledWork)))
-      return;
+    const int64_t across = draw_tiled_size(choices, std::min<int64_t>(tile, 128), most);
+    if (resize_extent(test, second, across, at_most_work(3 * kTiledWork))) return;
   }
+  resize_extent(test, second, choices.between(17, 70), at_most_work(3 * kTiledWork));
 }
 
 void make_square(Choices& choices, Case& test) {

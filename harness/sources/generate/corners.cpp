@@ -5,6 +5,7 @@
 #include "harness/case/data_classes.h"
 #include "harness/case/fill_bits.h"
 #include "harness/case/structures.h"
+#include "harness/sources/generate/buffer_ways.h"
 #include "harness/sources/generate/corner_sizes.h"
 #include "harness/sources/generate/layouts.h"
 
@@ -113,6 +114,7 @@ Case Corners::at(uint64_t seed, uint64_t index) const {
   if (choices.chance(2)) draw_many_threads(choices, test);
   if (!sources_.empty()) vary_sizes(choices, test);
   avoid_vague_bounds(choices, test);
+  draw_declared_ways(choices, test);
   return test;
 }
 
@@ -142,6 +144,7 @@ Case Corners::small_call(Choices& choices, uint64_t turn) const {
   lay_out(choices, test);
   if (round % 2 == 1 && choices.chance(30)) draw_any_structure(choices, test);
   if (choices.chance(4)) draw_many_threads(choices, test);
+  draw_declared_ways(choices, test);
   return test;
 }
 
@@ -165,6 +168,11 @@ Case Corners::stretched_call(Choices& choices, const Operator& op, DType dtype, 
     if (draws > kMostDraws / 2) make_smallest(test);
     if (!make_long(choices, turn, power, elements, test) && draws < kMostDraws) continue;
     lay_out(choices, test);
+    // A stride of 0 would give the far elements the values of the near ones.
+    for (Input& input : test.inputs) {
+      TensorSpec& spec = input.spec;
+      if (overlaps_itself(*spec.shape, strides_of(spec))) spec.strides.clear();
+    }
     fill_long_call(choices, test);
     return test;
   }
@@ -180,6 +188,7 @@ void Corners::vary_sizes(Choices& choices, Case& test) const {
     test = stretched_call(choices, op, test.dtype(), turn, power, std::ldexp(20, power));
     return;
   }
+  if (roll > 14 && roll <= 34 && share_buffer(choices, test)) return;
   const bool is_tiled = roll <= 14;
   const bool is_square = roll >= 280 && test.fill.kind == FillKind::structured;
   if (!is_tiled && !is_square) return;
@@ -190,6 +199,22 @@ void Corners::vary_sizes(Choices& choices, Case& test) const {
   if (is_tiled) make_tiled(choices, test);
   if (is_tiled && choices.chance(15)) draw_many_threads(choices, test);
   lay_out(choices, test);
+}
+
+bool Corners::share_buffer(Choices& choices, Case& test) const {
+  constexpr int kMostDraws = 12;
+  const Operator& op = operator_of(test);
+  for (int draws = 0; draws < kMostDraws && op.signature.most_inputs() > 1; ++draws) {
+    Case dense = filled_call(choices, op, test.dtype());
+    if (choices.chance(30)) make_square(choices, dense);
+    if (!match_inputs(choices, scope_, dense)) continue;
+    dense.fill = test.fill;
+    test = dense;
+    lay_out(choices, test);
+    share_strides(dense, test);
+    return true;
+  }
+  return false;
 }
 
 // It has elements, and an axis to resize, unless the scope rules those out.

@@ -1,7 +1,8 @@
 #pragma once
 
 // What generator 5 adds to the cases of generator 4: the smallest calls, the longest axes, tile
-// counts, many threads and structured values. It is released, so its cases never change.
+// counts, many threads, structured values and shared buffers. It is released, so its cases never
+// change.
 
 #include "harness/sources/generate/releases.h"
 
@@ -25,6 +26,8 @@ class Corners {
 
   // Now and then, another call of the same operator and dtype.
   void vary_sizes(Choices& choices, Case& test) const;
+  // Another call again, with one buffer as several inputs. False where there is none.
+  bool share_buffer(Choices& choices, Case& test) const;
   Case filled_call(Choices& choices, const Operator& op, DType dtype) const;
   Case stretched_call(Choices& choices, const Operator& op, DType dtype, uint64_t turn, int power,
                       double elements) const;

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "harness/sources/generate/generator.h"
+#include "harness/sources/generate/releases.h"
 
 namespace opjury::harness {
 namespace {
@@ -15,13 +15,13 @@ TEST(PairCoverage, EveryPairThatCanOccurDoesAndNoOther) {
   std::vector<std::string> impossible;
   for (const Operator& definition : operators()) {
     const std::string& op = definition.name();
-    const Generator generator({.ops = {op}});
+    const SeededCases cases = released_generator(generator_versions().back(), {{.ops = {op}}});
     std::map<std::string, reports::FeaturePairs> coverage;
     PairCounter counter({}, coverage);
     counter.count(op, FeatureBits(1));
     const reports::FeaturePairs before = coverage.at(op);
     for (int64_t index = 0; index < kCases; ++index) {
-      const Case test = generator.at(1, index);
+      const Case test = cases(1, index);
       if (test.name.empty() && !test.infer_only) counter.count(op, counted_features_of(test));
     }
     const auto& [features, counts] = coverage.at(op);

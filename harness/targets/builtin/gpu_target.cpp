@@ -59,8 +59,14 @@ DeviceMemory::Mirrored::Mirrored(const Tensor& tensor)
     : host(tensor), mirror({tensor.bytes(), static_cast<size_t>(span_bytes(tensor.spec()))}) {}
 
 Tensor DeviceMemory::mirror(const Tensor& host) {
-  return Tensor::view(Device::cuda(), host.dtype(), mirrors_.emplace_back(host).mirror.data(),
-                      host.shape(), host.strides());
+  // Inputs in one buffer have one mirror.
+  const auto same = std::ranges::find_if(mirrors_, [&](const Mirrored& earlier) {
+    return earlier.host.bytes() == host.bytes() &&
+           span_bytes(earlier.host.spec()) == span_bytes(host.spec());
+  });
+  const Mirrored& mirrored = same != mirrors_.end() ? *same : mirrors_.emplace_back(host);
+  return Tensor::view(Device::cuda(), host.dtype(), mirrored.mirror.data(), host.shape(),
+                      host.strides());
 }
 
 Tensor DeviceMemory::on_host(const Tensor& view) const {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <list>
+#include <map>
 #include <sstream>
 #include <utility>
 
@@ -40,6 +40,10 @@ TargetInfo declared_info(const OpjuryPlugin& plugin, bool runs) {
   TargetInfo info = info_of(declaration, plugin.infer != nullptr, runs);
   info.scope.invalid_calls = plugin.validates != 0;
   info.scope.unknown_sizes = false;
+  info.runs_in_place = (plugin.device & OPJURY_IN_PLACE) != 0;
+  info.takes_negative_strides = (plugin.device & OPJURY_NEGATIVE_STRIDES) != 0;
+  if (info.takes_negative_strides && !info.scope.layouts.contains(Layout::strided))
+    throw BadInput("OPJURY_NEGATIVE_STRIDES needs the layout \"strided\"");
   return info;
 }
 
@@ -77,6 +81,9 @@ class BoundCall {
     for (const Tensor& input : invocation.inputs)
       bind(inputs_, input, &input == invocation.inputs.data());
     for (const Tensor& output : outputs) bind(outputs_, output, true);
+    const std::vector<Dims>& reversed = invocation.execution.buffers.reversed;
+    for (size_t i = 0; i < reversed.size(); ++i)
+      inputs_.reverse(i, reversed[i], invocation.inputs[i].rank());
     resolved.fields.inputs = inputs_.data();
     resolved.fields.variant = variant_.c_str();
     resolved.fields.threads = static_cast<int32_t>(invocation.execution.threads);
@@ -92,14 +99,16 @@ class BoundCall {
   }
 
   void copy_back() {
-    for (CudaMirror& mirror : mirrors_) mirror.copy_back();
+    for (auto& [host, mirror] : mirrors_) mirror.copy_back();
   }
 
  private:
   void bind(TensorList& list, const Tensor& tensor, bool is_spatial) {
     void* data = tensor.bytes();
-    if (device_ == OPJURY_CUDA)
-      data = mirrors_.emplace_back(std::span(tensor.bytes(), span_bytes(tensor.spec()))).data();
+    if (device_ == OPJURY_CUDA) {
+      const std::span host(tensor.bytes(), span_bytes(tensor.spec()));
+      data = mirrors_.try_emplace(host.data(), host).first->second.data();
+    }
     list.add(tensor.spec(), data, device_, is_spatial && resolved_.is_unbatched);
   }
 
@@ -108,14 +117,15 @@ class BoundCall {
   std::string variant_;
   TensorList inputs_;
   TensorList outputs_;
-  std::list<CudaMirror> mirrors_;
+  std::map<const std::byte*, CudaMirror> mirrors_;  // tensors in one buffer have one
 };
 
 class PluginTarget final : public Target {
  public:
   PluginTarget(const OpjuryPlugin& plugin, FuzzedKernel run)
       : plugin_(plugin), run_(std::move(run)), info_(declared_info(plugin, run_ != nullptr)) {
-    if (plugin.device == 0) plugin_.device = OPJURY_CPU;
+    plugin_.device &= ~(OPJURY_IN_PLACE | OPJURY_NEGATIVE_STRIDES);
+    if (plugin_.device == 0) plugin_.device = OPJURY_CPU;
     if (plugin_.device == OPJURY_CUDA) {
       open_cuda_device();
     } else if (plugin_.device != OPJURY_CPU) {

@@ -45,6 +45,17 @@ void TensorList::add(const TensorSpec& spec, void* data, int32_t device, bool ad
       {data, {device, 0}, rank, dlpack_dtype(spec.dtype), numbers.data(), &numbers[rank], 0});
 }
 
+void TensorList::reverse(size_t number, const Dims& axes, int64_t rank) {
+  OpjuryTensor& tensor = tensors_.at(number);
+  for (int64_t axis : axes) {
+    axis += tensor.ndim - rank;
+    int64_t& stride = tensor.strides[axis];
+    tensor.data = static_cast<std::byte*>(tensor.data) +
+                  (tensor.shape[axis] - 1) * stride * (tensor.dtype.bits / 8);
+    stride = -stride;
+  }
+}
+
 ResolvedCall::ResolvedCall(const Call& call, bool plugin_validates) {
   try {
     try {

@@ -14,6 +14,8 @@ class TensorList {
  public:
   // With `adds_batch`, the tensor gets a leading axis of size 1.
   void add(const TensorSpec& spec, void* data, int32_t device, bool adds_batch);
+  // Makes these strides of a tensor negative. `rank` is the one that it had without an added batch.
+  void reverse(size_t number, const Dims& axes, int64_t rank);
   const OpjuryTensor* data() const { return tensors_.data(); }
 
  private:

@@ -111,6 +111,10 @@ std::vector<Region> Arena::input_regions(std::span<const TensorSpec> inputs,
     regions.push_back(region(slot, used, input.dtype, span_bytes(input), execution));
     if (slot == kInputSlots - 1) used += rounded_up(std::ssize(regions.back().whole));
   }
+  const Buffers& buffers = execution.buffers;
+  for (int64_t input : buffers.same) regions.at(input) = regions.at(buffers.same.front());
+  if (buffers.in_place)
+    regions.at(0) = output_region(0, inputs[0].dtype, span_bytes(inputs[0]), execution);
   return regions;
 }
 

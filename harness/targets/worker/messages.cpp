@@ -16,6 +16,7 @@ void code_fields(auto& code, Call& v) { code(v.op, v.attrs, v.inputs); }
 void code_fields(auto& code, Variant& v) { code(v.implementation, v.form); }
 void code_fields(auto& code, Execution& v) {
   code(v.variant, v.threads, v.split_finely, v.guard, v.offset, v.setup, v.exhaustive);
+  code(v.buffers.same, v.buffers.in_place, v.buffers.reversed);
 }
 void code_fields(auto& code, Request& v) {
   code(v.action, v.call, v.out, v.execution, v.slot_bytes, v.returns, v.infers_first, v.sweep);
@@ -33,6 +34,7 @@ void code_fields(auto& code, Greeting& v) {
        info.variant_precisions, info.has_winograd, info.infers, info.runs, info.infers_completely);
   code(scope.ops, scope.dtypes, scope.ranks, scope.layouts, scope.invalid_calls,
        scope.shape_only_calls, scope.unknown_sizes, scope.out_buffers);
+  code(info.runs_in_place, info.takes_negative_strides);
 }
 
 constexpr size_t kUsualFrameBytes = 1000;

@@ -79,6 +79,7 @@ std::string python_request(const Request& request, const Arena& arena) {
                                  request, arena)},
       {"variant", request.execution.variant.name()},
       {"threads", request.execution.threads},
+      {"reversed", request.execution.buffers.reversed},
       {"arena", {Arena::kSlots, Arena::kGuardBytes, arena.slot_bytes()}}};
   for (const auto& [name, value] : request.call.attrs) {
     json["attrs"][name] = std::visit([](const auto& held) { return Object(held); }, value);
@@ -131,6 +132,8 @@ std::optional<Greeting> python_greeting(const std::string& text) {
         json.at("variants"),
         json.at("precision")};
     TargetInfo info = info_of(declaration, json.at("infers"), json.at("runs"));
+    info.runs_in_place = json.at("in_place");
+    info.takes_negative_strides = json.at("negative_strides");
     info.scope.invalid_calls = json.at("validates");
     info.scope.unknown_sizes = info.infers && json.at("unknown_sizes");
     info.infers_completely = json.at("infers_completely");

@@ -51,6 +51,7 @@ class Finding:
         self.variant = str(json.get("variant") or "")
         self.in_inference = bool(json.get("in_inference"))
         self.threads = int(self._execution.get("threads", 1))
+        self.same_buffer: list[int] = _integers(self._execution.get("same_buffer", []))
         self.call = Call(case["op"], case.get("attrs", {}), [_spec(x) for x in case["inputs"]])
         self.out_strides = [_integers(buffer["strides"]) for buffer in case.get("out") or ()]
         error = case["expect"].get("error")

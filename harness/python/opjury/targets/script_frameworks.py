@@ -10,7 +10,7 @@ from importlib import metadata
 from opjury.targets.case_call import Spec
 from opjury.targets.finding import Finding
 from opjury.targets.framework_program import Program, invocation
-from opjury.targets.script_tensors import ArrayLibrary, NumPyArrays, TorchTensors
+from opjury.targets.script_tensors import ArrayLibrary, NumPyArrays, TorchTensors, strides_of
 from opjury.targets.torch_calls import has_out_form, promises_strides, torch_program
 
 
@@ -34,9 +34,24 @@ class Framework(ABC):
         finding, call = self.finding, self.finding.call
         if finding.in_inference:
             return []
+        names, place, views = call.input_names, finding.placement, finding.same_buffer[1:]
+        lines = [
+            self.arrays.tensor(name, spec, finding.input_values(index), place)
+            for index, (name, spec) in enumerate(zip(names, self._inputs_with_storage()))
+            if index not in views
+        ]
+        for index in views:
+            storage = f"{names[index]}_storage"
+            lines.append(f"{storage} = {names[finding.same_buffer[0]]}_storage")
+            view = self.arrays.view(storage, call.inputs[index], place.margin)
+            lines.append(f"{names[index]} = {view}")
+        return lines
+
+    def _inputs_with_storage(self) -> list[Spec]:
+        """An input whose strides are written out gets a storage, which others can then share."""
         return [
-            self.arrays.tensor(name, spec, finding.input_values(index), finding.placement)
-            for index, (name, spec) in enumerate(zip(call.input_names, call.inputs))
+            replace(spec, strides=strides_of(spec)) if index in self.finding.same_buffer else spec
+            for index, spec in enumerate(self.finding.call.inputs)
         ]
 
     @abstractmethod

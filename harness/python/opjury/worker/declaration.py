@@ -74,4 +74,6 @@ def greeting(module: ModuleType) -> Message:
         "unknown_sizes": bool(getattr(module, "UNKNOWN_SIZES", False)),
         "infers_completely": getattr(module, "UNKNOWN_SIZES", False) == "complete",
         "takes_out": _flag(module, "TAKES_OUT", False),
+        "in_place": _flag(module, "IN_PLACE", False),
+        "negative_strides": _flag(module, "NEGATIVE_STRIDES", False),
     }

@@ -12,7 +12,7 @@ from .channel import Message
 from .declaration import DeclarationError
 
 _SETTINGS = """OPS DTYPES RANKS LAYOUTS VALIDATES VARIANTS PRECISION VERSION TAKES_OUT UNKNOWN_SIZES
-BF16 TENSORS DEVICE""".split()
+IN_PLACE NEGATIVE_STRIDES BF16 TENSORS DEVICE""".split()
 _FUNCTIONS = ["run", "infer", "set_threads"]
 _KEYWORDS = {"run": {"variant": "VARIANTS", "out": "TAKES_OUT"}, "infer": {"out": "TAKES_OUT"}}
 # Many files have one of these for a purpose of their own.

@@ -55,7 +55,7 @@ class NumpyTensors:
         self._memory = memory
         self._dtypes = dtypes
         self._widens_bf16 = widens_bf16
-        self._widened: list[tuple[Array, Array]] = []
+        self._widened: dict[int, tuple[Array, Array]] = {}  # by offset
 
     def _array(self, place: Message, dtype: Any, memory: Any, offset: int) -> Array:
         size = dtype.itemsize
@@ -73,16 +73,18 @@ class NumpyTensors:
             return self._array(place, zero.dtype, zero, 0)
         if not widens:
             return self._array(place, dtype, self._memory, place["offset"])
-        stored = np.ndarray(span(place), np.uint16, self._memory, place["offset"])
-        wide = (stored.astype(np.uint32) << 16).view(np.float32)
-        self._widened.append((stored, wide))
+        if place["offset"] not in self._widened:
+            stored = np.ndarray(span(place), np.uint16, self._memory, place["offset"])
+            wide = (stored.astype(np.uint32) << 16).view(np.float32)
+            self._widened[place["offset"]] = stored, wide
+        wide = self._widened[place["offset"]][1]
         return self._array(place, wide.dtype, wide, 0)
 
     def wait(self) -> None:
         """NumPy's work is done when it returns."""
 
     def write_back(self) -> None:
-        for stored, wide in self._widened:
+        for stored, wide in self._widened.values():
             changed = wide.view(np.uint32) != stored.astype(np.uint32) << 16
             stored[changed] = _round_to_bf16(wide[changed])
 

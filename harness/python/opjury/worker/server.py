@@ -119,11 +119,40 @@ def _tensor_maker(module: ModuleType, declared: Message) -> MakeTensors:
     return numpy_tensors(bf16)
 
 
+def _check_buffer_declarations(module: ModuleType, declared: Message) -> None:
+    if declared["in_place"] and not declared["takes_out"]:
+        raise DeclarationError("IN_PLACE needs TAKES_OUT = True, since the input comes as `out`")
+    if not declared["negative_strides"]:
+        return
+    if getattr(module, "TENSORS", None) == "torch":
+        raise DeclarationError("NEGATIVE_STRIDES needs NumPy arrays; PyTorch's tensors have none")
+    if declared["layouts"] and "strided" not in map(str.lower, declared["layouts"]):
+        raise DeclarationError('NEGATIVE_STRIDES needs "strided" among the LAYOUTS')
+
+
+def _views(tensors: Tensors, request: Message) -> tuple[list[Any], list[Any]]:
+    """The inputs and the output buffers. Those that lie alike in one buffer are one object."""
+    made: dict[tuple[int, ...], Any] = {}
+
+    def view(place: Message) -> Any:
+        key = (place["offset"], *place["shape"], *place["strides"])
+        if key not in made:
+            made[key] = tensors.view(place)
+        return made[key]
+
+    inputs = [view(place) for place in request["inputs"]]
+    for number, axes in enumerate(request["reversed"]):
+        for axis in axes:
+            inputs[number] = inputs[number][(slice(None),) * axis + (slice(None, None, -1),)]
+    return inputs, [view(place) for place in request["out"]]
+
+
 class Server:
     def __init__(self, module: ModuleType, arena: Arena) -> None:
         check_spelling(module)
         self.greeting = greeting(module)
         check_parameters(module, self.greeting)
+        _check_buffer_declarations(module, self.greeting)
         self._module = module
         self._make_tensors = _tensor_maker(module, self.greeting)
         self._arena = arena
@@ -153,8 +182,7 @@ class Server:
         if request["threads"] != self._threads and hasattr(self._module, "set_threads"):
             self._set_threads(request["threads"])
         tensors = self._make_tensors(self._arena.memory(request["arena"]), request["variant"])
-        inputs = [tensors.view(place) for place in request["inputs"]]
-        out = [tensors.view(place) for place in request["out"]]
+        inputs, out = _views(tensors, request)
         keywords: dict[str, Any] = {}
         if self.greeting["takes_out"]:
             keywords["out"] = out or None

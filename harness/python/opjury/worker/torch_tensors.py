@@ -19,7 +19,7 @@ class TorchTensors:
     def __init__(self, memory: mmap.mmap, device: str) -> None:
         self._memory = memory
         self._device = device
-        self._mirrors: list[tuple[Any, Any]] = []
+        self._mirrors: dict[int, tuple[Any, Any]] = {}  # by offset
 
     def _flat(self, place: Message) -> Any:
         dtype, count = DTYPES[place["dtype"]], span(place)
@@ -31,8 +31,9 @@ class TorchTensors:
         flat = self._flat(place)
         if self._device != "cpu":
             # The gaps go too, so that a read or write of one shows as it does on the CPU.
-            self._mirrors.append((flat, flat.to(self._device)))
-            flat = self._mirrors[-1][1]
+            if place["offset"] not in self._mirrors:
+                self._mirrors[place["offset"]] = flat, flat.to(self._device)
+            flat = self._mirrors[place["offset"]][1]
         return flat.as_strided(place["shape"], place["strides"])
 
     def wait(self) -> None:
@@ -43,7 +44,7 @@ class TorchTensors:
                 raise DeviceFault(str(error)) from error
 
     def write_back(self) -> None:
-        for host, device in self._mirrors:
+        for host, device in self._mirrors.values():
             host.copy_(device)
 
     def hand_back(self, result: Any, place: Message | None) -> Message:
