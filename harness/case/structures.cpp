@@ -142,7 +142,7 @@ class StructureFiller {
     const int bits = float_format(dtype_info(dtype_).accumulator).precision -
                      static_cast<int>(std::bit_width(static_cast<uint64_t>(2 * count_ + 8)));
     const int power =
-        std::min(bits - std::array{0, 1, 3, 6}[form_ % 4], float_format(dtype_).precision - 2);
+        std::min(bits - std::array{0, 0, 2, 5}[form_ % 4], float_format(dtype_).precision - 2);
     return std::ldexp(form_ < 9 ? 1 : -1, std::max(power, 2));
   }
 

@@ -15,7 +15,7 @@ namespace {
 // Primes, so that each shard of a run gets its share.
 constexpr uint64_t kSmallCallPeriod = 17;
 constexpr uint64_t kEarlyLongCallPeriod = 401;
-constexpr uint64_t kLongCallPeriod = 2503;
+constexpr uint64_t kLongCallPeriod = 3001;
 // A long call takes as long as some hundred others. Only a run of few operators can afford to give
 // each extent one soon.
 constexpr size_t kFewOperators = 4;
