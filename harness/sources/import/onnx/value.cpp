@@ -55,12 +55,12 @@ Numbers numbers_in(const Tensor& tensor, const std::filesystem::path& folder, in
   }
 }
 
+}  // namespace
+
 std::optional<Dims> bounded(Dims shape) {
   for (int64_t& size : shape) size = std::max(size, kUnknown);
   return std::ssize(shape) <= harness::kMaxRank ? std::optional(shape) : std::nullopt;
 }
-
-}  // namespace
 
 bool Value::has_sizes() const { return shape && std::ranges::count(*shape, kUnknown) == 0; }
 
@@ -86,7 +86,7 @@ TensorSpec Value::spec() const {
       {Tensor::INT64, DType::i64},     {Tensor::INT32, DType::i32},
       {Tensor::INT8, DType::i8},       {Tensor::UINT8, DType::u8},
       {Tensor::COMPLEX64, DType::c64}, {Tensor::COMPLEX128, DType::c128}};
-  if (!has_sizes() || type == Tensor::UNDEFINED) throw Unsupported("an input's shape is unknown");
+  if (!has_sizes() || type == Tensor::UNDEFINED) throw UnknownShape("an input's shape is unknown");
   if (kDTypes.contains(type)) return {kDTypes.at(type), shape};
   throw Unsupported("there is no dtype " + (Tensor::DataType_IsValid(type)
                                                 ? lowercase(Tensor::DataType_Name(type))
