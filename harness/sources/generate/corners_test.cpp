@@ -136,7 +136,7 @@ TEST(Corners, TheStructuredFillIsPinned) {
       }
     }
   }
-  EXPECT_EQ(hash, 1U);
+  EXPECT_EQ(hash, 5563880470455712676U);
 }
 
 }  // namespace
