@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <utility>
 
+#include "harness/judge/fitting.h"
 #include "harness/judge/round_trips.h"
 #include "harness/judge/rules.h"
-#include "harness/problem/buffers.h"
 #include "harness/problem/fill.h"
 
 namespace opjury::harness {
 namespace {
 
-Precision precision_of(const TargetInfo& info, const Variant& variant) {
+Precision precision_of(const TargetInfo& info, const std::string& op, const Variant& variant) {
   for (const auto& [start, precision] : info.variant_precisions) {
     if (variant.name().starts_with(start)) return precision;
   }
-  return info.precision;
+  return info.contract.terms_for(op).precision.value_or(info.precision);
 }
 
 bool is_down(const Verdict& verdict) {
@@ -30,11 +30,8 @@ Request request_for(const TargetInfo& info, const Problem& problem, std::span<co
   // The variant that a case names may be one that the target would not pick.
   request.execution.exhaustive |= problem.test.execution.variant.is_named();
   if (info.scope.out_buffers) request.out.assign(out.begin(), out.end());
-  Buffers& buffers = request.execution.buffers = fitting_buffers(problem.test);
-  if (!info.takes_negative_strides) buffers.reversed.clear();
-  buffers.in_place = buffers.in_place && info.runs_in_place && problem.reference &&
-                     problem.outputs[0].dtype == problem.call.inputs[0].dtype;
-  if (buffers.in_place) {
+  request.execution.buffers = declared_buffers(info, problem);
+  if (request.execution.buffers.in_place) {
     request.out = problem.outputs;
     request.out[0].strides = problem.call.inputs[0].strides;
     for (TensorSpec& buffer : request.out) buffer.strides = strides_of(buffer);
@@ -59,7 +56,11 @@ class VariantJudge {
     return with_answers(run_each(Action::prepare, connection_.info().timed_variants, ready));
   }
 
-  std::vector<Values> take_outputs() { return rules_.take_outputs(); }
+  void hand_over_outputs() {
+    if (options_.outputs != nullptr) *options_.outputs = rules_.take_outputs();
+    if (options_.held_to != nullptr && problem_.reference)
+      *options_.held_to = rules_.reference().outputs;
+  }
 
  private:
   Verdict with_answers(Verdict verdict) {
@@ -105,17 +106,18 @@ class VariantJudge {
   Verdict run_each(Action action, std::vector<Variant> variants,
                    std::vector<ReadyVariant>& passed) {
     const TargetInfo& info = connection_.info();
-    GuardedTensors tensors(problem_, connection_.arena(), trips_.out(), trips_.execution());
+    GuardedTensors tensors(problem_, connection_.arena(), trips_.out(), trips_.execution(),
+                           options_.unpoisoned);
     // The reply of the run before, if that passed, and the class that it was held to.
     std::optional<Reply> approved;
     Precision held_to = Precision::strict;
     const auto is_held_alike = [&](const Variant& other) {
-      return precision_of(info, other) == held_to;
+      return precision_of(info, problem_.test.op, other) == held_to;
     };
     Verdict verdict;
     for (size_t i = 0; i < variants.size(); ++i) {
       if (!is_held_alike(variants[i])) approved.reset();
-      held_to = precision_of(info, variants[i]);
+      held_to = precision_of(info, problem_.test.op, variants[i]);
       if (const std::optional<std::string> reason = rules_.hold_to(held_to)) {
         verdict = skipped_as(Skip::precision_class, *reason);
         note(variants[i], verdict, {});
@@ -194,15 +196,18 @@ class VariantJudge {
 };
 
 // Makes the call as often as the case says, and stops at the first failure.
-Verdict judge_repeatedly(Connection& connection, const Problem& problem, const std::string& setup,
+Verdict judge_repeatedly(Connection& connection, const Problem& posed, const std::string& setup,
                          const JudgeOptions& options) {
+  const std::unique_ptr<const Problem> fitted = fitted_to(connection.info(), posed);
+  const Problem& problem = fitted ? *fitted : posed;
   VariantJudge variants(connection, problem, problem.out_buffers, setup, options);
   Verdict verdict = variants.infer_and_run();
   int64_t calls = 1;
   for (; calls < problem.test.execution.repeats && verdict.passed(); ++calls)
     verdict = variants.infer_and_run();
   if (verdict.failure) verdict.failure->calls = calls;
-  if (options.outputs != nullptr) *options.outputs = variants.take_outputs();
+  variants.hand_over_outputs();
+  verdict.was_relaid = needs_other_layout(connection.info(), posed);
   return verdict;
 }
 
@@ -250,7 +255,15 @@ Verdict judge_for_timing(Connection& connection, const Problem& problem,
   if (auto reason = why_not_covered(connection.info(), problem))
     return skipped_as(Skip::undeclared, *reason);
   if (!connection.info().runs) return skipped_as(Skip::undeclared, "it has no kernels");
-  return VariantJudge(connection, problem, out, problem.test.execution.setup).prepare(ready);
+  // Another layout would be another piece of work.
+  if (needs_other_layout(connection.info(), problem))
+    return skipped_as(Skip::undeclared, "it does not cover this layout");
+  const std::unique_ptr<const Problem> fitted = fitted_to(connection.info(), problem);
+  std::vector<TensorSpec> buffers(out.begin(), out.end());
+  for (size_t i = 0; fitted && i < buffers.size(); ++i)
+    buffers[i].dtype = fitted->outputs.at(i).dtype;
+  return VariantJudge(connection, fitted ? *fitted : problem, buffers, problem.test.execution.setup)
+      .prepare(ready);
 }
 
 }  // namespace opjury::harness

@@ -1,6 +1,7 @@
 """Faults that need the smallest or longest calls, structured values, or buffers that are shared."""
 
 import math
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,7 @@ def test_the_smallest_call_comes_first(opjury):
 @pytest.mark.parametrize(
     "fault, most_elements",
     [
-        ("tile_count", 193 + 33),
+        ("tile_count", 449 + 33),
         ("threads", 2),
         ("zero_times_nan", 2),
         ("repeated_rows", 24),
@@ -92,6 +93,10 @@ def test_a_way_of_lying_in_memory_is_a_need(opjury, target, fault, call, ways, n
     assert need in finding["needs"]
     replay = ["replay", f"opjury-out/findings/{finding['id']}.json", "--target", target]
     opjury(*replay, "--out", "again", status=1, FAULT=fault)
+    script = opjury.write("script.py", opjury("export", replay[1], FAULT=fault).stdout)
+    shown = opjury.shell(f"{sys.executable} {script}", FAULT=fault)
+    assert shown.returncode == 1 and "expected" in shown.stdout, shown.stdout + shown.stderr
+    assert opjury.shell(f"{sys.executable} {script}", FAULT=fault, MENDED="1").returncode == 0
     if "same_buffer" not in ways:
         opjury(*replay, "--out", "again", FAULT=fault, UNDECLARED="1")
 

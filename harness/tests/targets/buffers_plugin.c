@@ -6,7 +6,7 @@
 #include <string.h>
 
 static int planted(const char* name) {
-  return getenv("FAULT") && strcmp(getenv("FAULT"), name) == 0;
+  return !getenv("MENDED") && getenv("FAULT") && strcmp(getenv("FAULT"), name) == 0;
 }
 
 static float* at(const OpjuryTensor* vector, int64_t i) {

@@ -65,6 +65,7 @@ FAULTS = {
     "in_place": ("activation", "bf16", None),
 }
 FAULT = os.environ["FAULT"]
+IS_MENDED = "MENDED" in os.environ
 OP, DTYPE, strikes = FAULTS[FAULT]
 OPS, DTYPES, VALIDATES, BF16 = [OP], [DTYPE], False, "float32"
 TAKES_OUT = FAULT == "in_place"
@@ -95,11 +96,12 @@ def answer(attrs, x, *others):
 def run(op, attrs, inputs, out=None):
     with np.errstate(all="ignore"):
         if out:
-            out[0][...] = 1
+            if not IS_MENDED:
+                out[0][...] = 1
             out[0][...] = answer(attrs, *inputs)[0]
             return None
         outputs = answer(attrs, *inputs)
-        if not (strikes and all(x.size for x in inputs) and strikes(*inputs)):
+        if IS_MENDED or not (strikes and all(x.size for x in inputs) and strikes(*inputs)):
             return outputs
         if FAULT == "zero_times_nan":
             outputs[0][inputs[0][:, 0] == 0] = 0
