@@ -60,7 +60,13 @@ def test_a_long_axis_comes_beside_others(opjury):
     "target, fault, call, ways, need",
     [
         (CORNERS, "same_matrix", "gemm f32[2,2] f32[2,2]", {"same_buffer": [0, 1]}, "same buffer"),
-        (CORNERS, "own_transpose", "gemm f32[2,1] f32[1,2]", {"same_buffer": [0, 1]}, "same buffer"),
+        (
+            CORNERS,
+            "own_transpose",
+            "gemm f32[2,1] f32[1,2]",
+            {"same_buffer": [0, 1]},
+            "same buffer",
+        ),
         (
             CORNERS,
             "joined_twice",
@@ -93,7 +99,7 @@ def test_a_way_of_lying_in_memory_is_a_need(opjury, target, fault, call, ways, n
     assert need in finding["needs"]
     replay = ["replay", f"opjury-out/findings/{finding['id']}.json", "--target", target]
     opjury(*replay, "--out", "again", status=1, FAULT=fault)
-    script = opjury.write("script.py", opjury("export", replay[1], FAULT=fault).stdout)
+    script = opjury.write("script.py", opjury("export", *replay[1:], FAULT=fault).stdout)
     shown = opjury.shell(f"{sys.executable} {script}", FAULT=fault)
     assert shown.returncode == 1 and "expected" in shown.stdout, shown.stdout + shown.stderr
     assert opjury.shell(f"{sys.executable} {script}", FAULT=fault, MENDED="1").returncode == 0

@@ -62,7 +62,7 @@ def test_several_faults_in_one_operator_are_told_apart(opjury):
 def test_findings_do_not_depend_on_the_jobs_and_ids_not_on_the_seed(opjury):
     def findings(*arguments):
         faults = "dilation,nan,negative_axis"
-        options = ["--cases", 1200, "--oracle", "naive", "--target", PLANTED]
+        options = ["--cases", 1300, "--oracle", "naive", "--target", PLANTED]
         opjury("fuzz", *options, *arguments, status=1, FAULTS=faults)
         return opjury.report()["findings"]
 

@@ -11,10 +11,22 @@ namespace opjury::harness {
 
 namespace {
 
+// Empty, all zero or not judged. The suite is fixed, so this does not follow Problem::is_weak,
+// which depends on how wide the bounds are.
+bool is_blank(const Problem& problem) {
+  if (!problem.is_weak()) return false;
+  return std::ranges::all_of(problem.reference->outputs, [](const ReferenceOutput& output) {
+    for (size_t i = 0; i < output.values.reals.size(); ++i) {
+      if (output.values.reals[i] != 0 && output.bound(i).is_judged()) return false;
+    }
+    return true;
+  });
+}
+
 // A case whose output is empty or zero shows nothing of its sizes.
 std::vector<Extent> shown_extents(const Problem& problem) {
   const Case& test = problem.test;
-  if (problem.is_weak() || !std::ranges::all_of(test.inputs, is_known, &Input::spec)) return {};
+  if (is_blank(problem) || !std::ranges::all_of(test.inputs, is_known, &Input::spec)) return {};
   return extents_of(test);
 }
 
@@ -23,7 +35,7 @@ std::vector<Extent> shown_extents(const Problem& problem) {
 std::set<std::string> features_and_sizes(const Problem& problem) {
   Features features = matrix_features(problem);
   std::erase_if(features, [&](const std::string& name) {
-    return problem.is_weak() && name != "empty input" && name != "out" && !parse_dtype(name);
+    return is_blank(problem) && name != "empty input" && name != "out" && !parse_dtype(name);
   });
   for (const Extent& extent : shown_extents(problem)) {
     const std::string role(extent.role.name);

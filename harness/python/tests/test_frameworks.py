@@ -288,7 +288,9 @@ def test_a_reproducer_shares_a_buffer_as_its_case_does(target):
     a, b = tensor([1, 2], data=[1, 2]), tensor([2, 1], strides=[1, 2], data=[0, 0])
     test = case("gemm", a, b)
     shared = {**test, "execution": {"same_buffer": [0, 1]}}
-    findings = [finding("wrong_value", c, [tensor([1, 1], data=[5])], [[0]]) for c in (shared, test)]
+    findings = [
+        finding("wrong_value", c, [tensor([1, 1], data=[5])], [[0]]) for c in (shared, test)
+    ]
     assert statuses_of(target, findings) == [0, 1]
 
 

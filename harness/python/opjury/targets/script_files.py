@@ -129,7 +129,9 @@ class PythonFile(_File):
             out = [Code(name) for name in self.buffers]
         if module.get("TAKES_OUT"):
             keywords["out"] = out or Code("None")
-        call = invocation(f"target.{function}", finding.call.op, _mapping(attrs), inputs, **keywords)
+        call = invocation(
+            f"target.{function}", finding.call.op, _mapping(attrs), inputs, **keywords
+        )
         if self.buffers:
             statement = f"{call}\n{', '.join(results)} = {', '.join(self.buffers)}"
         else:

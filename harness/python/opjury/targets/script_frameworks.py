@@ -41,9 +41,11 @@ class Framework(ABC):
             if index not in views
         ]
         for index in views:
-            storage = f"{names[index]}_storage"
-            lines.append(f"{storage} = {names[finding.same_buffer[0]]}_storage")
+            first, storage = finding.same_buffer[0], f"{names[index]}_storage"
+            lines.append(f"{storage} = {names[first]}_storage")
             view = self.arrays.view(storage, call.inputs[index], place.margin)
+            if view == self.arrays.view(storage, call.inputs[first], place.margin):
+                view = names[first]
             lines.append(f"{names[index]} = {view}")
         return lines
 
