@@ -15,7 +15,7 @@
 namespace opjury::harness {
 
 inline constexpr int kCaseFormat = 1;
-inline constexpr int kFillVersion = 2;
+inline constexpr int kFillVersion = 3;
 inline constexpr int64_t kMaxRank = 32;
 
 using reports::BadInput;
@@ -31,14 +31,16 @@ struct Input {
   TensorSpec visible_spec() const;
 };
 
-enum class FillKind : uint8_t { exact, real, special, classes };
+enum class FillKind : uint8_t { exact, real, special, classes, structured };
 
 struct Fill {
   FillKind kind = FillKind::exact;
   uint64_t seed = 0;
 
   // The first that had this kind.
-  int version() const { return kind == FillKind::classes ? 2 : 1; }
+  int version() const {
+    return kind == FillKind::structured ? 3 : kind == FillKind::classes ? 2 : 1;
+  }
 
   bool operator==(const Fill&) const = default;
 };
@@ -47,6 +49,17 @@ struct Fill {
 enum class Guard : uint8_t { end, start };
 
 inline constexpr int64_t kMostRepeats = 1 << 20;
+
+// How the tensors lie in memory, beyond what their strides say. A case has at most one of these.
+struct Buffers {
+  // These inputs start at one address, and the first of them gives the others their values.
+  Dims same{};
+  // The last two hold only for a target that declares them.
+  bool in_place = false;         // the first output's buffer is the first input
+  std::vector<Dims> reversed{};  // for each input, the axes whose strides are negative
+
+  bool operator==(const Buffers&) const = default;
+};
 
 // How a case is run. None of it may change the result.
 struct Execution {
@@ -64,6 +77,7 @@ struct Execution {
   int64_t spread = 1;
   // The target also runs the implementations that it would not pick by itself.
   bool exhaustive = false;
+  Buffers buffers{};
 
   bool operator==(const Execution&) const = default;
 };

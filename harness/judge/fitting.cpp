@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/operators/calls.h"
+#include "harness/problem/buffers.h"
 
 namespace opjury::harness {
 namespace {
@@ -86,6 +87,16 @@ std::unique_ptr<const Problem> fitted_to(const TargetInfo& info, const Problem& 
   if (needs_room && execution.guard == Guard::end)
     test.execution.offset += (terms.overread - 1) / narrowest_element(problem) + 1;
   return std::make_unique<const Problem>(problem, std::move(test), terms.output);
+}
+
+Buffers declared_buffers(const TargetInfo& info, const Problem& problem) {
+  Buffers buffers = fitting_buffers(problem.test);
+  if (!info.takes_negative_strides) buffers.reversed.clear();
+  // A contract may have widened the output.
+  buffers.in_place = buffers.in_place && info.runs_in_place &&
+                     problem.validity == Validity::valid &&
+                     problem.outputs[0].dtype == problem.call.inputs[0].dtype;
+  return buffers;
 }
 
 }  // namespace opjury::harness

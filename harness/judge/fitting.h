@@ -24,4 +24,7 @@ Case in_declared_layout(const TargetInfo& info, const Problem& problem);
 // and with its outputs' dtype. Null where that is the problem itself, which must outlive it.
 std::unique_ptr<const Problem> fitted_to(const TargetInfo& info, const Problem& problem);
 
+// The case's buffers, without the ways that the target has not asked for.
+Buffers declared_buffers(const TargetInfo& info, const Problem& problem);
+
 }  // namespace opjury::harness

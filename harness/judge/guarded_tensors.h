@@ -25,9 +25,10 @@ struct Surrounding {
 // A problem's tensors laid out in an arena, and the checks on what a run did to that memory.
 class GuardedTensors {
  public:
-  // Writes the inputs. `out` are the buffers that the target is given, if any.
+  // Writes the inputs. `out` are the buffers that the target is given, if any, and `execution` is
+  // the one that it is sent.
   GuardedTensors(const Problem& problem, Arena& arena, std::span<const TensorSpec> out,
-                 std::optional<Surrounding> unpoisoned = {});
+                 const Execution& execution, std::optional<Surrounding> unpoisoned = {});
 
   ~GuardedTensors();
   GuardedTensors(const GuardedTensors&) = delete;
@@ -36,7 +37,7 @@ class GuardedTensors {
   // Whether some tensor spans gigabytes with few elements that matter. Its gaps are left alone.
   bool is_sparse() const { return is_sparse_; }
 
-  // Before each run.
+  // Before each run. An in-place buffer gets its input again.
   void poison_out_buffers();
 
   // Whether anything changed in or around the inputs.
@@ -58,6 +59,8 @@ class GuardedTensors {
     TensorSpec spec;  // of the judged elements
     bool has_margins;
   };
+  Dims reversed_axes(size_t input) const;
+  void write_input(size_t input, const TensorSpec& spec) const;
   void poison_unread(size_t input) const;
   bool is_unpoisoned(size_t input, Surrounding::Part part) const {
     return unpoisoned_ && (unpoisoned_->input == Surrounding::kEveryInput ||
@@ -68,6 +71,7 @@ class GuardedTensors {
   const Problem& problem_;
   Arena& arena_;
   std::span<const TensorSpec> out_;
+  Buffers buffers_;
   std::optional<Surrounding> unpoisoned_;
   bool is_sparse_ = false;
   std::vector<Region> input_regions_;

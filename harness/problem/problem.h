@@ -35,7 +35,8 @@ class Problem {
   // Whether `out` is all that is wrong with the call.
   bool has_overlapping_out() const { return validity == Validity::invalid && !out_buffers.empty(); }
 
-  // Whether passing shows little: the output is empty, all zero or not judged.
+  // Whether passing shows little: the output is empty, all zero or not judged, or the bounds of
+  // one output are so wide that zeros would pass.
   bool is_weak() const;
 
   // How many output elements a run is judged on, and how many it is not.

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <map>
 
 #include "harness/case/aliasing.h"
 #include "harness/findings/shrink/simplify.h"
 #include "harness/operators/calls.h"
+#include "harness/problem/buffers.h"
 #include "harness/problem/features.h"
 
 namespace opjury::harness {
@@ -61,15 +63,33 @@ bool simplify_execution(const Case& test, const Offer& offer) {
                    .repeats = given.repeats,
                    .exhaustive = given.exhaustive};
   };
+  const auto with_threads = [&](int64_t threads) {
+    return offer_edit(test, offer, [&](Case& c) { c.execution.threads = threads; });
+  };
   return offer_edit(test, offer, run_plainly) ||
-         offer_edit(test, offer, [](Case& c) { c.execution.threads = 1; }) ||
-         offer_edit(test, offer, [](Case& c) { c.execution.threads = 2; }) ||
+         std::ranges::any_of(values_below(test.execution.threads, 1), with_threads) ||
          offer_edit(test, offer, [](Case& c) { c.execution.split_finely = false; }) ||
          offer_edit(test, offer, [](Case& c) { c.execution.offset = 0; }) ||
          offer_edit(test, offer, [](Case& c) { c.execution.offset = 1; }) ||
          offer_edit(test, offer, [](Case& c) { c.execution.guard = Guard::end; }) ||
          offer_edit(test, offer, [](Case& c) { c.fill.kind = FillKind::exact; }) ||
          offer_edit(test, offer, [](Case& c) { c.fill.kind = FillKind::real; });
+}
+
+// None, then one input or one axis fewer.
+bool simplify_buffers(const Case& test, const Offer& offer) {
+  const Buffers& buffers = test.execution.buffers;
+  if (buffers == Buffers{}) return false;
+  std::vector<Buffers> options(1);
+  for (size_t i = 0; i < buffers.same.size(); ++i)
+    std::erase(options.emplace_back(buffers).same, buffers.same[i]);
+  for (size_t i = 0; i < buffers.reversed.size(); ++i) {
+    for (int64_t axis : buffers.reversed[i])
+      std::erase(options.emplace_back(buffers).reversed[i], axis);
+  }
+  return std::ranges::any_of(options, [&](const Buffers& simpler) {
+    return offer_edit(test, offer, [&](Case& c) { c.execution.buffers = simpler; });
+  });
 }
 
 bool simplify_dtype(const Case& test, const Offer& offer) {
@@ -138,7 +158,7 @@ bool drop_inputs(const Case& test, const Offer& offer) {
   for (size_t run = count / 2; run > 0; run /= 2) {
     for (size_t end = count, tried = 0; end >= run && tried < kMostPaired; end -= run, ++tried) {
       const auto drop = [&](Case& c) {
-        c.inputs.erase(c.inputs.begin() + end - run, c.inputs.begin() + end);
+        erase_inputs(c, static_cast<int64_t>(end - run), static_cast<int64_t>(run));
       };
       if (offer_edit(test, offer, drop)) return true;
     }
@@ -196,6 +216,22 @@ bool shrink_extents(const Case& test, const Offer& offer) {
   for (const Extent& extent : extents) {
     for (int64_t value : extent.value == 0 ? Dims{1} : values_below(extent.value, 1)) {
       if (offer_extent(test, offer, extent, value)) return true;
+    }
+  }
+  return false;
+}
+
+// A failure may need sizes to be equal, as those of a symmetric matrix are.
+bool shrink_equal_extents(const Case& test, const Offer& offer) {
+  std::map<int64_t, std::vector<Extent>> by_value;
+  for (const Extent& extent : extents_of(test)) by_value[extent.value].push_back(extent);
+  for (const auto& [old_value, extents] : by_value) {
+    for (int64_t value : extents.size() > 1 ? values_below(old_value, 1) : Dims{}) {
+      Case candidate = test;
+      const auto shrinks = [&](const Extent& extent) {
+        return set_extent(candidate, extent, value);
+      };
+      if (std::ranges::all_of(extents, shrinks) && offer(std::move(candidate))) return true;
     }
   }
   return false;
@@ -316,14 +352,16 @@ bool move_strided_size(const Case& test, const Offer& offer) {
 }  // namespace
 
 std::span<const Pass> simplifying_passes() {
-  static constexpr Pass kPasses[] = {
-      simplify_execution, simplify_out,    simplify_inputs, drop_inputs,    shrink_extents,
-      simplify_dtype,     drop_attributes, simplify_form,   shrink_numbers, simplify_values};
+  static constexpr Pass kPasses[] = {simplify_execution, simplify_buffers, simplify_out,
+                                     simplify_inputs,    drop_inputs,      shrink_extents,
+                                     simplify_dtype,     drop_attributes,  simplify_form,
+                                     shrink_numbers,     simplify_values};
   return kPasses;
 }
 
 std::span<const Pass> trading_passes() {
-  static constexpr Pass kPasses[] = {shrink_pairs,
+  static constexpr Pass kPasses[] = {shrink_equal_extents,
+                                     shrink_pairs,
                                      with_growth<drop_attributes>,
                                      with_growth<simplify_form>,
                                      with_growth<drop_inputs>,

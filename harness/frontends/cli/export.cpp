@@ -6,6 +6,7 @@
 #include "harness/frontends/cli/session.h"
 #include "harness/operators/calls.h"
 #include "harness/operators/resolution.h"
+#include "harness/problem/buffers.h"
 #include "harness/problem/precision.h"
 #include "harness/sources/files/case_files.h"
 #include "harness/sources/files/case_json.h"
@@ -135,6 +136,9 @@ int export_for_file(const Launch& launch, const std::string& python, reports::Fi
   const std::optional<Reference> declared =
       declared_reference(problem, terms.precision.value_or(info.precision), terms);
   Json input = script_input(finding, problem, declared ? declared : problem.reference);
+  const Buffers buffers = declared_buffers(info, problem);
+  input["in_place"] = buffers.in_place;
+  input["reversed_axes"] = buffers.reversed;
   if (launch.python() == nullptr) input["plugin_call"] = plugin_call(problem, info);
   if (info.takes_resolved_attributes) {
     Case resolved = case_of(problem.call);
@@ -171,6 +175,9 @@ int export_for_onednn(const reports::Finding& finding, const Problem& problem) {
     inputs.push_back(Tensor::empty(spec.dtype, *spec.shape, spec.strides));
     write_values(problem.inputs[inputs.size() - 1], inputs.back());
   }
+  const Dims same = fitting_buffers(problem.test).same;
+  for (int64_t i : same)
+    inputs[i] = inputs[same[0]].as_strided(inputs[i].shape(), inputs[i].strides());
   std::vector<Tensor> outputs;
   for (const TensorSpec& spec : problem.test.out ? problem.out_buffers : problem.outputs) {
     outputs.push_back(Tensor::empty(

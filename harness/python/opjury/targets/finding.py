@@ -51,6 +51,10 @@ class Finding:
         self.variant = str(json.get("variant") or "")
         self.in_inference = bool(json.get("in_inference") or case.get("infer_only"))
         self.threads = int(self._execution.get("threads", 1))
+        self.same_buffer: list[int] = _integers(self._execution.get("same_buffer", []))
+        # Not the case's own, since these are only for a target that declares them.
+        self.in_place = bool(json.get("in_place")) and not self.in_inference
+        self.reversed_axes = [_integers(axes) for axes in json.get("reversed_axes", ())]
         self._reads_poison = bool(json.get("reads_poison"))
         inputs = [spec_of(x) for x in case["inputs"]]
         self.call = (Call if is_translated else AnyCall)(case["op"], case.get("attrs", {}), inputs)

@@ -33,7 +33,25 @@ class _File(Framework):
             return []
         place = self.finding.placement
         buffers = [self.arrays.tensor(name, y, None, place) for name, y in self.buffers.items()]
-        return [*super().tensors(), *buffers]
+        return [*super().tensors(), *self._reversals(), *buffers]
+
+    def _reversals(self) -> list[str]:
+        """The values stay, and come to lie in memory backwards."""
+        return [
+            f"{x}[...] = np.flip({x}, {axes}).copy()\n{x} = np.flip({x}, {axes})"
+            for x, axes in zip(self.finding.call.input_names, self.finding.reversed_axes)
+            if axes
+        ]
+
+    def _overwrite_input(self, result: str) -> str:
+        """If the case runs in place: puts the input into the output's buffer, by the line given."""
+        if not self.finding.in_place:
+            return ""
+        name, strides = f"{result}_out", strides_of(self.finding.call.inputs[0])
+        self.buffers[name] = replace(self.finding.outputs[0], strides=strides)
+        line = f"{name}[...] = {self.inputs[0]}\n"
+        self.inputs[0] = Code(name)
+        return line
 
     def shape_checks(self) -> list[str]:
         if not self.finding.in_inference:
@@ -95,6 +113,7 @@ class PythonFile(_File):
         results = self._results(len(finding.outputs))
         setup = [f"target = load_target({path!r})"]
         keywords: dict[str, object] = {}
+        overwriting = self._overwrite_input(results[0])
         if finding.in_inference:
             function, inputs = "infer", [_mapping(self._inferred(x)) for x in finding.call.inputs]
             out: object = finding.out_strides
@@ -117,7 +136,7 @@ class PythonFile(_File):
             statement = f"{call}\n{', '.join(results)} = {', '.join(self.buffers)}"
         else:
             statement = f"{', '.join(results)}, {'' if finding.outputs else '*_ '}= as_list({call})"
-        self.program = Program(statement, results, preparation="\n".join(setup))
+        self.program = Program(overwriting + statement, results, preparation="\n".join(setup))
 
     @staticmethod
     def _inferred(spec: Spec) -> dict[str, Any]:
@@ -136,14 +155,19 @@ class Plugin(_File):
         results = self._results(len(outputs))
         if not finding.in_inference:
             self.buffers = {f"{y}_out": spec for y, spec in zip(results, outputs)}
+        overwriting = self._overwrite_input(results[0])
+        outputs = list(self.buffers.values()) or outputs
         fields = {name: value for name, value in resolved["fields"].items() if value}
         fields = {"op": finding.call.op, "variant": finding.variant, **fields}
         fields["threads"] = finding.threads
+        reversed_axes = dict(zip(finding.call.input_names, finding.reversed_axes))
 
         def described(name: str, spec: Spec, has_batch_added: bool) -> Code:
             shape, strides = spec.sizes, strides_of(spec)
+            for axis in () if finding.in_inference else reversed_axes.get(name, ()):
+                strides[axis] = -strides[axis]
             if has_batch_added and resolved["adds_batch"]:
-                span = 1 + sum(max(size - 1, 0) * step for size, step in zip(shape, strides))
+                span = 1 + sum(max(size - 1, 0) * abs(step) for size, step in zip(shape, strides))
                 shape, strides = [1, *shape], [span, *strides]
             array = "None" if finding.in_inference else name
             return Code(f"({array}, {literal(spec.dtype)}, {shape}, {strides})")
@@ -158,4 +182,4 @@ class Plugin(_File):
                 statement += "".join(f'\ndel {y}["shape"][0]' for y in results)
         else:
             statement = f"{call}\n{', '.join(results)} = {', '.join(self.buffers)}"
-        self.program = Program(statement, results)
+        self.program = Program(overwriting + statement, results)
