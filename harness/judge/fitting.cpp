@@ -91,9 +91,10 @@ std::unique_ptr<const Problem> fitted_to(const TargetInfo& info, const Problem& 
 
 Buffers declared_buffers(const TargetInfo& info, const Problem& problem) {
   Buffers buffers = fitting_buffers(problem.test);
-  if (!info.takes_negative_strides) buffers.reversed.clear();
+  const Terms& terms = info.contract.terms_for(problem.test.op);
+  if (!terms.takes_negative_strides) buffers.reversed.clear();
   // A contract may have widened the output.
-  buffers.in_place = buffers.in_place && info.runs_in_place &&
+  buffers.in_place = buffers.in_place && terms.runs_in_place &&
                      problem.validity == Validity::valid &&
                      problem.outputs[0].dtype == problem.call.inputs[0].dtype;
   return buffers;

@@ -12,8 +12,8 @@ namespace opjury::harness {
 namespace {
 
 constexpr int64_t kMostOverread = 4096;
-constexpr std::array<std::string_view, 6> kTermNames = {"overread", "nan",    "inf",
-                                                        "rounding", "output", "precision"};
+constexpr std::array<std::string_view, 7> kTermNames = {"buffers",  "overread", "nan",      "inf",
+                                                        "rounding", "output",   "precision"};
 constexpr std::array<std::string_view, 10> kSizeNames = {"size",  "batch",  "channels", "filters",
                                                          "group", "kernel", "elements", "inputs",
                                                          "rank",  "dtype"};
@@ -40,6 +40,12 @@ void set_term(Terms& terms, const std::string& name, const std::string& value) {
   if (name == "nan") terms.nan_is_unspecified = require("unspecified");
   if (name == "inf") terms.infinity_is_unspecified = require("unspecified");
   if (name == "rounding") terms.rounds_each_step = require("each_step");
+  if (name == "buffers") {
+    constexpr std::array<std::string_view, 2> kWays = {"in_place", "negative_strides"};
+    for (const std::string& way : pieces_of(value, "[^|]+"))
+      (position_of("kind of buffer", way, kWays) == 0 ? terms.runs_in_place
+                                                      : terms.takes_negative_strides) = true;
+  }
   if (name == "precision")
     terms.precision = static_cast<Precision>(position_of("precision", value, kPrecisionNames));
   if (name == "output") {

@@ -33,6 +33,9 @@ struct Terms {
   bool nan_is_unspecified = false;
   bool infinity_is_unspecified = false;
   bool rounds_each_step = false;
+  // The ways of Buffers that a target gets only if it asks.
+  bool runs_in_place = false;
+  bool takes_negative_strides = false;
   std::optional<DType> output{};
   std::optional<Precision> precision{};
   std::vector<Restriction> limits{};

@@ -32,6 +32,12 @@ TargetInfo info_of(const Declaration& declaration, bool infers, bool runs) {
                   .infers_completely = false,
                   .is_declared = true};
   info.scope.shape_only_calls = infers;
+  for (const std::string& op : info.scope.ops) {
+    if (info.contract.terms_for(op).takes_negative_strides &&
+        !info.scope.layouts.contains(Layout::strided))
+      throw BadInput(
+          "its contract has negative_strides, which needs \"strided\" among its layouts");
+  }
   if (!declaration.variants.empty())
     info.variants =
         info.timed_variants = {declaration.variants.begin(), declaration.variants.end()};

@@ -36,9 +36,6 @@ struct TargetInfo {
   std::map<std::string, Precision> variant_precisions{};
   // Each timed variant has a kWinograd one beside it, which a benchmark may ask for.
   bool has_winograd = false;
-  // The ways of Buffers that a target gets only if it asks.
-  bool runs_in_place = false;
-  bool takes_negative_strides = false;
   bool infers = true;
   bool runs = true;
   // With unknown sizes, it gives all that follows from the known ones. Else it need only be sound.

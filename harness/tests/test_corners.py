@@ -137,9 +137,9 @@ def test_a_way_that_does_not_suit_its_case_is_refused(opjury, op, inputs, execut
 @pytest.mark.parametrize(
     "line, said",
     [
-        ("IN_PLACE = True", "IN_PLACE needs TAKES_OUT"),
-        ("NEGATIVE_STRIDES, LAYOUTS = True, ['row_major']", 'needs "strided"'),
-        ("NEGATIVE_STRIDE = True", "NEGATIVE_STRIDES"),
+        ("CONTRACT = 'buffers=in_place'", "in_place needs TAKES_OUT"),
+        ("CONTRACT, LAYOUTS = 'buffers=negative_strides', ['row_major']", 'needs "strided"'),
+        ("CONTRACT = 'buffers=negative_stride'", "negative_strides"),
     ],
 )
 def test_a_declaration_that_cannot_hold_is_refused(opjury, line, said):

@@ -21,8 +21,6 @@ void print_declarations(const TargetInfo& info) {
                                                                   : join(names.ops, ", "));
   print_line("dtypes:",
              names.dtypes.size() >= names_in({}).dtypes.size() ? "all" : join(names.dtypes, ", "));
-  print_line("in place:", info.runs_in_place ? "yes" : "");
-  print_line("strides:", info.takes_negative_strides ? "negative ones too" : "");
   if (!names.ranks.empty()) print_line("ranks:", list_text(names.ranks));
   if (!info.scope.layouts.contains(Layout::strided))
     print_line("layouts:", join(names.layouts, ", "));

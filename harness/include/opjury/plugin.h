@@ -21,9 +21,6 @@ extern "C" {
 // DLPack's codes.
 enum { OPJURY_INT = 0, OPJURY_UINT = 1, OPJURY_FLOAT = 2, OPJURY_BFLOAT = 4, OPJURY_COMPLEX = 5 };
 enum { OPJURY_CPU = 1, OPJURY_CUDA = 2 };
-// Flags for a plugin's `device`. With the first, outputs[0] may be the same tensor as inputs[0].
-// With the second, an input's strides may be negative; `data` is always the element at index 0.
-enum { OPJURY_IN_PLACE = 1 << 16, OPJURY_NEGATIVE_STRIDES = 1 << 17 };
 
 // A tensor is a DLTensor: DLPack's own type if its header came first, and else one laid out alike.
 // `strides` count elements and are never NULL, and `byte_offset` is 0.
@@ -116,8 +113,7 @@ typedef struct {
   const char* precision;  // a class, such as "tf32" or "relative". Default: "strict"
   // Nonzero to be sent invalid calls too, which it must reject. Their outputs are empty.
   int32_t validates;
-  // OPJURY_CUDA for tensors in device 0's primary context. Default: OPJURY_CPU. The flags above
-  // may be added with `|`.
+  // OPJURY_CUDA for tensors in device 0's primary context. Default: OPJURY_CPU
   int32_t device;
 
   // Either may be NULL. Both get `call->num_outputs` outputs.

@@ -41,10 +41,6 @@ TargetInfo declared_info(const OpjuryPlugin& plugin, bool runs, const std::strin
   TargetInfo info = info_of(declaration, plugin.infer != nullptr, runs);
   info.scope.invalid_calls = plugin.validates != 0;
   info.scope.unknown_sizes = false;
-  info.runs_in_place = (plugin.device & OPJURY_IN_PLACE) != 0;
-  info.takes_negative_strides = (plugin.device & OPJURY_NEGATIVE_STRIDES) != 0;
-  if (info.takes_negative_strides && !info.scope.layouts.contains(Layout::strided))
-    throw BadInput("OPJURY_NEGATIVE_STRIDES needs the layout \"strided\"");
   return info;
 }
 
@@ -127,8 +123,7 @@ class PluginTarget final : public Target {
       : plugin_(plugin),
         run_(std::move(run)),
         info_(declared_info(plugin, run_ != nullptr, contract)) {
-    plugin_.device &= ~(OPJURY_IN_PLACE | OPJURY_NEGATIVE_STRIDES);
-    if (plugin_.device == 0) plugin_.device = OPJURY_CPU;
+    if (plugin.device == 0) plugin_.device = OPJURY_CPU;
     if (plugin_.device == OPJURY_CUDA) {
       open_cuda_device();
     } else if (plugin_.device != OPJURY_CPU) {

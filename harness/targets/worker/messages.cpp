@@ -35,7 +35,6 @@ void code_fields(auto& code, Greeting& v) {
        info.is_declared);
   code(scope.ops, scope.dtypes, scope.ranks, scope.layouts, scope.invalid_calls,
        scope.shape_only_calls, scope.unknown_sizes, scope.out_buffers);
-  code(info.runs_in_place, info.takes_negative_strides);
   std::string contract = info.contract.text();
   code(contract);
   if (contract != info.contract.text()) info.contract = Contract(contract);

@@ -133,8 +133,6 @@ std::optional<Greeting> python_greeting(const std::string& text) {
         json.at("precision"),
         json.at("contract")};
     TargetInfo info = info_of(declaration, json.at("infers"), json.at("runs"));
-    info.runs_in_place = json.at("in_place");
-    info.takes_negative_strides = json.at("negative_strides");
     info.scope.invalid_calls = json.at("validates");
     info.scope.unknown_sizes = info.infers && json.at("unknown_sizes");
     info.infers_completely = json.at("infers_completely");

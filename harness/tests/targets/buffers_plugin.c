@@ -36,6 +36,9 @@ const OpjuryPlugin* opjury_plugin(void) {
   static OpjuryPlugin plugin = {OPJURY_ABI_VERSION, .ops = "abs,dot",      .dtypes = "f32",
                                 .ranks = "1",       .variants = "one,two", .run = run};
   plugin.device = getenv("ON_CUDA") ? OPJURY_CUDA : 0;
-  if (!getenv("UNDECLARED")) plugin.device |= OPJURY_IN_PLACE | OPJURY_NEGATIVE_STRIDES;
   return &plugin;
+}
+
+const char* opjury_contract(void) {
+  return getenv("UNDECLARED") ? "" : "buffers=in_place|negative_strides";
 }

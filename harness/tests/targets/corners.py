@@ -69,8 +69,8 @@ IS_MENDED = "MENDED" in os.environ
 OP, DTYPE, strikes = FAULTS[FAULT]
 OPS, DTYPES, VALIDATES, BF16 = [OP], [DTYPE], False, "float32"
 TAKES_OUT = FAULT == "in_place"
-IN_PLACE = TAKES_OUT and "UNDECLARED" not in os.environ
-NEGATIVE_STRIDES = FAULT == "negative_stride" and "UNDECLARED" not in os.environ
+if "UNDECLARED" not in os.environ and (TAKES_OUT or FAULT == "negative_stride"):
+    CONTRACT = "buffers=in_place" if TAKES_OUT else "buffers=negative_strides"
 
 
 def set_threads(count):

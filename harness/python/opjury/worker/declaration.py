@@ -69,13 +69,13 @@ def greeting(module: ModuleType) -> Message:
         "version": str(getattr(module, "VERSION", "")),
         "precision": str(getattr(module, "PRECISION", "")),
         "contract": ", ".join(_items(module, "CONTRACT", str, '"overread=16, strides<=4"')),
-        "resolves": choice(module, "ATTRS", ("written", "resolved")) == "resolved",
+        # Many files have an ATTRS of their own, which is no text.
+        "resolves": isinstance(getattr(module, "ATTRS", None), str)
+        and choice(module, "ATTRS", ("written", "resolved")) == "resolved",
         "runs": callable(getattr(module, "run", None)),
         "infers": callable(getattr(module, "infer", None)),
         "validates": _flag(module, "VALIDATES", True),
         "unknown_sizes": bool(getattr(module, "UNKNOWN_SIZES", False)),
         "infers_completely": getattr(module, "UNKNOWN_SIZES", False) == "complete",
         "takes_out": _flag(module, "TAKES_OUT", False),
-        "in_place": _flag(module, "IN_PLACE", False),
-        "negative_strides": _flag(module, "NEGATIVE_STRIDES", False),
     }

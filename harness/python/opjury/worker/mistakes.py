@@ -12,7 +12,7 @@ from .channel import Message
 from .declaration import DeclarationError
 
 _SETTINGS = """OPS DTYPES RANKS LAYOUTS VALIDATES VARIANTS PRECISION VERSION TAKES_OUT UNKNOWN_SIZES
-BF16 TENSORS DEVICE CONTRACT ATTRS IN_PLACE NEGATIVE_STRIDES""".split()
+BF16 TENSORS DEVICE CONTRACT ATTRS""".split()
 _FUNCTIONS = ["run", "infer", "set_threads"]
 _KEYWORDS = {"run": {"variant": "VARIANTS", "out": "TAKES_OUT"}, "infer": {"out": "TAKES_OUT"}}
 # Many files have one of these for a purpose of their own.

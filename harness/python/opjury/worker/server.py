@@ -120,14 +120,11 @@ def _tensor_maker(module: ModuleType, declared: Message) -> MakeTensors:
 
 
 def _check_buffer_declarations(module: ModuleType, declared: Message) -> None:
-    if declared["in_place"] and not declared["takes_out"]:
-        raise DeclarationError("IN_PLACE needs TAKES_OUT = True, since the input comes as `out`")
-    if not declared["negative_strides"]:
-        return
-    if getattr(module, "TENSORS", None) == "torch":
-        raise DeclarationError("NEGATIVE_STRIDES needs NumPy arrays; PyTorch's tensors have none")
-    if declared["layouts"] and "strided" not in map(str.lower, declared["layouts"]):
-        raise DeclarationError('NEGATIVE_STRIDES needs "strided" among the LAYOUTS')
+    contract = declared["contract"].lower()
+    if "in_place" in contract and not declared["takes_out"]:
+        raise DeclarationError("in_place needs TAKES_OUT = True, since the input comes as `out`")
+    if "negative_strides" in contract and getattr(module, "TENSORS", None) == "torch":
+        raise DeclarationError("negative_strides needs NumPy arrays; PyTorch's tensors have none")
 
 
 def _views(tensors: Tensors, request: Message) -> tuple[list[Any], list[Any]]:
