@@ -101,7 +101,7 @@ def test_a_command_keeps_its_case_when_the_target_declares_more(opjury, declared
 
 def test_a_command_leaves_out_what_is_the_default(opjury):
     usual = opjury.fuzz("naive", cases=20, status=0)["generator"]
-    opjury("replay", "--seed", 1, "--index", 0, "--scope", "core", "--out", "one")
+    opjury("replay", "--seed", 1, "--index", 0, "--generator", 5, "--scope", "core", "--out", "one")
     assert opjury.report("one")["generator"] == usual
 
     target = broken_target(opjury, OPS=[*usual["ops"], "softmax"], DTYPES=["f32"])
@@ -139,14 +139,17 @@ def test_a_bare_replay_judges_the_case_of_each_generator(opjury):
     target = broken_target(opjury, OPS=["eigh"], DTYPES=["c128"])
     words = ["--seed", 1, "--index", FAR_INDEX, "--around", opjury.write("far.json", FAR_CENTRE)]
     words += ["--target", target, "--scope", "eigh,c128", "--out", "both"]
-    third, fourth = opjury("replay", *words, status=1).stdout.splitlines()[:2]
+    third, fourth, fifth = opjury("replay", *words, status=1).stdout.splitlines()[:3]
     assert third.startswith("generator 3: eigh") and " out" in third
     assert fourth.startswith("generator 4: eigh") and " out" not in fourth
+    assert fifth.startswith("generator 5: eigh")
 
     report = opjury.report("both")
-    assert report["summary"]["cases"] == 2 and report["findings"]
+    assert report["summary"]["cases"] == 3 and report["findings"]
     for finding in report["findings"]:
-        assert option(finding, "--generator") == ("3" if "out" in finding["original_case"] else "4")
+        assert option(finding, "--generator") in (
+            "3" if "out" in finding["original_case"] else "45"
+        )
         assert regenerated(opjury, finding)["original_case"] == finding["original_case"]
 
 
