@@ -255,8 +255,9 @@ std::string other_forms_text(const Finding& finding) {
   std::vector<std::string> lines;
   lines.reserve(finding.other_forms.size());
   for (const Finding& form : finding.other_forms) {
-    lines.push_back(fmt::format("{}{} in {}", name_of(form.kind),
-                                form.in_inference ? " of inference" : "", form.case_line));
+    lines.push_back(fmt::format("{}{} in {}{}", name_of(form.kind),
+                                form.in_inference ? " of inference" : "", form.case_line,
+                                form.is_partly_shrunk ? ", not fully shrunk" : ""));
   }
   return join(lines, "\n");
 }

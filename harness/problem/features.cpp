@@ -60,9 +60,7 @@ std::string layout_name(const TensorSpec& spec) {
   const Dims& shape = *spec.shape;
   if (overlaps_itself(shape, spec.strides)) return "overlapping input";
   if (checked_span(shape, spec.strides) != checked_element_count(shape)) return "gapped input";
-  if (same_layout(shape, spec.strides, row_major_strides(shape)) &&
-      spec.strides != dense_strides(shape, Layout::channels_last))
-    return "odd size-1 strides";
+  if (same_layout(shape, spec.strides, row_major_strides(shape))) return "odd size-1 strides";
   const bool is_channels_last =
       same_layout(shape, spec.strides, dense_strides(shape, Layout::channels_last));
   return is_channels_last ? "channels-last input" : "permuted input";

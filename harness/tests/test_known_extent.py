@@ -16,6 +16,8 @@ def run(op, attrs, inputs, variant):
     with np.errstate(all="ignore"):
         y = a @ b
 """
+# The newest generator's longest calls would take most of the time here.
+QUICK = ["--generator", 4]
 AT_17 = "if k == 17: y += 1000"
 # The accepted fault, and one that comes later.
 PAIRS = {
@@ -54,7 +56,7 @@ def accept_all(opjury, report):
 
 def fuzz_known(opjury, seed, status):
     options = ["--seed", seed, "--cases", 700, "--oracle", "naive", "--known", "known.json"]
-    opjury("fuzz", "--target", "mine.py", *options, status=status)
+    opjury("fuzz", "--target", "mine.py", *options, *QUICK, status=status)
     return [finding for finding in opjury.report()["findings"] if "known" not in finding]
 
 
@@ -72,7 +74,7 @@ def forget_extents(opjury):
 )
 def test_an_entry_accepts_its_fault_and_not_a_second(opjury, name, is_old_file):
     first, second = faults = (PAIRS | MEASURED_PAIRS)[name]
-    accept_all(opjury, opjury.fuzz(plant(opjury, first), cases=1500))
+    accept_all(opjury, opjury.fuzz(plant(opjury, first), *QUICK, cases=1500))
     if is_old_file:
         forget_extents(opjury)
     fuzz_known(opjury, 2, status=0)

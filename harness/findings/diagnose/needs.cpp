@@ -6,6 +6,7 @@
 #include "harness/findings/diagnose/diagnosis.h"
 #include "harness/operators/calls.h"
 #include "harness/problem/features.h"
+#include "harness/problem/scope.h"
 #include "ops/text.h"
 
 namespace opjury::harness {
@@ -23,8 +24,12 @@ std::string layouts_phrase(const Case& test) {
   constexpr size_t kMostNamed = 3;
   std::vector<std::string> phrases;
   for (size_t i = 0; i < test.inputs.size() && phrases.size() < kMostNamed; ++i) {
-    const std::string name = layout_name(test.inputs[i].spec);
+    const TensorSpec& spec = test.inputs[i].spec;
+    std::string name = layout_name(spec);
     if (name.empty()) continue;
+    // With sizes of 1 it is row-major too, but these are the strides that the layout always has.
+    if (spec.strides == dense_strides(*spec.shape, Layout::channels_last))
+      name = "channels-last input";
     phrases.push_back(name.ends_with("input") ? fmt::format("{} {}", name, i)
                                               : fmt::format("{} in input {}", name, i));
   }

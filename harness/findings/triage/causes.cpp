@@ -117,19 +117,15 @@ bool are_twins(const Finding& a, const Finding& b) {
 // A kernel that mishandles a feature gives a wrong shape in one call, and a refusal or wrong values
 // in another. A crash counts only where it needs no more.
 bool mishandle_one_feature(const Clues& general, const Clues& special) {
-  const Kind kind = special.form->kind;
-  const bool is_same_kernel = general.form->op == special.form->op;
+  const Finding& a = *general.form;
+  const Finding& b = *special.form;
   if (general.family != special.family || general.thresholds != special.thresholds ||
-      general.setting != special.setting ||
-      (!is_same_kernel && family_of(general.form->kind) != family_of(kind)))
+      general.setting != special.setting)
     return false;
-  if (general.trigger.empty())
-    return special.trigger.empty() && are_twins(*general.form, *special.form);
+  if (general.trigger.empty()) return special.trigger.empty() && are_twins(a, b);
   // Equal needs stay apart only where a known finding's extent has told them apart.
-  if (is_same_kernel && general.form->needs == special.form->needs &&
-      family_of(general.form->kind) == family_of(kind))
-    return false;
-  if (std::min(family_of(kind), family_of(general.form->kind)) <= Kind::timeout || !is_same_kernel)
+  if (a.op != b.op || (a.needs == b.needs && family_of(a.kind) == family_of(b.kind))) return false;
+  if (std::min(family_of(a.kind), family_of(b.kind)) <= Kind::timeout)
     return general.trigger == special.trigger;
   return std::ranges::includes(special.trigger, general.trigger);
 }
@@ -144,10 +140,10 @@ bool have_one_cause(const Clues& a, const Clues& b) {
     return false;
   if (is_of_invalid_call(first)) return a.trigger == b.trigger;
   if (!first.site.empty() && first.site == second.site) return true;
-  // Nothing tells two that are not shrunk apart, or puts them with one that is.
-  if (first.is_partly_shrunk || second.is_partly_shrunk)
-    return is_unfinished(first) && is_unfinished(second) && first.op == second.op &&
-           first.kind == second.kind;
+  // Nothing tells one that was never examined from another of its kind.
+  if (is_unfinished(first) || is_unfinished(second))
+    return first.op == second.op && family_of(first.kind) == family_of(second.kind);
+  if (first.is_partly_shrunk || second.is_partly_shrunk) return false;
   return share_a_habit(a, b) || mishandle_one_feature(a, b);
 }
 

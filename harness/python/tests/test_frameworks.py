@@ -201,14 +201,14 @@ PLANT_AT = {
 def test_faults_are_found_and_their_reproducers_fail(target, tmp_path, monkeypatch):
     plant = PLANT.format(*PLANT_AT[target])
     cases = [case("abs", [size], out=[[2]]) for size in range(4, 8)]
-    kinds = ["rejected_valid", "wrong_value", "wrong_shape"]
+    kinds = ["wrong_value", "wrong_shape", "rejected_valid"]
     if target == "torch":
         plant += "torch.dot = lambda x, y: x.sum()\n"
         cases[:0] = [case("abs", [2], out=[[2]]), case("abs", tensor([2, 2], strides=[1, 2]))]
         cases.append(case("dot", [2], [3], error=True))
-        kinds = ["out_of_bounds", "wrong_shape", *kinds, "accepted_invalid"]
+        kinds = ["out_of_bounds", kinds[0], "wrong_shape", *kinds[1:], "accepted_invalid"]
     elif target == "onnxruntime":  # a crash costs several starts, and this one starts quickly
-        cases, kinds = [*cases, case("abs", [99])], [*kinds, "crash"]
+        cases, kinds = [*cases, case("abs", [99])], ["crash", *kinds]
     (tmp_path / "sitecustomize.py").write_text(plant)
     with monkeypatch.context() as patch:
         patch.setenv("PYTHONPATH", str(tmp_path))

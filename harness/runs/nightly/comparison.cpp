@@ -41,10 +41,12 @@ void compare_with(const reports::Report& baseline, const std::string& baseline_p
     });
   };
   reports::Comparison comparison{baseline_path};
-  for (const reports::Finding& old : baseline.findings) {
-    if (!remains(old) && std::ranges::none_of(old.other_forms, remains))
+  for (const reports::Finding& old : old_forms) {
+    if (!remains(old))
       (was_retried(old, report) ? comparison.fixed : comparison.not_retried).push_back(old);
   }
+  comparison.fixed = by_cause(std::move(comparison.fixed));
+  comparison.not_retried = by_cause(std::move(comparison.not_retried));
   report.findings = by_cause(std::move(forms));
   report.comparison = std::move(comparison);
 }
