@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <sstream>
+
+#include "ops/text.h"
 
 namespace opjury::harness {
 namespace {
@@ -20,10 +23,48 @@ std::optional<ptrdiff_t> error_size(const std::string& symptom) {
   return found == kErrorSizes.end() ? std::nullopt : std::optional(found - kErrorSizes.begin());
 }
 
+struct Refusal {
+  std::string place;  // a traceback's last frame
+  // The first of what was raised there, without the sizes, which differ from call to call.
+  std::vector<std::string> words;
+};
+
+Refusal refusal_in(const std::string& message) {
+  constexpr size_t kMostWords = 10;
+  Refusal refusal;
+  size_t start = 0;
+  if (const size_t frame = message.rfind("\n  File \""); frame != std::string::npos) {
+    start = frame + 1;
+    const std::string line = message.substr(start, message.find('\n', start) - start);
+    refusal.place = line.substr(line.find_last_of("/\"", line.rfind('"') - 1) + 1);
+    std::erase(refusal.place, '"');
+    while (start > 0 && message[start] == ' ') start = message.find('\n', start) + 1;
+  }
+  std::string cause = message.substr(start, message.find('\n', start) - start);
+  std::ranges::replace_if(
+      cause, [](unsigned char letter) { return std::isalpha(letter) == 0 && letter != '_'; }, ' ');
+  std::istringstream words(cause);
+  for (std::string word; refusal.words.size() < kMostWords && words >> word;) {
+    // What is left of "f32" or "3x3".
+    if (word.size() > 2) refusal.words.push_back(word);
+  }
+  return refusal;
+}
+
+// "ValueError: kernel too long"
+std::string refusal_symptom(const Reply& reply) {
+  const std::vector<std::string> words = refusal_in(reply.message).words;
+  const std::string type = reply.exception.empty() ? "refused" : reply.exception;
+  // The first word is the type, or "rejected".
+  const std::span<const std::string> said =
+      std::span(words).subspan(std::min<size_t>(words.size(), 1));
+  return type + ": " + join(said, " ");
+}
+
 }  // namespace
 
 std::string symptom_of(const Reply& reply) {
-  if (reply.status == Status::rejected) return reply.exception;
+  if (reply.status == Status::rejected) return refusal_symptom(reply);
   if (reply.status == Status::out_of_memory) return "a lack of memory";
   if (reply.status != Status::crashed) return "";
   std::string line = reply.message.substr(0, reply.message.find('\n'));
@@ -66,32 +107,11 @@ std::string symptom_of(const ReferenceOutput& reference, const Values& expected,
 std::string site_of(const Reply& reply) {
   // Any slip can end in memcpy or free.
   if (reply.status != Status::rejected) return reply.site.starts_with("libc.") ? "" : reply.site;
-  constexpr int kFewestWords = 6;
-  const std::string& message = reply.message;
-  // A traceback's last frame, and the first line of what was raised there.
-  const size_t frame = message.rfind("\n  File \"");
-  std::string site;
-  std::string cause = message;
-  if (frame != std::string::npos) {
-    const std::string line = message.substr(frame + 1, message.find('\n', frame + 1) - frame - 1);
-    site = line.substr(line.find_last_of("/\"", line.rfind('"') - 1) + 1) + ": ";
-    std::erase(site, '"');
-    size_t start = frame + 1;
-    while (start > 0 && message[start] == ' ') start = message.find('\n', start) + 1;
-    cause = message.substr(start);
-  }
-  cause.resize(std::min(cause.size(), cause.find('\n')));
-  // Sizes differ from call to call. A bare status code tells no two refusals apart.
-  std::string words;
-  for (const unsigned char letter : cause) {
-    if (std::isalpha(letter) != 0 || letter == '_') {
-      words += static_cast<char>(letter);
-    } else if (!words.empty() && words.back() != ' ') {
-      words += ' ';
-    }
-  }
-  if (words.ends_with(' ')) words.pop_back();
-  return std::ranges::count(words, ' ') + 1 < kFewestWords ? "" : site + words.substr(0, 200);
+  // A bare status code tells no two places apart.
+  constexpr size_t kFewestWords = 6;
+  const Refusal refusal = refusal_in(reply.message);
+  if (refusal.words.size() < kFewestWords) return "";
+  return (refusal.place.empty() ? "" : refusal.place + ": ") + join(refusal.words, " ");
 }
 
 bool is_size_of_errors(const std::string& symptom) { return error_size(symptom).has_value(); }
@@ -102,7 +122,9 @@ bool is_among(std::span<const std::string> symptoms, const std::string& symptom)
   return std::ranges::any_of(symptoms, [&](const std::string& seen) {
     // One fault's errors vary with the data, by about one step.
     const std::optional<ptrdiff_t> seen_size = error_size(seen);
-    return seen == symptom || (size && seen_size && *size <= *seen_size + 1);
+    // An earlier release kept only the type of an exception.
+    return seen == symptom || symptom.starts_with(seen + ": ") ||
+           (size && seen_size && *size <= *seen_size + 1);
   });
 }
 

@@ -182,6 +182,14 @@ void Contract::add(const std::string& clause) {
   }
   Restriction limit{clause, name, relation, pieces_of(parts[4], "[^|]+")};
   check_values(limit, limited_attribute(op, name));
+  // Every limit must hold, so a second list would leave nothing.
+  const std::string start = clause.substr(0, clause.find('=') + 1);
+  for (const Restriction& earlier : terms.limits) {
+    if (relation == Restriction::one_of && earlier.clause.starts_with(start) &&
+        earlier.clause != clause)
+      throw BadInput(fmt::format("it also has '{}'; list what is allowed, as in {}A|B",
+                                 earlier.clause, start));
+  }
   terms.limits.push_back(std::move(limit));
 }
 

@@ -144,12 +144,13 @@ raise NotImplementedError("it was as promised")"""
         ("mode=rellu", "relu"),
         ("strides<4", "strides<=4"),
         ("channels%0", "no number"),
+        ("mode=relu mode=elu", "mode=A|B"),
     ],
 )
 def test_a_clause_that_makes_no_sense_is_refused(opjury, clause, hint):
     target = write_target(opjury, "abs f32", "return [abs(x)]", f"CONTRACT = {clause!r}")
     error = opjury("targets", "--target", target, status=2).stderr
-    assert "mine.py" in error and clause in error and hint in error
+    assert "mine.py" in error and clause.split()[-1] in error and hint in error
 
 
 def test_a_plugin_states_its_contract_and_gets_wider_outputs(opjury):
@@ -211,3 +212,11 @@ def test_giving_up_where_sound_methods_do_is_no_fault(opjury, op, attrs, shape, 
         opjury.write("case.json", {"op": op, "attrs": case[0], "inputs": [tensor(case[1])]})
         printed = opjury("replay", "case.json", "--target", target, status=status).stdout
         assert ("0 failed, 1 unsupported" in printed) == (status == 2)
+
+
+def test_a_known_finding_that_the_contract_skips_is_not_called_fixed(opjury):
+    body = "return [np.array(abs(x) + np.float32(x.size > 0))]"
+    finding = opjury.finding(write_target(opjury, "abs f32", body), cases=100)
+    opjury("accept", f"opjury-out/findings/{finding['id']}.json", "--known", "k", "--reason", "ok")
+    target = write_target(opjury, "abs f32", body, 'CONTRACT = "elements>=2"')
+    assert "no_longer_failing" not in opjury.fuzz(target, "--known", "k", cases=100, status=None)

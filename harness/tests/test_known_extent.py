@@ -40,6 +40,7 @@ PAIRS = {
 MEASURED_PAIRS = {
     "the next size": (AT_17, "if k == 18: y += 1000"),
     "between periods": ("if k % 8 == 3: y += 1000", "if k % 8 == 4: y += 1000"),
+    "other words": ("assert k != 1, 'too short'", "assert k != 9, 'out of scratch'"),
     "a later variant": ("if variant == 'plain': y += 1000", "if variant == 'fast': y += 1000"),
 }
 

@@ -6,6 +6,7 @@
 
 #include "harness/judge/symptom.h"
 #include "harness/operators/calls.h"
+#include "ops/text.h"
 
 namespace opjury::harness {
 namespace {
@@ -37,6 +38,15 @@ std::vector<std::string> limits_for(const reports::Finding& finding, const Case&
     if (has_need(finding, name)) attributes.push_back(name);
   }
   if (attributes.size() > 1) return {};
+  for (const auto& [name, value] : test.attrs) {
+    const AttributeSpec& spec = *attribute_spec(test, name);
+    const std::optional<size_t> choice = spec.position_of(value);
+    if (!choice || !attributes.empty() || !has_need(finding, name + "=" + spec.choices[*choice]))
+      continue;
+    std::vector<std::string> others = spec.choices;
+    others.erase(others.begin() + static_cast<ptrdiff_t>(*choice));
+    if (finding.needs.size() == 1) return {name + "=" + join(others, "|")};
+  }
   if (!attributes.empty() && attribute_spec(test, attributes[0])->type == AttributeSpec::flag)
     return {attributes[0] + "=false"};
   std::vector<reports::SizeRange> ranges = finding.extent.value_or(reports::FaultExtent{}).sizes;

@@ -7,7 +7,7 @@
 #include "harness/runs/nightly/known.h"
 #include "harness/runs/nightly/listed.h"
 #include "harness/sources/files/case_json.h"
-#include "harness/sources/generate/generator.h"
+#include "harness/sources/generate/releases.h"
 #include "ops/text.h"
 #include "reports/known_file.h"
 #include "reports/read.h"
@@ -60,11 +60,11 @@ std::string coverage_text(const reports::Finding& entry) {
     return fmt::format("it covers like failures of this check{}{}", sizes.empty() ? "" : " at ",
                        join(sizes, " and "));
   }
-  const Generator generator({{entry.op}});
+  const SeededCases cases = released_generator(generator_versions().back(), {{{entry.op}}});
   int alike = 0;
   int covered = 0;
   for (int index = 0; index < kCases; ++index) {
-    const Problem problem(generator.at(0, index));
+    const Problem problem(cases(0, index), false);
     if (!entry.in_inference && (!problem.runs || problem.validity != own.validity)) continue;
     ++alike;
     covered += needed.covers(Fingerprint(problem, entry.in_inference)) &&

@@ -67,7 +67,7 @@ set_source_files_properties(${vector_sources} TARGET_DIRECTORY opjury_cpu PROPER
 set(readers "^sources/files/(case_files|case_reader|records)\\.|^problem/limits\\.|^sources/import/")
 harness_part(opjury_readers ${readers} "onnx|import/import\\.")
 harness_part(opjury_judging
-  "^(support|case|operators|problem|sources|judge)/|^targets/(target|worker/(arena|server)|builtin/cpu(_api)?)\\."
+  "^(support|case|operators|problem|sources|judge)/|^targets/(target|worker/(arena|fault_report|server)|builtin/cpu(_api)?)\\."
   "${readers}|neighbour|pair_coverage|slowness|worker_set")
 target_link_libraries(opjury_readers PUBLIC opjury_judging)
 target_link_libraries(opjury_judging PUBLIC opjury_readers opjury_ops)

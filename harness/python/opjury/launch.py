@@ -15,4 +15,9 @@ if __name__ == "__main__":
     assert spec is not None and spec.loader is not None
     sys.modules["opjury"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["opjury"])
-    sys.exit(importlib.import_module(f"opjury.{sys.argv.pop(1)}").main())
+    try:
+        module = importlib.import_module(f"opjury.{sys.argv.pop(1)}")
+    except ModuleNotFoundError as error:
+        print(f"{sys.executable} lacks {error.name}; name another with --python", file=sys.stderr)
+        sys.exit(2)
+    sys.exit(module.main())

@@ -86,6 +86,7 @@ void review_file(const std::string& path, const Limits& limits, WorkerSet& worke
     const TimeoutScope timeout(workers.at(index), timeout_for(entry.kind, workers.at(index)));
     const std::optional<Failure> failure = failure_of(workers, index, problem);
     std::vector<Case> strays;
+    const bool is_unjudged = !failure && !workers.ask(index, problem).value_or(Verdict{}).passed();
     const bool is_unchanged = failure && family_of(failure->kind) == family_of(entry.kind) &&
                               failure->in_inference == entry.in_inference &&
                               keeps_its_extent(entry, FaultProbe(workers, index, *failure),
@@ -95,10 +96,10 @@ void review_file(const std::string& path, const Limits& limits, WorkerSet& worke
     if (!failure) assume_rate(entry, problem.test);
     entry.target = participant->name;
     entry.case_line = call_text(problem.test);
-    if (!is_unchanged) review.no_longer_failing.push_back(entry);
+    if (!is_unchanged && !is_unjudged) review.no_longer_failing.push_back(entry);
     if (!is_unchanged && failure)
       review.changed.push_back({problem.test, known_place(path, entry)});
-    if (!is_unchanged && (failure || !fails_by_chance(entry))) continue;
+    if (!is_unchanged && !is_unjudged && (failure || !fails_by_chance(entry))) continue;
     entry.count = 0;
     entry.against_oracle = participant->is_oracle;
     entry.original_case_json = entry.case_json;
