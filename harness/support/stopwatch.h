@@ -31,7 +31,7 @@ class Deadline {
   Seconds remaining() const { return time_ - now(); }
   bool has_passed() const { return remaining() <= Seconds(0); }
   Deadline operator+(Seconds more) const { return Deadline(remaining() + more); }
-  auto operator<=>(const Deadline&) const = default;
+  auto operator<=>(const Deadline&) const = default;  // NOLINT(modernize-use-nullptr)
 
  private:
   static Seconds now() { return std::chrono::steady_clock::now().time_since_epoch(); }
