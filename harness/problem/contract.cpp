@@ -14,9 +14,9 @@ namespace {
 constexpr int64_t kMostOverread = 4096;
 constexpr std::array<std::string_view, 7> kTermNames = {"buffers",  "overread", "nan",      "inf",
                                                         "rounding", "output",   "precision"};
-constexpr std::array<std::string_view, 10> kSizeNames = {"size",  "batch",  "channels", "filters",
-                                                         "group", "kernel", "elements", "inputs",
-                                                         "rank",  "dtype"};
+constexpr std::array<std::string_view, 13> kSizeNames = {
+    "m",     "k",      "indices",  "size",   "batch", "channels", "filters",
+    "group", "kernel", "elements", "inputs", "rank",  "dtype"};
 constexpr std::array<std::string_view, 4> kRelationSigns = {"<=", ">=", "%", "="};
 
 std::vector<std::string> pieces_of(const std::string& text, const char* pattern) {
@@ -134,8 +134,10 @@ Attributes measures_of(const Case& test, std::span<const TensorSpec> outputs) {
       measures[name] = value;
   }
   std::map<std::string, Dims> sizes;
-  for (const Extent& extent : extents_of(test))
-    sizes[std::string(extent.role.name)].push_back(extent.value);
+  for (const Extent& extent : extents_of(test)) {
+    sizes[lowercase(extent.role.name)].push_back(extent.value);
+    if (!operator_of(test).spatial) sizes["size"].push_back(extent.value);
+  }
   for (const std::span<const TensorSpec> specs : {std::span(call.inputs), outputs}) {
     for (const TensorSpec& spec : specs) sizes["elements"].push_back(element_count(*spec.shape));
   }

@@ -78,8 +78,11 @@ std::vector<std::string> clauses_to_try(const reports::Finding& finding, const F
     if (size_of(test.dtype()) == 2) clauses.emplace_back("rounding=each_step");
   }
   if (finding.kind == Kind::rejected_valid) {
-    for (const std::string& limit : limits_for(finding, test))
-      clauses.push_back(fmt::format("{}.{}", test.op, limit));
+    for (const std::string& limit : limits_for(finding, test)) try {
+        clauses.push_back(Contract(fmt::format("{}.{}", test.op, limit)).text());
+      } catch (const BadInput&) {
+        // An added operator may have sizes that no clause names.
+      }
   }
   return clauses;
 }
