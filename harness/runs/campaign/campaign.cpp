@@ -121,7 +121,8 @@ class Job {
           }
         });
     // A large call may well be merely slow, and so gets no more than a warning.
-    outcome.overdue = {overdue, is_large(entry.test) ? std::min(silence, kLeastSilence) : silence};
+    if (silence > kLeastSilence && is_large(entry.test)) silence = kLeastSilence;
+    outcome.overdue = {overdue, silence};
     outcome.generating = generating;
     for (FailedCase& failed : outcome.failures) {
       failed.recall = [&entry_at = campaign_.entry_at,

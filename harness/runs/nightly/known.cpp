@@ -30,12 +30,12 @@ bool fails_by_chance(const reports::Finding& finding) {
          });
 }
 
-std::optional<Failure> failure_of(WorkerSet& workers, size_t participant, const Problem& problem) {
-  for (int attempt = 0; attempt < kKnownAttempts; ++attempt) {
-    const std::optional<Verdict> verdict = workers.ask(participant, problem);
-    if (verdict && verdict->failure) return verdict->failure;
-  }
-  return std::nullopt;
+// The first that fails, or else the last.
+Verdict verdict_on(WorkerSet& workers, size_t participant, const Problem& problem) {
+  Verdict verdict;
+  for (int attempt = 0; attempt < kKnownAttempts && !verdict.failure; ++attempt)
+    verdict = workers.ask(participant, problem).value_or(Verdict{});
+  return verdict;
 }
 
 // A finding that was saved without a rate repeats its call at least 16 times as often as it took.
@@ -84,9 +84,10 @@ void review_file(const std::string& path, const Limits& limits, WorkerSet& worke
     if (operator_named(entry.op).check && !workers.at(index).info().scope.has_op(entry.op))
       continue;
     const TimeoutScope timeout(workers.at(index), timeout_for(entry.kind, workers.at(index)));
-    const std::optional<Failure> failure = failure_of(workers, index, problem);
+    const Verdict verdict = verdict_on(workers, index, problem);
+    const std::optional<Failure>& failure = verdict.failure;
     std::vector<Case> strays;
-    const bool is_unjudged = !failure && !workers.ask(index, problem).value_or(Verdict{}).passed();
+    const bool is_unjudged = !failure && !verdict.passed();
     const bool is_unchanged = failure && family_of(failure->kind) == family_of(entry.kind) &&
                               failure->in_inference == entry.in_inference &&
                               keeps_its_extent(entry, FaultProbe(workers, index, *failure),

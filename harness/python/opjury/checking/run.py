@@ -58,8 +58,7 @@ def _show_progress(name: str, report: Path, start: float) -> None:
     counts = "starting"
     with contextlib.suppress(FileNotFoundError):
         if report.stat().st_mtime >= start:
-            summary = _read(report)["summary"]
-            counts = "{cases:,} cases, {failed:,} failed".format(**summary)
+            counts = "{cases:,} cases, {failed:,} failed".format(**_read(report)["summary"])
     with surroundings.uncaptured():
         line = f"opjury: {name.rpartition('.')[0]}: {time.time() - start:.0f} s, {counts}"
         print(line, file=sys.stderr, flush=True)
