@@ -18,18 +18,6 @@ namespace {
 constexpr int64_t kMostPending = 8192;
 constexpr int64_t kCasesBetweenReleases = 4096;
 constexpr std::chrono::milliseconds kRecorderTick{20};
-// Of a call that the end of a run cuts short, to be worth a word.
-constexpr Seconds kLeastSilence{1};
-
-// An empty tensor counts by its other sizes.
-bool is_large(const Case& test) {
-  return std::ranges::any_of(test.inputs, [](const Input& input) {
-    double elements = 1;
-    for (int64_t size : input.spec.shape.value_or(Dims{}))
-      elements *= static_cast<double>(std::max<int64_t>(size, 1));
-    return elements >= 0x1p16;
-  });
-}
 
 // Hands out case numbers to the jobs, and their outcomes to the recorder in the same order.
 class CaseQueue {
@@ -120,8 +108,6 @@ class Job {
             return skipped_as(Skip::too_slow, "the run's time ran out before it answered");
           }
         });
-    // A large call may well be merely slow, and so gets no more than a warning.
-    if (silence > kLeastSilence && is_large(entry.test)) silence = kLeastSilence;
     outcome.overdue = {overdue, silence};
     outcome.generating = generating;
     for (FailedCase& failed : outcome.failures) {
@@ -185,8 +171,8 @@ void run_job(const Campaign& campaign, CaseQueue& queue, const std::atomic<bool>
 // A hang that the end of the run cuts short is no finding, and must not pass for a judged run.
 void note_if_overdue(Outcome& outcome, const Schedule& schedule, reports::Report& report) {
   const auto& [message, silence] = outcome.overdue;
-  if (silence < kLeastSilence) return;
-  if (silence > std::max(schedule.time() / 2, kLeastSilence) && outcome.failures.empty()) {
+  if (silence < Seconds(1)) return;
+  if (silence > schedule.time() / 2 && outcome.failures.empty()) {
     outcome.error = message;
   } else {
     report.warnings.push_back(message);
