@@ -181,8 +181,7 @@ KnownFindings read_known_findings(const Field& root) {
     KnownFinding& entry = known.entries[i];
     entry.op = lowercase(entry.op);
     // Letter case counts only in a path.
-    if (entry.target.find_first_of("./") == std::string::npos)
-      entry.target = lowercase(entry.target);
+    if (!is_file_target(entry.target)) entry.target = lowercase(entry.target);
     if (entry.known_reason.find_first_not_of(" \t\r\n") == std::string::npos)
       items[i].at("reason").fail("say why this failure is accepted");
   }

@@ -68,6 +68,11 @@ struct Excerpt {
   Dims unjudged{};  // positions in those lists
 };
 
+// Whether a target is a user's file, as against a ready-made one.
+inline bool is_file_target(std::string_view target) {
+  return target.find_first_of("./") != std::string_view::npos;
+}
+
 // Each part is empty where there is nothing to say.
 struct Diagnosis {
   std::string where;      // "the last channel"

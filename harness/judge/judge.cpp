@@ -226,6 +226,14 @@ std::optional<Verdict> make_earlier_calls(Connection& connection, const Problem&
 
 }  // namespace
 
+bool JudgeOptions::leave_out(const Failure& failure) {
+  if (failure.in_inference) return !std::exchange(skips_inference, true);
+  const std::string& family = failure.variant.family();
+  if (!failure.variant.is_named() || std::ranges::count(left_out, family) > 0) return false;
+  left_out.push_back(family);
+  return true;
+}
+
 JudgeOptions only(const Variant& variant, const TargetInfo& info) {
   JudgeOptions options{.skips_inference = true};
   for (const Variant& other : info.variants) {

@@ -20,6 +20,9 @@ struct JudgeOptions {
   bool skips_inference = false;
   // Holds ordinary values in place of poison, to learn whether the target reads it.
   std::optional<Surrounding> unpoisoned{};
+
+  // Leaves out the inference or variant that failed. False if that cannot be done, or has been.
+  bool leave_out(const Failure& failure);
 };
 
 // Leaves out inference, and the declared variants of other families.

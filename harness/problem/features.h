@@ -34,6 +34,11 @@ bool is_layout_feature(const std::string& name);
 // With every tensor row-major.
 Case without_layouts(Case test);
 
+// Sizes above 1 and long mantissas are needs that only give a fault room to show.
+inline bool only_gives_room(const std::string& need) {
+  return need.ends_with(" > 1") || need == "long mantissas";
+}
+
 // "NaN", "infinity", "subnormals" and "long mantissas".
 Features value_features(std::span<const Values> inputs);
 

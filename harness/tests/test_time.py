@@ -70,3 +70,13 @@ def test_an_accepted_fault_takes_no_failure_that_lies_outside_it(opjury):
         opjury.write(f"corpus/{name}.json", {"op": "abs", "inputs": [tensor([size])]})
     words = ["fuzz", "--target", "mine.py", "--oracle", "naive", "--jobs", 1, "--known", "k"]
     opjury(*words, "--corpus", "corpus", "--time", "4s", status=1)
+
+
+def test_a_call_that_is_only_large_may_outlast_the_run(opjury):
+    slow = SLOW_TO_SHRINK.replace('["gemm"]', '["abs"]').partition("    time.sleep")[0]
+    slow += "    time.sleep(inputs[0].size / 1000)\n    return [abs(inputs[0])]\n"
+    for name, size in ("a", 3), ("b", 131072):
+        opjury.write(f"corpus/{name}.json", {"op": "abs", "inputs": [tensor([size])]})
+    words = ["fuzz", "--target", opjury.write("mine.py", slow), "--corpus", "corpus", "--jobs", 1]
+    result = opjury(*words, "--oracle", "naive", "--time", "4s", "--timeout", "600s")
+    assert "it is only slow" in result.stderr

@@ -1,7 +1,5 @@
 #include "harness/findings/triage/backlog.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -28,11 +26,9 @@ void Backlog::push(FailedCase failed, int64_t count) {
   const Failure& failure = failed.failure;
   const std::string covering = triage_.covering_id(failed);
   const bool may_be_known = triage_.may_be_known(failed);
-  Pile& pile = piles_[fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", failed.participant,
-                                  failed.entry.test.op, name_of(failure.kind), failure.in_inference,
-                                  failure.variant.implementation, failure.symptom, failure.site,
-                                  failed.fingerprint.broken_rule(), covering, may_be_known,
-                                  failure.only_against_expect)];
+  Pile& pile = piles_[{failed.participant, failed.entry.test.op, failure.kind, failure.in_inference,
+                       failure.only_against_expect, failure.variant.implementation, failure.symptom,
+                       failure.site, failed.fingerprint.broken_rule(), covering, may_be_known}];
   pile.may_be_known = may_be_known;
   pile.is_covered = !covering.empty();
   pile.severity = reports::severity_of(

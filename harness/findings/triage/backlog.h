@@ -52,8 +52,25 @@ class Backlog {
     bool is_fresh() const { return !failures.empty() && !is_covered && spent == Seconds(0); }
   };
 
+  // What the failures of one pile have in common.
+  struct Look {
+    size_t participant;
+    std::string op;
+    Kind kind;
+    bool in_inference;
+    bool only_against_expect;
+    std::string implementation;
+    std::string symptom;
+    std::string site;
+    std::string broken_rule;
+    std::string covering_id;
+    bool may_be_known;
+
+    auto operator<=>(const Look&) const = default;
+  };
+
   Triage& triage_;
-  std::map<std::string, Pile> piles_;
+  std::map<Look, Pile> piles_;
 };
 
 }  // namespace opjury::harness

@@ -48,8 +48,7 @@ struct Clues {
     for (const std::string& need : finding.needs) {
       const std::string name = need.substr(0, need.find('='));
       const AttributeSpec* spec = op == operators().end() ? nullptr : op->signature.find(name);
-      // Sizes above 1 and long mantissas only give a fault room to show.
-      if (need.ends_with(" > 1") || need == "long mantissas" || need == "inference") continue;
+      if (only_gives_room(need) || need == "inference") continue;
       const bool is_mode = spec != nullptr && spec->presence == AttributeSpec::required;
       const std::optional<DType> dtype = parse_dtype(need);
       const bool is_rank = need.find("-D") == 1;
@@ -130,6 +129,12 @@ bool mishandle_one_feature(const Clues& general, const Clues& special) {
   return std::ranges::includes(special.trigger, general.trigger);
 }
 
+// A shape function that takes invalid calls was written without checks, rather than short of one.
+bool infer_unchecked(const Clues& a, const Clues& b) {
+  return a.family == b.family && a.form->in_inference && b.form->in_inference &&
+         a.form->kind == Kind::accepted_invalid && b.form->kind == Kind::accepted_invalid;
+}
+
 bool have_one_cause(const Clues& a, const Clues& b) {
   const Finding& first = *a.form;
   const Finding& second = *b.form;
@@ -138,7 +143,7 @@ bool have_one_cause(const Clues& a, const Clues& b) {
       first.stands_alone == "expect" || second.stands_alone == "expect" ||
       is_of_invalid_call(first) != is_of_invalid_call(second))
     return false;
-  if (is_of_invalid_call(first)) return a.trigger == b.trigger;
+  if (is_of_invalid_call(first)) return a.trigger == b.trigger || infer_unchecked(a, b);
   if (!first.site.empty() && first.site == second.site) return true;
   // Nothing tells one that was never examined from another of its kind.
   if (is_unfinished(first) || is_unfinished(second))

@@ -141,14 +141,8 @@ Triage::Result Triage::join(const FailedCase& failed, Group& group) {
 std::optional<FailedCase> Triage::unmask(const FailedCase& failed, const reports::Finding& known) {
   const Failure& failure = failed.failure;
   JudgeOptions options = failed.unmasking;
-  if (failure.only_against_expect || known.against_oracle ||
-      (!failure.in_inference && !failure.variant.is_named()))
+  if (failure.only_against_expect || known.against_oracle || !options.leave_out(failure))
     return std::nullopt;
-  if (failure.in_inference) {
-    options.skips_inference = true;
-  } else {
-    options.left_out.push_back(failure.variant.family());
-  }
   const Problem problem(failed.entry.test);
   const std::optional<Verdict> verdict = workers_.ask(failed.participant, problem, options);
   if (!verdict || !verdict->failure) return std::nullopt;

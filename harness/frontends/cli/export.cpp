@@ -215,7 +215,7 @@ int export_command(const Program& program, const JudgingArguments& judging,
     throw BadInput(fmt::format(
         "{}: it is a case of a check; name its kernel with --target FILE.py:NAME", path));
   const bool is_python = is_check || find_ready_made(finding.target) != nullptr;
-  const bool is_file = !is_python && finding.target.find_first_of("./") != std::string::npos;
+  const bool is_file = !is_python && reports::is_file_target(finding.target);
   if (!is_python && !is_file && finding.target != "onednn") {
     throw BadInput(
         fmt::format("{}: a reproducer calls a target's file, torch, onnxruntime, onnx-reference or "

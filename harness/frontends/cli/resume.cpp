@@ -73,8 +73,7 @@ std::string participants_text(const reports::Report& report) {
 // version, such as a GPU's name, must stay.
 bool is_same_participant(const reports::Participant& before, const reports::Participant& now) {
   if (before.name != now.name) return false;
-  const bool is_own =
-      now.name.find_first_of("./") == std::string::npos && now.version.starts_with(kVersion);
+  const bool is_own = !reports::is_file_target(now.name) && now.version.starts_with(kVersion);
   const size_t rest = std::min(before.version.find(' '), before.version.size());
   return now.version == (is_own ? kVersion + before.version.substr(rest) : before.version);
 }

@@ -177,7 +177,7 @@ Publishing Session::publishing(std::optional<int64_t> total) {
 
 void Session::review(reports::Finding& form) {
   form.known_reason = known_.reason_for(form);
-  if (form.target.find_first_of("./") == std::string::npos) {
+  if (!reports::is_file_target(form.target)) {
     if (!shipped_) shipped_ = load_listed(std::string(kShippedFindings), {});
     const auto [entry, is_new] = listed_names_.try_emplace(form.id);
     if (is_new) entry->second = listed_name(*shipped_, form);

@@ -1,72 +1,19 @@
 #include "harness/runs/campaign/campaign.h"
 
-#include <fmt/core.h>
 #include <malloc.h>
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 
+#include "harness/runs/campaign/overdue_calls.h"
 #include "harness/runs/campaign/recent_cases.h"
 #include "harness/runs/campaign/schedule.h"
 
 namespace opjury::harness {
 namespace {
 
-// How far the jobs may run ahead of the recorder, which bounds memory while it shrinks.
-constexpr int64_t kMostPending = 8192;
 constexpr int64_t kCasesBetweenReleases = 4096;
 constexpr std::chrono::milliseconds kRecorderTick{20};
-
-// Hands out case numbers to the jobs, and their outcomes to the recorder in the same order.
-class CaseQueue {
- public:
-  CaseQueue(int64_t first, int64_t end) : next_(first), taken_(first), end_(end) {}
-
-  std::optional<int64_t> claim() {
-    std::unique_lock lock(mutex_);
-    has_room_.wait(lock, [&] { return next_ >= end_ || next_ - taken_ < kMostPending; });
-    return next_ < end_ ? std::optional(next_++) : std::nullopt;
-  }
-
-  void deliver(int64_t number, Outcome outcome) {
-    const std::lock_guard lock(mutex_);
-    pending_.emplace(number, std::move(outcome));
-  }
-
-  // The next outcome, if it has come. Throws what a job died of.
-  std::optional<Outcome> take() {
-    const std::lock_guard lock(mutex_);
-    if (error_) std::rethrow_exception(error_);
-    auto node = pending_.extract(taken_);
-    if (!node) return std::nullopt;
-    if (next_ - taken_++ >= kMostPending) has_room_.notify_all();
-    return std::move(node.mapped());
-  }
-
-  // No more are handed out. Those in hand still count.
-  void close(const std::exception_ptr& error = nullptr) {
-    const std::lock_guard lock(mutex_);
-    end_ = next_;
-    if (!error_) error_ = error;
-    has_room_.notify_all();
-  }
-
-  bool is_done() {
-    const std::lock_guard lock(mutex_);
-    return taken_ >= end_;
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable has_room_;
-  std::map<int64_t, Outcome> pending_;
-  std::exception_ptr error_;
-  int64_t next_;
-  int64_t taken_;
-  int64_t end_;
-};
 
 bool fails_a_target(const Outcome& outcome, const Campaign& campaign) {
   return !outcome.failures.empty() &&
@@ -85,8 +32,7 @@ class Job {
     const Stopwatch watch;
     const SourcedCase entry = campaign_.entry_at(number);
     const Seconds generating = watch.elapsed();
-    std::string overdue;
-    Seconds silence{0};
+    Outcome::Overdue overdue;
     Outcome outcome = judge_entry(
         entry, workers_, campaign_.keeps_matrix,
         [&](size_t participant, const Problem& problem) -> std::optional<Verdict> {
@@ -97,18 +43,13 @@ class Job {
             return workers_.judge_first(participant, problem);
           } catch (const OutOfTime& cut) {
             // Each run of a spread batch takes many seconds.
-            if (cut.silence > silence && entry.test.execution.spread == 1 &&
-                !workers_.at(participant).is_oracle()) {
-              silence = cut.silence;
-              overdue = fmt::format(
-                  "{}: when the time ran out, {} had given no answer for {:.1f} s; replay the case "
-                  "to see whether it hangs",
-                  source_text(entry), workers_.at(participant).name(), silence.count());
-            }
+            if (cut.silence > overdue.silence && entry.test.execution.spread == 1 &&
+                !workers_.at(participant).is_oracle())
+              overdue = {source_text(entry), participant, cut.silence};
             return skipped_as(Skip::too_slow, "the run's time ran out before it answered");
           }
         });
-    outcome.overdue = {overdue, silence};
+    outcome.overdue = overdue;
     outcome.generating = generating;
     for (FailedCase& failed : outcome.failures) {
       failed.recall = [&entry_at = campaign_.entry_at,
@@ -168,17 +109,6 @@ void run_job(const Campaign& campaign, CaseQueue& queue, const std::atomic<bool>
   }
 }
 
-// A hang that the end of the run cuts short is no finding, and must not pass for a judged run.
-void note_if_overdue(Outcome& outcome, const Schedule& schedule, reports::Report& report) {
-  const auto& [message, silence] = outcome.overdue;
-  if (silence < Seconds(1)) return;
-  if (silence > schedule.time() / 2 && outcome.failures.empty()) {
-    outcome.error = message;
-  } else {
-    report.warnings.push_back(message);
-  }
-}
-
 // Stops and joins the jobs however the campaign ends.
 class Jobs {
  public:
@@ -206,6 +136,7 @@ void run_campaign(const Campaign& campaign, WorkerSet& lead, reports::Report& re
   const Schedule schedule(campaign.time, campaign.time_used);
   Recorder recorder(lead, report, publishing, campaign.earlier_findings, campaign.time_used);
   CaseQueue queue(campaign.first, campaign.count);
+  OverdueCalls overdue(campaign, schedule, lead);
   const auto has_new_finding = [&] {
     return std::ranges::any_of(recorder.findings(), [&](const reports::Finding& finding) {
       return !finding.against_oracle && !(campaign.is_accepted && campaign.is_accepted(finding));
@@ -222,13 +153,15 @@ void run_campaign(const Campaign& campaign, WorkerSet& lead, reports::Report& re
   while (!queue.is_done() && !lead.is_stopped()) {
     if (examines_in_order) examine_all(Seconds::max());
     if (std::optional<Outcome> outcome = queue.take()) {
-      note_if_overdue(*outcome, schedule, report);
+      overdue.review(*outcome, report);
       recorder.record(*outcome);
       if (!campaign.fail_fast || !fails_a_target(*outcome, campaign)) continue;
       // Whoever watches the report then sees what the wait is for.
       if (!campaign.is_accepted) recorder.save();
       examine_all(Seconds::max());
       if (has_new_finding()) break;
+    } else if (overdue.examine_next(queue)) {
+      continue;
     } else if (!examines_in_order && recorder.has_backlog() &&
                schedule.may_shrink(recorder.shrinking_time())) {
       recorder.examine_next(schedule.slice(), {schedule.next_stage(), schedule.last_call()});

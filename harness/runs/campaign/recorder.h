@@ -22,8 +22,13 @@ struct Outcome {
   CountedCase test{};
   // For the coverage of feature pairs; none unless the call is valid and runs.
   FeatureBits counted{};
-  // Of a call that the end of the run cut short: what to tell the user, and how long it had taken.
-  std::pair<std::string, Seconds> overdue{};
+  // A call that the end of the run cut short.
+  struct Overdue {
+    std::string source;
+    size_t participant = 0;
+    Seconds silence{0};
+  } overdue{};
+  int64_t number = 0;  // in its campaign
   // Where the time went.
   Seconds generating{0};
   Seconds posing{0};

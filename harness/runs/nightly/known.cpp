@@ -114,15 +114,6 @@ void review_file(const std::string& path, const Limits& limits, WorkerSet& worke
   }
 }
 
-// False if that cannot be done, or has been.
-bool leave_out(const Failure& failure, JudgeOptions& options) {
-  if (failure.in_inference) return !std::exchange(options.skips_inference, true);
-  const std::string& family = failure.variant.family();
-  if (!failure.variant.is_named() || std::ranges::count(options.left_out, family) > 0) return false;
-  options.left_out.push_back(family);
-  return true;
-}
-
 // A list spans a library's versions, so a case that passes is of no interest.
 void review_list(const std::string& path, const Limits& limits, WorkerSet& workers,
                  KnownReview& review) {
@@ -145,7 +136,7 @@ void review_list(const std::string& path, const Limits& limits, WorkerSet& worke
           entry.count = 0;
           if (review.reason_for(entry).empty()) review.accepted.push_back(std::move(entry));
         }
-        if (!leave_out(*failure, options)) break;
+        if (!options.leave_out(*failure)) break;
       }
     }
   }

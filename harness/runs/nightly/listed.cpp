@@ -27,9 +27,7 @@ std::optional<Kind> kind_of(const std::string& source) {
 // Two shrinkings of one fault may end at other sizes and values.
 Features essence_of(std::span<const std::string> needs) {
   Features essence(needs.begin(), needs.end());
-  std::erase_if(essence, [](const std::string& need) {
-    return need.ends_with(" > 1") || need == "long mantissas";
-  });
+  std::erase_if(essence, only_gives_room);
   return essence;
 }
 
@@ -37,7 +35,7 @@ Features essence_of(std::span<const std::string> needs) {
 
 bool ListedFault::may_be_in(const std::string& participant) const {
   return target.empty() || participant.substr(0, participant.find('@')) == target ||
-         participant.find_first_of("./") != std::string::npos;
+         reports::is_file_target(participant);
 }
 
 bool is_list_of_cases(const std::string& path) {
