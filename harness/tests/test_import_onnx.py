@@ -297,6 +297,10 @@ CHAINS = {
     ),
     "fused product": ([node("FusedMatMul", "x,x", "y", "com.microsoft", transB=1)], [2, 6, 6]),
     "4-bit product": ([node("MatMulNBits", "x,w,w", "y", "com.microsoft", N=7)], [2, 6, 7]),
+    "4-bit product, transposed": (
+        [node("MatMulBnb4", "x,w,w", "y", "com.microsoft", N=8, K=3, transB=0)],
+        [2, 6, 3],
+    ),
     "sequence": (
         [
             scalar("n", 3),
@@ -340,3 +344,41 @@ def test_shapes_pass_through_operators_without_a_counterpart(opjury, name):
     constants = [weights("w", [8, 5]), weights("w0", []), weights("pair", [2])]
     body = graph([*nodes, node("Abs", "y", "z0")], inputs, constants)
     assert calls(imported(opjury, model(opjury, body))[0])[-1] == call("abs", shape)
+
+
+MULTI_HEAD = {"op": "MultiHeadAttention", "domain": "com.microsoft", "num_heads": 2}
+GROUPED = {**MULTI_HEAD, "op": "GroupQueryAttention", "kv_num_heads": 1}
+STANDARD = {"op": "Attention", "q_num_heads": 2, "kv_num_heads": 2}
+ATTENTION_INPUTS = {
+    "q": [1, 3, 8],
+    "k": [1, 5, 8],
+    "v": [1, 5, 12],
+    "heads": [1, 2, 5, 4],
+    "past": [1, 2, 9, 4],
+    "group": [1, 3, 4],
+    "old": [1, 1, 9, 4],
+    "packed": [1, 3, 16],
+}
+
+
+@pytest.mark.parametrize(
+    ("form", "inputs", "result", "values", "attended"),
+    [
+        (MULTI_HEAD, "q,k,v", [1, 3, 12], [1, 2, 5, 6], 5),
+        (MULTI_HEAD, "q,heads,heads", [1, 3, 8], [1, 2, 5, 4], 5),
+        (MULTI_HEAD, "q,k,k,,,,past,past", [1, 3, 8], [1, 2, 14, 4], 14),
+        (MULTI_HEAD, "q,k,k,,,,past,past,3", [1, 3, 8], [1, 2, 9, 4], 8),
+        (GROUPED, "q,group,group,,,3,3", [1, 3, 8], [1, 1, 3, 4], 3),
+        (GROUPED, "packed,,,old,old,3,12", [1, 3, 8], [1, 1, 12, 4], 12),
+        (GROUPED, "q,group,group,old,old,3,3", [1, 3, 8], [1, 1, 9, 4], 3),
+        (STANDARD, "q,k,k,,past,past", [1, 3, 8], [1, 2, 14, 4], 14),
+    ],
+)
+def test_attention_gives_its_caches_and_scores(opjury, form, inputs, result, values, attended):
+    nodes = [node(inputs=inputs, outputs="y,keys,values,scores", **form)]
+    nodes += [node("Abs", "y", "a"), node("Relu", "keys", "b")]
+    nodes += [node("Tanh", "values", "c"), node("Sigmoid", "scores", "d")]
+    given = [info(*item) for item in ATTENTION_INPUTS.items()]
+    body = graph(nodes, given, [integers("3", [3]), integers("12", [12])])
+    shapes = [test["inputs"][0]["shape"] for test in imported(opjury, model(opjury, body))[0]]
+    assert shapes == [result, [*values[:3], 4], values, [1, 2, 3, attended]]

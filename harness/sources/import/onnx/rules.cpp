@@ -150,23 +150,60 @@ Values col2im(const Node& node) {
   return shaped(node, shape);
 }
 
-// Adds the cache of keys and of values: the inputs from `past` on, longer by the new tokens.
-Values with_caches(Values outputs, const Node& node, size_t past, int64_t tokens) {
-  for (size_t i = past; i < past + 2 && node.has_input(i) && node.input(i).has_sizes(); ++i) {
-    const Dims& cache = node.sizes(i);
-    outputs.push_back({node.input(i).type, with_size(cache, 2, sum(cache.at(2), tokens))});
+// As [batch, heads, tokens, size], from that, from [batch, tokens, heads * size], or from the
+// packed [batch, tokens, heads, 2 or 3, size].
+Dims by_heads(const Dims& shape, int64_t heads) {
+  if (shape.size() == 4) return shape;
+  return {shape.at(0), heads, shape.at(1),
+          shape.size() == 3 ? quotient(shape[2], heads) : shape.back()};
+}
+
+int64_t past_tokens(const Node& node, size_t past) {
+  if (!node.has_input(past)) return 0;
+  return node.input(past).has_sizes() ? node.sizes(past).at(2) : kUnknown;
+}
+
+int64_t scalar_if_known(const Node& node, size_t index) {
+  return node.has_input(index) && node.input(index).integers() ? node.scalar(index) : kUnknown;
+}
+
+int64_t sum_if_known(int64_t first, int64_t second) {
+  return first == kUnknown ? kUnknown : sum(first, second);
+}
+
+struct Attention {
+  Dims queries;  // by heads, as the values are
+  Dims values;
+  size_t past;       // the input that has the past keys, before the past values
+  int64_t attended;  // past and new tokens
+  int64_t cached;    // more than those where the caches are buffers with room to spare
+};
+
+// The result, the caches of keys and of values, and the scores.
+Values attention_outputs(const Node& node, const Attention& sizes) {
+  const Dims& queries = sizes.queries;
+  const int32_t type = node.input(0).type;
+  Values outputs =
+      shaped(node, node.sizes(0).size() == 4
+                       ? with_size(queries, 3, sizes.values[3])
+                       : Dims{queries[0], queries[2], product(queries[1], sizes.values[3])});
+  for (size_t i = sizes.past; i < sizes.past + 2; ++i) {
+    // A past cache may be quantised, and so have another type and size than the new tokens.
+    Value cache{type, i == sizes.past ? with_size(sizes.values, 3, queries[3]) : sizes.values};
+    if (node.has_input(i)) cache = {node.input(i).type, node.input(i).shape};
+    if (cache.shape) cache.shape = with_size(*cache.shape, 2, sizes.cached);
+    outputs.push_back(cache);
   }
+  outputs.push_back({type, with_size(queries, 3, sizes.attended)});
   return outputs;
 }
 
-// Its inputs are [batch, heads, tokens, size], or [batch, tokens, heads * size].
 Values attention(const Node& node) {
-  const Dims& values = node.sizes(2);
-  int64_t size = values.at(values.size() - 1);
-  if (values.size() == 3)
-    size = product(quotient(size, node.integer("kv_num_heads", 1)), node.integer("q_num_heads", 1));
-  return with_caches(shaped(node, with_size(node.sizes(0), -1, size)), node, 4,
-                     values.at(values.size() - 2));
+  constexpr size_t kPastKey = 4;
+  const Dims queries = by_heads(node.sizes(0), node.integer("q_num_heads", 1));
+  const Dims values = by_heads(node.sizes(2), node.integer("kv_num_heads", 1));
+  const int64_t tokens = sum_if_known(past_tokens(node, kPastKey), values[2]);
+  return attention_outputs(node, {queries, values, kPastKey, tokens, tokens});
 }
 
 std::optional<Values> standard_outputs(const Node& node) {
@@ -199,23 +236,41 @@ Values projecting_attention(const Node& node) {
 }
 
 Values multi_head_attention(const Node& node) {
-  const Dims& queries = node.sizes(0);
+  constexpr size_t kPastKey = 6;
+  constexpr size_t kPastLength = 8;
   const int64_t heads = node.integer("num_heads", 1);
-  // Values may be split into heads, or packed with the keys or the queries.
-  const Dims& values = node.sizes(node.has_input(2) ? 2 : node.has_input(1) ? 1 : 0);
-  const int64_t size =
-      values.size() == 3 ? values[2] : product(heads, values.at(values.size() - 1));
-  return with_caches(shaped(node, {queries.at(0), queries.at(1), size}), node, 6, values.at(1));
+  const Dims queries = by_heads(node.sizes(0), heads);
+  // Values may be packed with the keys or the queries.
+  const Dims values = by_heads(node.sizes(node.has_input(2)   ? 2
+                                          : node.has_input(1) ? 1
+                                                              : 0),
+                               heads);
+  const int64_t past = past_tokens(node, kPastKey);
+  const bool has_buffers = node.has_input(kPastKey) && node.has_input(kPastLength);
+  const int64_t tokens =
+      sum_if_known(has_buffers ? scalar_if_known(node, kPastLength) : past, values[2]);
+  return attention_outputs(node, {queries, values, kPastKey, tokens, has_buffers ? past : tokens});
 }
 
 Values group_query_attention(const Node& node) {
-  Dims shape = node.sizes(0);
-  if (!node.has_input(1)) {
-    const int64_t heads = node.integer("num_heads", 1);
-    const int64_t packed = sum(heads, product(2, node.integer("kv_num_heads", 1)));
-    shape.at(2) = product(heads, quotient(shape.at(2), packed));
-  }
-  return with_caches(shaped(node, shape), node, 3, shape.at(1));
+  constexpr size_t kPastKey = 3;
+  constexpr size_t kTotalLength = 6;
+  const int64_t heads = node.integer("num_heads", 1);
+  const int64_t groups = node.integer("kv_num_heads", 1);
+  // Keys and values may be packed with the queries, as further heads.
+  const int64_t all_heads = node.has_input(1) ? heads : sum(heads, product(2, groups));
+  const Dims queries = with_size(by_heads(node.sizes(0), all_heads), 1, heads);
+  const int64_t past = past_tokens(node, kPastKey);
+  const int64_t tokens = scalar_if_known(node, kTotalLength);
+  const int64_t cached = past == kUnknown || tokens == kUnknown ? kUnknown : std::max(past, tokens);
+  return attention_outputs(node,
+                           {queries, with_size(queries, 1, groups), kPastKey, tokens, cached});
+}
+
+// Its weights are [N, K], and only MatMulBnb4 can take them without transposing.
+Values quantised_product(const Node& node) {
+  const char* columns = node.integer("transB", 1) != 0 ? "N" : "K";
+  return shaped(node, with_size(node.sizes(0), -1, node.integer(columns, kUnknown)));
 }
 
 Values embedding_layer(const Node& node) {
@@ -232,8 +287,7 @@ std::optional<Values> runtime_outputs(const Node& node) {
   if (node.op == "GroupQueryAttention") return group_query_attention(node);
   if (node.is({"EmbedLayerNormalization", "QEmbedLayerNormalization"}))
     return embedding_layer(node);
-  if (node.is({"MatMulNBits", "MatMulBnb4"}))
-    return shaped(node, with_size(node.sizes(0), -1, node.integer("N", kUnknown)));
+  if (node.is({"MatMulNBits", "MatMulBnb4"})) return quantised_product(node);
   if (node.is({"SkipLayerNormalization", "SkipSimplifiedLayerNormalization"})) {
     const Value same{node.input(0).type, node.input(0).shape};
     return Values{same, {}, {}, same};
