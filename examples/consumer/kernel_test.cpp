@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <opjury/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace {
@@ -14,9 +15,10 @@ void absolute_values_by_four(const float* x, float* y, int64_t count) {
   absolute_values(x, y, count / 4 * 4);
 }
 
-testing::AssertionResult survives(void (*kernel)(const float*, float*, int64_t)) {
+testing::AssertionResult survives(void (*kernel)(const float*, float*, int64_t),
+                                  int generator = 5) {
   return opjury::SurvivesFuzzing(
-      {.ops = "abs", .dtypes = "f32", .ranks = "1", .layouts = "row_major"},
+      {.ops = "abs", .dtypes = "f32", .ranks = "1", .layouts = "row_major", .generator = generator},
       [=](const OpjuryCall& call, const OpjuryTensor* outputs) {
         kernel(static_cast<const float*>(call.inputs[0].data), static_cast<float*>(outputs[0].data),
                outputs[0].shape[0]);
@@ -30,6 +32,14 @@ TEST(AbsoluteValues, AForgottenTailIsFound) {
   const testing::AssertionResult result = survives(absolute_values_by_four);
   EXPECT_FALSE(result);
   EXPECT_NE(std::string(result.message()).find("unwritten_output"), std::string::npos);
+}
+
+TEST(AbsoluteValues, OnlyTheNewerGeneratorReachesALongAxis) {
+  const auto stops_early = [](const float* x, float* y, int64_t count) {
+    absolute_values(x, y, std::min<int64_t>(count, 1 << 20));
+  };
+  EXPECT_FALSE(survives(stops_early));
+  EXPECT_TRUE(survives(stops_early, opjury::FuzzOptions{}.generator));
 }
 
 TEST(AbsoluteValues, ACrashFailsTheAssertionAndNotTheProgram) {

@@ -1,7 +1,7 @@
 #include <future>
 
 #include "harness/runs/campaign/campaign.h"
-#include "harness/sources/generate/generator.h"
+#include "harness/sources/generate/releases.h"
 #include "harness/targets/plugin/plugin_target.h"
 #include "opjury/fuzz.h"
 #include "reports/status.h"
@@ -26,10 +26,11 @@ FuzzResult fuzz_here(const FuzzOptions& options, const FuzzedKernel& kernel) {
       .count = options.cases,
       .fail_fast = true};
   harness::WorkerSet lead(campaign.workers);
-  const harness::Generator generator(lead.at(0).info().scope);
+  const harness::SeededCases cases =
+      harness::released_generator(options.generator, {lead.at(0).info().scope});
   campaign.entry_at = [&](int64_t index) {
     return harness::SourcedCase{
-        .test = generator.at(options.seed, index), .seed = options.seed, .index = index};
+        .test = cases(options.seed, index), .seed = options.seed, .index = index};
   };
   reports::Report report{.request = reports::Request{}};
   harness::run_campaign(campaign, lead, report, {});

@@ -23,6 +23,8 @@ struct FuzzOptions {
   double timeout_seconds = 10;
   // As opjury_contract() gives it.
   std::string contract{};
+  // A released generator's version. The default never changes, so an upgrade keeps a test's cases.
+  int generator = 3;
 };
 
 using FuzzedKernel =
