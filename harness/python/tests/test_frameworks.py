@@ -243,8 +243,8 @@ for finding in json.load(sys.stdin):
 """
 
 
-def statuses_of(target, findings):
-    result = python("-c", RUN_REPRODUCERS, HERE.parent, target, stdin=json.dumps(findings))
+def statuses_of(target, findings, plant=""):
+    result = python("-c", plant + RUN_REPRODUCERS, HERE.parent, target, stdin=json.dumps(findings))
     assert result.returncode == 0, result.stderr
     return [int(status) for status in result.stdout.split()]
 
@@ -280,7 +280,30 @@ def test_a_reproducer_fails_only_while_there_is_a_fault(target):
     if target != "onnxruntime":
         faulty.append(abs_finding("wrong_shape", shape=[4, 1], in_inference=True))
         sound.insert(0, abs_finding("wrong_shape", in_inference=True))
+        bare = finding("wrong_value", case("abs", [2]), [tensor([3])], id="", in_inference=True)
+        faulty.append(bare)
     assert statuses_of(target, faulty + sound) == [1] * len(faulty) + [0] * len(sound)
+
+
+# Other strides than eager mode gives, and an answer to an invalid call.
+META_FAULTS = """
+import torch
+def plant(name, on_meta):
+    real = getattr(torch, name)
+    setattr(torch, name, lambda x, *a, **k: on_meta(x) if x.is_meta else real(x, *a, **k))
+plant("abs", torch.Tensor.contiguous)
+plant("dot", torch.sum)
+"""
+
+
+def test_a_case_without_a_finding_is_tried_on_the_meta_device_too():
+    require("torch")
+    pair = tensor([2], data=[1, 2])
+    valid = abs_finding("wrong_value", id="")
+    dense = {**valid, "case": {**valid["case"], "out": None}}
+    invalid = finding("wrong_value", case("dot", pair, tensor([1], data=[1]), error=True), id="")
+    assert statuses_of("torch", [valid, dense, invalid]) == [0, 0, 0]
+    assert statuses_of("torch", [valid, dense, invalid], META_FAULTS) == [0, 1, 1]
 
 
 def test_a_reproducer_shares_a_buffer_as_its_case_does(target):

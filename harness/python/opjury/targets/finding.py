@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -45,11 +46,15 @@ class Finding:
         self._bounds = json.get("bounds")
         self._execution = case.get("execution", {})
         self.id = str(json.get("id", ""))
+        # A case that was saved without a finding does not say where its fault lies.
+        self.is_bare = not self.id
         self.name = str(case.get("name", ""))
         self.message = str(json.get("message", ""))
         self.kind = _one_of(_KINDS, json["kind"])
         self.variant = str(json.get("variant") or "")
         self.in_inference = bool(json.get("in_inference") or case.get("infer_only"))
+        if self.is_bare and self.in_inference:
+            self.kind = "wrong_shape"
         self.threads = int(self._execution.get("threads", 1))
         self.same_buffer: list[int] = _integers(self._execution.get("same_buffer", []))
         # Not the case's own, since these are only for a target that declares them.
@@ -62,6 +67,14 @@ class Finding:
         error = case["expect"].get("error")
         self.must_be_rejected = error is True or (error == "run" and not self.in_inference)
         self.outputs = [spec_of(y) for y in case["expect"].get("outputs", ())]
+
+    def for_inference(self) -> Finding | None:
+        """The same call for shape inference, where the fault may lie there as well."""
+        if not self.is_bare or self.in_inference or self._case["expect"].get("error") == "run":
+            return None
+        other = copy.copy(self)
+        other.kind, other.in_inference, other.in_place = "wrong_shape", True, False
+        return other
 
     @property
     def placement(self) -> Placement:

@@ -44,6 +44,8 @@ def _comment(text: str) -> str:
 
 def _header(finding: Finding, framework: Framework) -> str:
     where = " in shape inference" if finding.in_inference else ""
+    kind = "a saved case" if finding.is_bare else finding.kind.replace("_", " ")
+    label = "opjury case" if finding.is_bare else f"opjury finding {finding.id}"
     # A traceback's frames name the paths of somebody's machine.
     message = [
         line for line in finding.message.splitlines() if not line.startswith((" ", "Traceback"))
@@ -51,9 +53,9 @@ def _header(finding: Finding, framework: Framework) -> str:
     # Free text stays off the first two lines, where Python looks for an encoding.
     return _lines(
         [
-            f"# {finding.call.op}: {finding.kind.replace('_', ' ')}{where}",
+            f"# {finding.call.op}: {kind}{where}",
             f"# Exits with 0 once this is fixed. Written for {framework.version()}.",
-            _comment(f"opjury finding {finding.id}: {finding.name}".strip(": ")),
+            _comment(f"{label}: {finding.name}".strip(": ")),
             _comment(" ".join(message)),
         ]
     )
@@ -125,8 +127,8 @@ def _result_checks(statements: str, framework: Framework) -> list[str]:
     return framework.shape_checks()
 
 
-def _body(framework: Framework) -> list[str]:
-    """The paragraphs from the inputs to the exit status."""
+def _trial(framework: Framework) -> list[str]:
+    """The paragraphs from the inputs to the checks, which clear `ok` on a fault."""
     finding, program = framework.finding, framework.program
     statements = _lines([program.loading, program.call])
     watched = _memory_watch(framework)
@@ -136,13 +138,21 @@ def _body(framework: Framework) -> list[str]:
     if finding.kind in ("wrong_value", "unwritten_output"):
         before.append(_POISON_THE_HEAP)
     if finding.must_be_rejected:
-        action = ["ok = True", *before, _expect_rejection(statements, framework)]
+        action = [*before, _expect_rejection(statements, framework)]
         checks = []
     else:
         action = [*before, statements]
-        checks = ["ok = True", *_result_checks(statements, framework)]
-    checks += [*_unchanged_checks(watched), "sys.exit(0 if ok else 1)"]
+        checks = _result_checks(statements, framework)
+    checks += _unchanged_checks(watched)
     return [_lines(framework.tensors()), program.preparation, _lines(action), _lines(checks)]
+
+
+def _body(framework: Framework) -> list[str]:
+    paragraphs = ["ok = True", *_trial(framework)]
+    if inference := framework.inference():
+        paragraphs.append(_lines(framework.stride_checks()).lstrip())
+        paragraphs += ["# The same call, for shape inference alone.", *_trial(inference)]
+    return [*paragraphs, "sys.exit(0 if ok else 1)"]
 
 
 def _script(framework: Framework) -> str:

@@ -60,6 +60,14 @@ class Framework(ABC):
     def shape_checks(self) -> list[str]:
         """Statements on the results' dtypes, shapes and strides."""
 
+    def inference(self) -> Framework | None:
+        """Its shape inference, where it has one that the script should try after the kernel."""
+        return None
+
+    def stride_checks(self) -> list[str]:
+        """Statements that hold shape inference to the strides of the kernel's results."""
+        return []
+
     def _compare_specs(self) -> list[str]:
         checks = []
         for y, spec in zip(self.program.results, self.finding.outputs):
@@ -114,17 +122,24 @@ class Torch(Framework):
                 lines.append(self.arrays.tensor(name, spec, None, finding.placement))
         return lines + ([f"out = {', '.join(self.buffers)}"] if len(self.buffers) > 1 else [])
 
+    def inference(self) -> Framework | None:
+        finding = self.finding.for_inference()
+        return Torch(finding) if finding else None
+
     def shape_checks(self) -> list[str]:
-        checks, finding, results = self._compare_specs(), self.finding, self.program.results
-        if finding.kind != "wrong_shape" or "strides" not in finding.message:
-            return checks
+        is_of_strides = self.finding.kind == "wrong_shape" and "strides" in self.finding.message
+        return self._compare_specs() + (self.stride_checks() if is_of_strides else [])
+
+    def stride_checks(self) -> list[str]:
+        finding, results = self.finding, self.program.results
         if finding.in_inference or self._uses_out or not promises_strides(finding.call):
-            return checks
+            return []
+        if all(0 in spec.sizes for spec in finding.outputs):
+            return []
         strides = (
             f"[[s for s, n in zip(t.stride(), t.shape) if n != 1] for t in [{', '.join(results)}]]"
         )
         return [
-            *checks,
             "\n# The meta device should give the same strides, sizes of 1 aside.",
             f"eager_strides = {strides}",
             *self._meta_inputs(),
@@ -157,6 +172,10 @@ class Onnx(Framework):
                 programs.inference_program if finding.in_inference else programs.reference_program
             )
             self.program = make(graph)
+
+    def inference(self) -> Framework | None:
+        finding = self.finding.for_inference()
+        return Onnx(finding, self.package) if finding and self.package == "onnx" else None
 
     def _dtype(self, dtype: str) -> str:
         return f"np.dtype({self.arrays.dtype(dtype)})"
