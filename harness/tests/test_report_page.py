@@ -135,6 +135,17 @@ def test_the_heat_map_points_at_the_wrong_element(
     assert len(page.each(".planes button")) == planes
 
 
+def test_an_unjudged_element_has_no_expected_value_and_is_not_called_right(page):
+    document = with_excerpt([3, 2, 2], [0, 0, 0], [3, 2, 2], {0: "5"})
+    document["findings"][0]["diagnosis"]["excerpt"]["unjudged"] = [1, 4, 8, 9, 10, 11]
+    page.show(document)
+    assert page.each(".tables .unjudged") == ["?", "?", "1"]
+    assert page.each(".planes .muted") == ["1 wrong", "right", "not judged"]
+    assert "6 not judged" in page.find(".heat-map .legend").text
+    page.find(".tables").send_keys(webdriver.Keys.RIGHT)
+    assert page.find(".heat-map output").text == "[0,0,1]: got 1; not judged"
+
+
 def test_a_finding_is_explored_by_keyboard(page):
     keys = webdriver.Keys
     document = with_excerpt([2, 2, 3], [0, 0, 0], [2, 2, 3], {0: "0.5", 7: "7.0000123456"})

@@ -69,7 +69,8 @@ function planeName({ rowAxis, columnAxis }, plane) {
 }
 
 function cellText(cell) {
-  const verdict = isWrong(cell) ? "wrong" : cell.isJudged ? "right" : "not judged";
+  if (!cell.isJudged) return `[${cell.index}]: got ${cell.actual}; not judged`;
+  const verdict = isWrong(cell) ? "wrong" : "right";
   return `[${cell.index}]: expected ${cell.expected}, got ${cell.actual}; ${verdict}`;
 }
 
@@ -102,7 +103,7 @@ function planeView(excerpt, plane) {
   const valueClass = (cell) => (isWrong(cell) ? "wrong" : cell.isJudged ? "" : "unjudged");
   const tables = [
     table("Error", heatClass, (cell) => (isWrong(cell) ? "×" : cell.isJudged ? "" : "?")),
-    table("Expected", valueClass, (cell) => rounded(cell.expected, digits)),
+    table("Expected", valueClass, (cell) => (cell.isJudged ? rounded(cell.expected, digits) : "?")),
     table("Actual", valueClass, (cell) => rounded(cell.actual, digits)),
   ];
   tables[0].className = "errors-map";
@@ -137,7 +138,8 @@ function planeButton(excerpt, plane, onclick) {
   const map = element("span", { className: "thumbnail" }, ...dots);
   map.style.setProperty("--columns", plane[0].length);
   const wrong = plane.flat().filter(isWrong).length;
-  const count = element("span", { className: "muted" }, wrong ? `${wrong} wrong` : "right");
+  const otherwise = plane.flat().some((cell) => cell.isJudged) ? "right" : "not judged";
+  const count = element("span", { className: "muted" }, wrong ? `${wrong} wrong` : otherwise);
   const name = element("code", {}, planeName(excerpt, plane));
   return element("button", { type: "button", onclick }, map, name, count);
 }
@@ -154,7 +156,9 @@ function heatCaption({ output, shape, origin, extent, cells }) {
       end < 1 ? `≤ ${percent(end)}` : "more",
     ),
   );
-  if (cells.some((cell) => !cell.isJudged)) steps.push(element("span", {}, "? not judged"));
+  const unjudged = cells.filter((cell) => !cell.isJudged).length;
+  if (unjudged)
+    steps.push(element("span", {}, element("i", { className: "unjudged" }), `${unjudged} not judged`));
   return element(
     "figcaption",
     {},

@@ -30,7 +30,8 @@ Markup run_section(const Report& report) {
 
 Markup totals(const Report& report) {
   const Summary& summary = report.summary;
-  Markup figures = markup("<div><dt>cases</dt><dd>{}</dd></div>", grouped(summary.cases()));
+  Markup figures = markup("<div><dt>{}</dt><dd>{}</dd></div>",
+                          summary.cases() == 1 ? "case" : "cases", grouped(summary.cases()));
   Markup shares;
   const auto add = [&](std::string_view name, int64_t count, const std::string& remark) {
     figures += markup(R"(<div class="{0}"><dt>{0}{1}</dt><dd>{2}</dd></div>)", name, remark,
