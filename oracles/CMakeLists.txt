@@ -3,7 +3,7 @@ opjury_library(opjury_naive reference.cpp values.cpp ${sources})
 target_link_libraries(opjury_naive PUBLIC opjury_types fmt::fmt)
 
 find_package(Eigen3 REQUIRED NO_MODULE)
-opjury_sources(sources balls)
+opjury_sources(sources balls composed)
 opjury_library(opjury_balls ${sources})
 target_link_libraries(opjury_balls PUBLIC opjury_naive PRIVATE Eigen3::Eigen)
 target_compile_definitions(opjury_balls PRIVATE EIGEN_DONT_PARALLELIZE)

@@ -38,6 +38,12 @@ Reference compute_reference(const Call& call, std::span<const Values> inputs) {
   return op.oracle.compute(op.signature.read(call), inputs, outputs_of(call));
 }
 
+Case case_of(const Call& call) {
+  Case test{call.op, call.attrs};
+  for (const TensorSpec& spec : call.inputs) test.inputs.push_back({spec});
+  return test;
+}
+
 std::optional<std::vector<TensorSpec>> outputs_if_valid(const Case& test) {
   try {
     return outputs_of(test.actual_call());
@@ -66,7 +72,9 @@ void set_call_dtype(Case& test, DType dtype) {
   const DType before = test.dtype();
   for (size_t i = 0; i < test.inputs.size(); ++i) {
     Input& input = test.inputs[i];
-    if (operator_of(test).signature.input(i).type != 0 || input.spec.dtype != before) continue;
+    const Operand& operand = operand_of(test, i);
+    if ((operand.type != 0 && operand.role != Operand::mask) || input.spec.dtype != before)
+      continue;
     input.spec.dtype = dtype;
     if (!is_real_float(dtype) || !is_real_float(before)) input.data.reset();
     if (!input.data) continue;

@@ -13,6 +13,9 @@ inline std::vector<Extent> extents_of(const Case& test) {
 inline std::string call_text(const Case& test) { return operator_of(test).line(test); }
 // What a message puts after "input": its number, or the name that a check gave it.
 std::string input_label(const Case& test, size_t input);
+inline const Operand& operand_of(const Case& test, size_t input) {
+  return operator_of(test).signature.input(input, test.inputs.size());
+}
 // Null for an attribute that the operator does not have.
 inline const AttributeSpec* attribute_spec(const Case& test, std::string_view name) {
   return operator_of(test).signature.find(name);
@@ -34,6 +37,9 @@ inline naive::Geometry geometry_of(const Call& call) {
   return operator_named(call.op).window.value().geometry(checked(call));
 }
 
+// The call, with nothing said of its values.
+Case case_of(const Call& call);
+
 // With nothing hidden.
 std::optional<std::vector<TensorSpec>> outputs_if_valid(const Case& test);
 
@@ -44,7 +50,8 @@ double oracle_work(const Call& call, std::span<const TensorSpec> outputs);
 // Both are valid calls.
 void refit_out(const Case& test, Case& changed);
 
-// Gives the inputs of the first one's type another dtype. Written values stay if both are floats.
+// Gives the inputs of the first one's type, and a mask of its dtype, another dtype. Written values
+// stay if both are floats.
 void set_call_dtype(Case& test, DType dtype);
 
 }  // namespace opjury::harness

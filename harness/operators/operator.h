@@ -38,6 +38,8 @@ struct Drawing {
   // What to fill a valid call with, where its own fill would leave bounds so wide that zeros pass.
   // It may not ask the oracle, whose bounds can change while a released generator's cases cannot.
   OfCase<std::optional<Structure>> clearer_fill = [](const Case&) { return std::nullopt; };
+  // How many times the usual work its small cases may take, where the sizes that matter need more.
+  double room = 1;
 };
 
 // How a call becomes another, for shrinking and for large and nearby cases.
@@ -57,8 +59,8 @@ struct Editing {
   // first to make a choice even then.
   Step step_attribute = [](Choices& choices, Case&) { return choices.below(1) > 0; };
   Step regroup = [](Choices&, Case&) { return false; };
-  // For an operator whose inputs follow from its attributes: brings them into step after an edit.
-  // False where that cannot be done.
+  // For an operator with inputs that follow from the rest of a call: brings them into step after an
+  // edit. False where that cannot be done.
   std::function<bool(Case& test)> settle = [](Case&) { return true; };
 };
 

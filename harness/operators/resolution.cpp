@@ -21,12 +21,6 @@ Attribute plain_value(const naive::Checker& check, const AttributeSpec& spec, in
 
 }  // namespace
 
-Case case_of(const Call& call) {
-  Case test{call.op, call.attrs};
-  for (const TensorSpec& spec : call.inputs) test.inputs.push_back({spec});
-  return test;
-}
-
 std::vector<TensorSpec> outputs_to_resolve(const Call& call) try {
   return outputs_of(call);
 } catch (const naive::MalformedCall&) {

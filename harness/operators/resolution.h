@@ -22,7 +22,4 @@ Resolution resolve_attributes(const Call& call, std::span<const TensorSpec> outp
 // formed.
 std::vector<TensorSpec> outputs_to_resolve(const Call& call);
 
-// The call, with nothing said of its values.
-Case case_of(const Call& call);
-
 }  // namespace opjury::harness

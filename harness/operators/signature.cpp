@@ -36,15 +36,6 @@ void check_value(const Call& call, const AttributeSpec& spec, const Attribute& v
   }
 }
 
-std::string dtype_rule(const Operand& operand, DTypeSet dtypes) {
-  if (operand.type == 0) return "the operator takes the dtype";
-  std::vector<std::string> names;
-  for (DType dtype : kAllDTypes) {
-    if (dtypes.contains(dtype)) names.emplace_back(name_of(dtype));
-  }
-  return fmt::format("the {} is {}", operand.name, join(names, " or "));
-}
-
 }  // namespace
 
 bool AttributeSpec::is_default(const Attribute& value) const {
@@ -69,6 +60,15 @@ std::optional<size_t> AttributeSpec::position_of(const Attribute& value) const {
 const AttributeSpec* Signature::find(std::string_view attribute) const {
   const auto found = std::ranges::find(attributes, attribute, &AttributeSpec::name);
   return found == attributes.end() ? nullptr : &*found;
+}
+
+std::string Signature::dtype_rule(const Operand& operand) const {
+  if (operand.type == 0) return "the operator takes the dtype";
+  std::vector<std::string> names;
+  for (DType dtype : kAllDTypes) {
+    if (dtypes[operand.type].contains(dtype)) names.emplace_back(name_of(dtype));
+  }
+  return fmt::format("the {} is {}", operand.name, join(names, " or "));
 }
 
 size_t Signature::fewest_inputs() const {
@@ -109,10 +109,13 @@ naive::Checker Signature::check(const Call& call) const {
   const auto check_dtypes = [&](size_t type) {
     const size_t first = std::ranges::find(inputs, type, &Operand::type) - inputs.begin();
     for (size_t i = first; i < call.inputs.size(); ++i) {
-      if (input(i).type != type) continue;
+      const Operand& operand = input(i, call.inputs.size());
+      if (operand.type != type) continue;
       const DType dtype = call.inputs[i].dtype;
-      checker.require(dtype == call.inputs[first].dtype, "inputs have one dtype");
-      if (!dtypes[type].contains(dtype)) checker.reject(dtype_rule(input(i), dtypes[type]));
+      // The first input decides what the others of its type must be.
+      if ((type > 0 || i == 0) && !dtypes[type].contains(dtype))
+        checker.reject(dtype_rule(operand));
+      checker.require(dtype == call.inputs[first].dtype, operand.same_dtype_rule());
     }
   };
   check_dtypes(0);

@@ -9,7 +9,8 @@ namespace opjury::harness {
 
 struct Operand {
   // Data and weights are what a sum of products multiplies. A window takes its size from weights.
-  enum Role : uint8_t { data, weights, bias, index };
+  // A gradient has the shape of a forward output, and is the last input of its call.
+  enum Role : uint8_t { data, weights, bias, index, scale, zero_point, mask, gradient };
   enum Count : uint8_t { one, optional, one_or_more };
 
   std::string name;  // a finding that needs an optional input says so by this
@@ -20,11 +21,18 @@ struct Operand {
   bool may_be_overwritten = false;
 
   static constexpr size_t kAnyType = SIZE_MAX;
+
+  const char* same_dtype_rule() const {
+    return role == zero_point ? "a zero point has its tensor's dtype" : "inputs have one dtype";
+  }
+  // Of a spatial operator: whether it is [N, C, spatial...], as the first input is.
+  static bool is_spatial(Role role) { return role == data || role == gradient; }
 };
 
 struct Output {
   std::string name;
-  std::string only_with{};  // the flag that asks for it, if one does
+  std::string only_with{};             // the flag that asks for it, if one does
+  Operand::Role role = Operand::data;  // of a gradient, that of its input
 };
 
 // A field of the call that a plugin gets. An int32_t takes a flag, or the position of a choice.
@@ -64,17 +72,20 @@ struct Signature {
   std::string name;
   // What each type may be. The first is that of the first input, and is called the call's dtype.
   std::vector<DTypeSet> dtypes;
-  // Only the last ones are optional, and only the very last is repeated.
+  // Only the last ones before any gradient are optional, and only the very last is repeated.
   std::vector<Operand> inputs{{"X"}};
   std::vector<Output> outputs{{"Y"}};
   std::vector<AttributeSpec> attributes{};
 
   // Null for an attribute that the operator does not have.
   const AttributeSpec* find(std::string_view attribute) const;
-  // A position past the last is the last's.
-  const Operand& input(size_t position) const {
-    return inputs[std::min(position, inputs.size() - 1)];
+  // Of a call with `count` inputs. A position past the last is the last's.
+  const Operand& input(size_t position, size_t count = 0) const {
+    const bool is_gradient = position + 1 == count && inputs.back().role == Operand::gradient;
+    return is_gradient ? inputs.back() : inputs[std::min(position, inputs.size() - 1)];
   }
+  // The rule that an input breaks with a dtype outside its type.
+  std::string dtype_rule(const Operand& operand) const;
   size_t fewest_inputs() const;
   size_t most_inputs() const;
 

@@ -14,9 +14,9 @@ namespace {
 constexpr int64_t kMostOverread = 4096;
 constexpr std::array<std::string_view, 7> kTermNames = {"buffers",  "overread", "nan",      "inf",
                                                         "rounding", "output",   "precision"};
-constexpr std::array<std::string_view, 13> kSizeNames = {
-    "m",     "k",      "indices",  "size",   "batch", "channels", "filters",
-    "group", "kernel", "elements", "inputs", "rank",  "dtype"};
+constexpr std::array<std::string_view, 18> kSizeNames = {
+    "m",        "k",      "indices", "size",  "batch", "channels", "filters", "group", "kernel",
+    "elements", "inputs", "rank",    "dtype", "l",     "s",        "d",       "dv",    "hkv"};
 constexpr std::array<std::string_view, 4> kRelationSigns = {"<=", ">=", "%", "="};
 
 std::vector<std::string> pieces_of(const std::string& text, const char* pattern) {

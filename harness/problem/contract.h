@@ -12,10 +12,20 @@
 
 namespace opjury::harness {
 
-// `standard` is for checks. The built-in operators take it as the first.
-enum class Precision : uint8_t { strict, flush_to_zero, tf32, winograd, fft, standard, relative };
-inline constexpr std::array<std::string_view, 7> kPrecisionNames = {
-    "strict", "flush_to_zero", "tf32", "winograd", "fft", "default", "relative"};
+// `standard` is for checks. The built-in operators take it as the first. `reduced_range` is for
+// quantised products alone.
+enum class Precision : uint8_t {
+  strict,
+  flush_to_zero,
+  tf32,
+  winograd,
+  fft,
+  standard,
+  relative,
+  reduced_range
+};
+inline constexpr std::array<std::string_view, 8> kPrecisionNames = {
+    "strict", "flush_to_zero", "tf32", "winograd", "fft", "default", "relative", "reduced_range"};
 
 // On a size or an attribute.
 struct Restriction {

@@ -90,7 +90,7 @@ std::vector<Feature> own_features(const Case& test) {
   const Operator& op = operator_of(test);
   std::vector<Feature> features = op.features.of_call(test);
   for (size_t i = 0; i < std::min(test.inputs.size(), op.signature.inputs.size()); ++i) {
-    const Operand& operand = op.signature.inputs[i];
+    const Operand& operand = operand_of(test, i);
     if (operand.count == Operand::optional) features.push_back({operand.name, "a " + operand.name});
   }
   return features;

@@ -26,7 +26,7 @@ bool sums_products(const Problem& problem) {
 bool changes_nothing(const Problem& problem, Precision precision) {
   if (!problem.reference || problem.reference->has_own_precision) return true;
   return precision == Precision::strict || precision == Precision::standard ||
-         precision == Precision::relative ||
+         precision == Precision::relative || precision == Precision::reduced_range ||
          (precision != Precision::flush_to_zero && !sums_products(problem));
 }
 
@@ -41,12 +41,14 @@ double largest_magnitude(const Values& values) {
 // be.
 double largest_possible_sum(const Problem& problem) {
   const Operator& op = operator_of(problem.test);
-  double product = 1;
+  std::vector<double> factors;
   for (size_t i = 0; i < problem.inputs.size(); ++i) {
-    const Operand::Role role = op.signature.input(i).role;
-    if (role == Operand::data || role == Operand::weights)
-      product *= largest_magnitude(problem.inputs[i]);
+    const Operand::Role role = operand_of(problem.test, i).role;
+    if (role == Operand::data || role == Operand::weights || role == Operand::gradient)
+      factors.push_back(largest_magnitude(problem.inputs[i]));
   }
+  // Each gradient is a product of dY, which is the last, with one of the other two.
+  const double product = factors.back() * *std::max_element(factors.begin(), factors.end() - 1);
   return product * static_cast<double>(op.products->length(problem.test));
 }
 
@@ -88,13 +90,45 @@ std::optional<Reference> relaxed_reference(const Problem& problem, Precision pre
   return relaxed;
 }
 
-std::optional<Reference> relative_reference(const Problem& problem) {
-  const Operator& op = operator_of(problem.test);
-  if (!op.oracle.compute_relative) return std::nullopt;
+std::vector<TensorSpec> judged_outputs(const Problem& problem) {
   std::vector<TensorSpec> outputs;
   for (const ReferenceOutput& output : problem.reference->outputs)
     outputs.push_back({output.values.dtype, output.values.shape});
-  return op.oracle.compute_relative(op.signature.read(problem.call), problem.inputs, outputs);
+  return outputs;
+}
+
+// Nothing unless the operator works such terms in by itself, and there are any.
+std::optional<Reference> own_relaxed_reference(const Problem& problem, Precision precision,
+                                               bool rounds_steps) {
+  const Operator& op = operator_of(problem.test);
+  const naive::Allowances allowances{precision == Precision::tf32,
+                                     precision == Precision::flush_to_zero, rounds_steps};
+  if (!op.oracle.compute_under ||
+      !(allowances.takes_tf32 || allowances.flushes_to_zero || rounds_steps))
+    return std::nullopt;
+  const Call call = problem.test.call();
+  return op.oracle.compute_under(op.signature.read(call), problem.inputs, judged_outputs(problem),
+                                 allowances);
+}
+
+// With 7 bits in each weight, no pair of products passes 16 bits.
+bool has_full_range_weights(const Problem& problem) {
+  for (size_t i = 0; i < problem.inputs.size(); ++i) {
+    const Values& values = problem.inputs[i];
+    if (operand_of(problem.test, i).role != Operand::weights || !is_integer(values.dtype)) continue;
+    const std::pair<int64_t, int64_t> range = integer_range(values.dtype);
+    return std::ranges::any_of(values.integers, [&](int64_t weight) {
+      return weight < range.first / 2 || weight > range.second / 2;
+    });
+  }
+  return false;
+}
+
+std::optional<Reference> relative_reference(const Problem& problem) {
+  const Operator& op = operator_of(problem.test);
+  if (!op.oracle.compute_relative) return std::nullopt;
+  return op.oracle.compute_relative(op.signature.read(problem.call), problem.inputs,
+                                    judged_outputs(problem));
 }
 
 // A step is one operation on whole tensors, such as adding the bias. Sums still accumulate in f32.
@@ -131,6 +165,8 @@ void leave_out_unspecified(const Terms& terms, ReferenceOutput& output) {
 }  // namespace
 
 std::optional<std::string> outside_precision(const Problem& problem, Precision precision) {
+  if (precision == Precision::reduced_range && problem.reference && has_full_range_weights(problem))
+    return "its precision class takes only weights of 7 bits";
   if (changes_nothing(problem, precision)) return std::nullopt;
   for (const Values& input : problem.inputs) {
     const auto is_subnormal = [&](double value) {
@@ -142,7 +178,10 @@ std::optional<std::string> outside_precision(const Problem& problem, Precision p
   if (!is_transform(precision)) return std::nullopt;
   const double largest =
       std::max({largest_possible_sum(problem), largest_magnitude(problem.inputs[0]),
-                largest_magnitude(problem.inputs[1])});
+                largest_magnitude(problem.inputs[1]),
+                operand_of(problem.test, problem.inputs.size() - 1).role == Operand::gradient
+                    ? largest_magnitude(problem.inputs.back())
+                    : 0});
   if (largest * kTransformGrowth <
       naive::Arithmetic(problem.inputs, problem.test.dtype()).accumulator().largest)
     return std::nullopt;
@@ -152,10 +191,14 @@ std::optional<std::string> outside_precision(const Problem& problem, Precision p
 std::optional<Reference> declared_reference(const Problem& problem, Precision precision,
                                             const Terms& terms) {
   if (!problem.reference || problem.reference->has_own_precision) return std::nullopt;
-  std::optional<Reference> reference = precision == Precision::relative
-                                           ? relative_reference(problem)
-                                           : relaxed_reference(problem, precision);
-  const bool rounds_steps = terms.rounds_each_step && size_of(problem.test.dtype()) == 2;
+  bool rounds_steps = terms.rounds_each_step && size_of(problem.test.dtype()) == 2;
+  std::optional<Reference> reference = own_relaxed_reference(problem, precision, rounds_steps);
+  if (reference) {
+    rounds_steps = false;
+  } else {
+    reference = precision == Precision::relative ? relative_reference(problem)
+                                                 : relaxed_reference(problem, precision);
+  }
   if (!rounds_steps && !terms.nan_is_unspecified && !terms.infinity_is_unspecified)
     return reference;
   if (!reference) reference = problem.reference;

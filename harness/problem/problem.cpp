@@ -85,8 +85,12 @@ void Problem::widen_outputs(DType output) {
   }
   if (!reference) return;
   // The accumulator stays f32. What goes is the last rounding to 16 bits.
-  if (widened(test.dtype(), DType::f32) != test.dtype()) {
-    Call wide = test.call();
+  Call wide = test.call();
+  if (const Operator& op = operator_of(test); op.oracle.compute_under) {
+    std::vector<TensorSpec> wider = outputs_of(wide);
+    for (TensorSpec& spec : wider) spec.dtype = widened(spec.dtype, DType::f32);
+    reference = op.oracle.compute_under(op.signature.read(wide), inputs, wider, {});
+  } else if (widened(test.dtype(), DType::f32) != test.dtype()) {
     widened_inputs_ = inputs;
     for (size_t i = 0; i < inputs.size(); ++i)
       wide.inputs[i].dtype = widened_inputs_[i].dtype = widened(inputs[i].dtype, DType::f32);

@@ -89,7 +89,9 @@ Balls matmul(Application& call) {
   require(left.size() == 3 && right.size() == 3 && left[0] == right[0] && left[2] == right[1],
           "the operands are batches of matrices that fit");
   const Rounding& rounding = call.rounding;
-  const auto terms = static_cast<double>(left[2]);
+  // A parameter says that a kernel may have these elements from longer sums.
+  const auto terms = static_cast<double>(
+      call.step.parameters.empty() ? left[2] : std::max(left[2], call.parameter(0)));
   // Tensor cores cut their sums, which doubles the error of each step.
   const double summing = rounding.gamma((call.takes_tf32 ? 2 * terms : terms) + 4);
   const double stored =

@@ -58,17 +58,6 @@ void size_transposed_output(const Checker& check, Axis& axis, const std::string&
   axis.output = output.dimension();
 }
 
-// The input positions whose windows put a tap on this output position.
-void transposed_taps(const Axis& axis, int64_t output_position, std::vector<Tap>& taps) {
-  const int64_t place = output_position + axis.begin;
-  for (int64_t k = 0; k < axis.kernel; ++k) {
-    const int64_t start = place - k * axis.dilation;
-    if (start >= 0 && start % axis.stride == 0 && start / axis.stride < axis.input) {
-      taps.push_back({start / axis.stride, k});
-    }
-  }
-}
-
 template <Geometry (*geometry_of)(const Checker&)>
 Specs convolution_outputs(const Checker& check) {
   if (check.call.inputs[1].shape) return spatial_outputs<geometry_of>(check);
@@ -107,11 +96,8 @@ Reference convolve(const Checker& check, Inputs inputs, const Specs& outputs) {
   const bool whole = are_whole(inputs);
 
   const int64_t channel_step = kernel * (transposed ? filters : 1);
-  // The kernel that joins output channel m to channel c of its group.
   const auto kernel_of = [&](int64_t m, int64_t c) {
-    return &w[kernel *
-                  (transposed ? m / filters * channels * filters + m % filters : m * channels) +
-              c * channel_step];
+    return &w[kernel * kernel_number(geometry, transposed, m, c)];
   };
   // Implementations may skip padding or multiply by it, and only finite weights make that the same.
   const auto is_wild = [](double weight) { return !std::isfinite(weight); };

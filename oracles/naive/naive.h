@@ -16,6 +16,13 @@ namespace opjury::naive {
 using Specs = std::vector<TensorSpec>;
 using Inputs = std::span<const Values>;
 
+// What a target has declared that it does.
+struct Allowances {
+  bool takes_tf32 = false;
+  bool flushes_to_zero = false;
+  bool rounds_each_step = false;
+};
+
 // What one operator means.
 struct Oracle {
   // The outputs' dtypes and shapes. Throws InvalidCall for a call that breaks a rule.
@@ -28,6 +35,11 @@ struct Oracle {
   // promise that.
   std::function<Reference(const Checker& check, Inputs inputs, const Specs& outputs)>
       compute_relative{};
+  // For an operator that works such declarations into its bounds by itself. It also takes outputs
+  // that are wider than the call's.
+  std::function<Reference(const Checker& check, Inputs inputs, const Specs& outputs,
+                          const Allowances& allowances)>
+      compute_under{};
 };
 
 // A braced list would copy the outputs, which is a good part of the time of a cheap operator.

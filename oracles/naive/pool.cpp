@@ -17,22 +17,6 @@ PoolGeometry read_pool(const Checker& check) {
   return geometry;
 }
 
-// Calls `visit(output element, first element of the input plane, taps, position in the plane)`.
-template <class Visit>
-void for_each_pooled(const Geometry& geometry, AxisTaps axis_taps, Visit&& visit) {
-  for_each_window(geometry, axis_taps, [&](int64_t position, std::span<const Tap> taps) {
-    int64_t x_plane = 1;
-    int64_t y_plane = 1;
-    for (const Axis& axis : geometry.axes) {
-      x_plane *= axis.input;
-      y_plane *= axis.output;
-    }
-    for (int64_t plane = 0; plane < geometry.batch * geometry.channels; ++plane) {
-      visit(plane * y_plane + position, plane * x_plane, taps, position);
-    }
-  });
-}
-
 Specs max_pool_outputs(const Checker& check) {
   const PoolGeometry geometry = max_pool_geometry(check);
   Specs outputs{geometry.output_for(check.call.inputs[0])};
@@ -117,14 +101,6 @@ double adaptive_terms(const Checker& check) {
   return terms;
 }
 
-// Laid over the same length, the inputs that this cell touches.
-void adaptive_taps(const Axis& axis, int64_t cell, std::vector<Tap>& taps) {
-  for (int64_t i = cell * axis.input / axis.output; i * axis.output < (cell + 1) * axis.input;
-       ++i) {
-    taps.push_back({i, 0});
-  }
-}
-
 Reference adaptive_avg_pool(const Checker& check, Inputs inputs, const Specs& outputs) {
   return average_windows(adaptive_geometry(check), adaptive_taps, inputs[0], outputs[0],
                          [](int64_t, size_t taps) { return static_cast<double>(taps); });
@@ -154,7 +130,7 @@ Geometry adaptive_geometry(const Checker& check) {
 
 PoolGeometry max_pool_geometry(const Checker& check) {
   PoolGeometry geometry = read_pool(check);
-  geometry.return_indices = check.flag("return_indices");
+  geometry.return_indices = check.has("return_indices") && check.flag("return_indices");
   return geometry;
 }
 

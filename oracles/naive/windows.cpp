@@ -118,6 +118,23 @@ void sliding_taps(const Axis& axis, int64_t output_position, std::vector<Tap>& t
   }
 }
 
+void transposed_taps(const Axis& axis, int64_t output_position, std::vector<Tap>& taps) {
+  const int64_t place = output_position + axis.begin;
+  for (int64_t k = 0; k < axis.kernel; ++k) {
+    const int64_t start = place - k * axis.dilation;
+    if (start >= 0 && start % axis.stride == 0 && start / axis.stride < axis.input) {
+      taps.push_back({start / axis.stride, k});
+    }
+  }
+}
+
+void adaptive_taps(const Axis& axis, int64_t cell, std::vector<Tap>& taps) {
+  for (int64_t i = cell * axis.input / axis.output; i * axis.output < (cell + 1) * axis.input;
+       ++i) {
+    taps.push_back({i, 0});
+  }
+}
+
 void for_each_window(const Geometry& geometry, AxisTaps axis_taps,
                      const std::function<void(int64_t position, std::span<const Tap>)>& visit) {
   if (geometry.batch == 0) return;

@@ -62,9 +62,37 @@ std::pair<int64_t, int64_t> taps_between(const Axis& axis, int64_t position, Wid
                                          Wide highest);
 void sliding_taps(const Axis& axis, int64_t output_position, std::vector<Tap>& taps);
 
+// The input positions whose windows put a tap on this output position.
+void transposed_taps(const Axis& axis, int64_t output_position, std::vector<Tap>& taps);
+// Laid over the same length, the inputs that this cell touches.
+void adaptive_taps(const Axis& axis, int64_t cell, std::vector<Tap>& taps);
+
 // Visits each position of an output plane, in row-major order, with the taps that feed it.
 void for_each_window(const Geometry& geometry, AxisTaps axis_taps,
                      const std::function<void(int64_t position, std::span<const Tap>)>& visit);
+
+// Calls `visit(output element, first element of the input plane, taps, position in the plane)`.
+template <class Visit>
+void for_each_pooled(const Geometry& geometry, AxisTaps axis_taps, Visit&& visit) {
+  for_each_window(geometry, axis_taps, [&](int64_t position, std::span<const Tap> taps) {
+    int64_t x_plane = 1;
+    int64_t y_plane = 1;
+    for (const Axis& axis : geometry.axes) {
+      x_plane *= axis.input;
+      y_plane *= axis.output;
+    }
+    for (int64_t plane = 0; plane < geometry.batch * geometry.channels; ++plane) {
+      visit(plane * y_plane + position, plane * x_plane, taps, position);
+    }
+  });
+}
+
+// Which of W's kernels joins output channel m to channel c of its group.
+inline int64_t kernel_number(const Geometry& geometry, bool is_transposed, int64_t m, int64_t c) {
+  const int64_t channels = geometry.channels / geometry.group;
+  const int64_t filters = geometry.output_channels / geometry.group;
+  return is_transposed ? (m / filters * channels + c) * filters + m % filters : m * channels + c;
+}
 
 // The geometry of each valid call, which the adapters of other oracles start from too.
 Geometry adaptive_geometry(const Checker& check);

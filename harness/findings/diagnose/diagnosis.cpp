@@ -100,7 +100,7 @@ reports::Diagnosis diagnose(const Case& test, const Failure& failure,
   const std::vector<bool> is_wrong = wrong_elements(expected, actual);
   // An output that is judged as a whole, as a draw or an eigenvector is, has no wrong places.
   if (std::count(is_wrong.begin(), is_wrong.end(), true) > 0) {
-    diagnosis.where = wrong_places(problem.test, expected, is_wrong);
+    diagnosis.where = wrong_places(problem.test, expected, is_wrong, seen->mismatch->output);
     diagnosis.excerpt = excerpt_of(expected, actual, is_wrong);
     if (case_line(problem.test) != case_line(test)) diagnosis.call = call_text(problem.test);
   }

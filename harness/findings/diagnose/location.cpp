@@ -25,9 +25,11 @@ struct Axes {
   int64_t first_spatial;  // the rank, where there is none
 };
 
-Axes axes_of(const Case& test, int64_t rank) {
+Axes axes_of(const Case& test, size_t output, int64_t rank) {
   Axes axes{{}, rank};
-  if (const std::optional<Spatial>& layout = operator_of(test).spatial) {
+  const Operator& op = operator_of(test);
+  if (const std::optional<Spatial>& layout = op.spatial;
+      layout && Operand::is_spatial(op.signature.outputs.at(output).role)) {
     if (!layout->axes(test).lacks_batch()) axes.names.emplace_back("batch item");
     axes.names.emplace_back("channel");
     axes.first_spatial = std::ssize(axes.names);
@@ -182,11 +184,11 @@ std::string wrong_values_text(const Values& expected, const std::vector<bool>& i
 }  // namespace
 
 std::string wrong_places(const Case& test, const ReferenceOutput& reference,
-                         const std::vector<bool>& is_wrong) {
+                         const std::vector<bool>& is_wrong, size_t output) {
   const Values& expected = reference.values;
   if (expected.size() < 2 || std::count(is_wrong.begin(), is_wrong.end(), true) == 0) return "";
   std::string places =
-      Pattern(expected.shape, is_wrong, axes_of(test, std::ssize(expected.shape))).text();
+      Pattern(expected.shape, is_wrong, axes_of(test, output, std::ssize(expected.shape))).text();
   bool is_any_right = false;
   for (int64_t element = 0; element < expected.size(); ++element)
     is_any_right |= !is_wrong[element] && is_judged(reference, element);

@@ -112,7 +112,9 @@ bool Simplifier::admit(Case& candidate) const {
   for (const Input& input : candidate.inputs) {
     if (std::ranges::any_of(*input.spec.shape, [](int64_t size) { return size < 0; })) return false;
   }
-  if (!operator_of(candidate).editing.settle(candidate)) return false;
+  // Settling might mend a broken call.
+  if (standing_.broken_rule.empty() && !operator_of(candidate).editing.settle(candidate))
+    return false;
   if (with_buffers_) carry_buffers(*with_buffers_, candidate);
   const Standing standing = standing_of(candidate);
   if (standing.broken_rule != standing_.broken_rule) return false;

@@ -31,12 +31,14 @@ int overread_of(const Finding& form) {
   return std::atoi(&form.diagnosis.declaration[clause + kOverread.size()]);
 }
 
-// What a clamp or a comparison does to a value that is not finite. Empty for any other failure.
+// What a clamp, a comparison or a product with padding does to a value that is not finite. Empty
+// for any other failure.
 std::string_view loss_in(const Finding& form) {
   if (form.kind != Kind::wrong_value || !form.mismatch) return "";
   const reports::Mismatch& mismatch = *form.mismatch;
   if (mismatch.expected == "nan") return "a NaN is dropped";
-  const bool saturates = mismatch.expected.ends_with("inf") && mismatch.actual != "nan";
+  if (mismatch.actual == "nan") return "a NaN spreads";
+  const bool saturates = mismatch.expected.ends_with("inf");
   return saturates ? "an infinity is clamped" : "";
 }
 
@@ -91,6 +93,9 @@ bool share_a_habit(const Clues& a, const Clues& b) {
     if (declaration.find(clause) != std::string::npos)
       return declaration == b.form->diagnosis.declaration;
   }
+  // An instruction that flushes serves whichever sizes are sent to it.
+  if (a.trigger == Features{"subnormals"} && b.trigger == a.trigger && a.form->kind == b.form->kind)
+    return a.setting == b.setting;
   const auto both_need_only = [&](const Features& features) {
     return a.needs_only(features) && b.needs_only(features);
   };
@@ -129,6 +134,14 @@ bool mishandle_one_feature(const Clues& general, const Clues& special) {
   return std::ranges::includes(special.trigger, general.trigger);
 }
 
+// A few words, such as an exception's bare name, may stand for any refusal.
+bool are_worded_alike(const Finding& a, const Finding& b) {
+  constexpr size_t kLeastTelling = 60;
+  const auto last_line = [](const std::string& text) { return text.substr(text.rfind('\n') + 1); };
+  return last_line(a.message).size() >= kLeastTelling &&
+         last_line(a.message) == last_line(b.message);
+}
+
 // A shape function that takes invalid calls was written without checks, rather than short of one.
 bool infer_unchecked(const Clues& a, const Clues& b) {
   return a.family == b.family && a.form->in_inference && b.form->in_inference &&
@@ -145,6 +158,9 @@ bool have_one_cause(const Clues& a, const Clues& b) {
     return false;
   if (is_of_invalid_call(first)) return a.trigger == b.trigger || infer_unchecked(a, b);
   if (!first.site.empty() && first.site == second.site) return true;
+  if (first.op == second.op && first.kind == Kind::rejected_valid && second.kind == first.kind &&
+      are_worded_alike(first, second))
+    return true;
   // Nothing tells one that was never examined from another of its kind.
   if (is_unfinished(first) || is_unfinished(second))
     return first.op == second.op && family_of(first.kind) == family_of(second.kind);

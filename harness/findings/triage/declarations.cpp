@@ -98,8 +98,12 @@ std::string explaining_declaration(WorkerSet& workers, const FailedCase& failed,
     return worker.is_python() ? "VALIDATES = False" : ".validates = 0";
   // One that comes and goes would seem to be explained by anything.
   if (!shrunk.history.empty() || shrunk.execution.repeats > 1) return "";
+  const bool has_class = worker.info().contract.terms_for(shrunk.op).precision.value_or(
+                             worker.info().precision) == Precision::relative;
   const bool has_contract = !worker.info().contract.clauses().empty();
   for (const std::string& clause : clauses_to_try(finding, failed.failure, shrunk)) {
+    // Another class would take the place of the declared one, and explain nothing.
+    if (has_class && clause.starts_with("precision=")) continue;
     const ClauseScope scope(worker, clause);
     const auto failure_of = [&](const Problem& posed) {
       return workers.ask(failed.participant, posed).value_or(Verdict{}).failure;

@@ -46,6 +46,9 @@ Json call_schema(const Signature& signature) {
   Json inputs{{"minItems", signature.fewest_inputs()}};
   if (signature.most_inputs() != SIZE_MAX) inputs["maxItems"] = signature.most_inputs();
   for (const Operand& operand : signature.inputs) {
+    // From here on, a place may hold the gradient instead.
+    if (operand.count == Operand::optional && signature.inputs.back().role == Operand::gradient)
+      break;
     Json& input = inputs["prefixItems"].emplace_back(Json{{"title", operand.name}});
     for (DType dtype : kAllDTypes) {
       if (signature.dtypes[operand.type].contains(dtype))

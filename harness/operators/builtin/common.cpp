@@ -23,6 +23,16 @@ int64_t axis_after_drop(int64_t axis, int64_t dropped, int64_t rank) {
   return axis > dropped ? axis - 1 : axis;
 }
 
+int64_t draw_past_block(Choices& choices) {
+  const int64_t block = choices.pick({1024, 1024, 1024, 2048, 4096, 4096, 8192});
+  return block + (choices.chance(60) ? choices.pick({1, 1, 1, 0, -1}) : choices.between(2, 300));
+}
+
+void bring_near_one(const Fill& fill, Values& values) {
+  if (fill.kind != FillKind::exact && fill.kind != FillKind::real) return;
+  for (double& value : values.reals) value /= fill.kind == FillKind::exact ? 64 : 4;
+}
+
 void draw_one_input(Choices& choices, DType dtype, Case& test) {
   add_input(test, dtype, choices.shape(0, 4));
 }
@@ -59,6 +69,11 @@ void add_positive_axis(std::vector<Case>& forms, const Case& test, int64_t rank)
 std::vector<Feature> negative_axis_feature(const Case& test) {
   if (integer_or(test, "axis", 0) < 0) return {kNegativeAxis};
   return {};
+}
+
+CountedFeature counted(std::string name, const OfCase<bool>& holds, std::string group) {
+  return {std::move(name), [=](const CallFacts& facts) { return holds(facts.test); },
+          std::move(group)};
 }
 
 CountedFeature counted_attribute(const std::string& attribute, std::string group,

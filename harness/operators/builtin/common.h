@@ -2,6 +2,7 @@
 
 // Parts that several operators' definitions are made of.
 
+#include "harness/case/fill_bits.h"
 #include "harness/operators/calls.h"
 
 namespace opjury::harness {
@@ -43,6 +44,28 @@ int64_t axis_from_front(const Case& test, int64_t rank);
 // What an axis attribute becomes when axis `dropped` of a tensor of this rank goes.
 int64_t axis_after_drop(int64_t axis, int64_t dropped, int64_t rank);
 
+// Just past, at or before a length at which kernels go from one block to several.
+int64_t draw_past_block(Choices& choices);
+
+// The numbered decisions of an operator's own fill about one input.
+class Dice {
+ public:
+  Dice(const Fill& fill, size_t input) : key_(stream_key(~fill.seed, input)) {}
+
+  uint64_t bits(uint64_t question) const { return bits_at(key_, question); }
+  uint64_t below(uint64_t question, uint64_t bound) const { return bits(question) % bound; }
+  template <class T>
+  T pick(uint64_t question, std::initializer_list<T> options) const {
+    return options.begin()[below(question, options.size())];
+  }
+
+ private:
+  uint64_t key_;
+};
+
+// Scales an exact or a real fill by a power of two, so that its values are about 1.
+void bring_near_one(const Fill& fill, Values& values);
+
 // One input of any shape.
 void draw_one_input(Choices& choices, DType dtype, Case& test);
 // Each size of the first input, on its own.
@@ -56,6 +79,7 @@ void add_positive_axis(std::vector<Case>& forms, const Case& test, int64_t rank)
 inline const Feature kNegativeAxis{"negative axis", "a negative axis"};
 std::vector<Feature> negative_axis_feature(const Case& test);
 
+CountedFeature counted(std::string name, const OfCase<bool>& holds, std::string group = "");
 // The attribute is there, with another value than its default.
 CountedFeature counted_attribute(const std::string& attribute, std::string group = "",
                                  std::vector<std::string> excludes = {});

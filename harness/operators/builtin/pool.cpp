@@ -1,4 +1,6 @@
+#include "harness/operators/builtin/derived.h"
 #include "harness/operators/builtin/window.h"
+#include "oracles/naive/gradient.h"
 
 namespace opjury::harness {
 namespace {
@@ -65,6 +67,17 @@ Operator max_pool_operator() {
        .attributes = {flag_attribute("return_indices", &OpjuryCall::return_indices)}},
       naive::kMaxPool, {draw_max_pool<draw_window>, draw_max_pool<draw_layer_window>},
       {naive::max_pool_geometry});
+}
+
+Operator max_pool_gradient_operator(const Operator& max_pool) {
+  Operator op = gradient_operator(max_pool, naive::max_pool_gradient());
+  // Ties are common after a ReLU, and among the few values of 16 bits.
+  op.drawing.adapt_fill = [](const Case& test, size_t input, Values& values) {
+    const uint64_t style = Dice(test.fill, input).below(0, 5);
+    if (input > 0 || style > 1) return;
+    for (double& value : values.reals) value = value < 0 ? 0 : style == 0 ? value : 1;
+  };
+  return op;
 }
 
 Operator avg_pool_operator() {

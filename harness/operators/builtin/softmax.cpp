@@ -1,9 +1,8 @@
-#include "oracles/naive/softmax.h"
-
 #include <cmath>
 
 #include "harness/case/fill_bits.h"
 #include "harness/operators/builtin/common.h"
+#include "oracles/composed/composition.h"
 
 namespace opjury::harness {
 namespace {
@@ -84,7 +83,7 @@ Operator softmax_operator() {
   return {.signature = {.name = "softmax",
                         .dtypes = {kFloats},
                         .attributes = {axis, {"log", AttributeSpec::flag}}},
-          .oracle = naive::kSoftmax,
+          .oracle = composed::oracle_of(composed::kSoftmax),
           .drawing = {.small = draw_softmax,
                       .weight = 3,
                       .breakers = {always("the rank is at least 1", make_scalar),

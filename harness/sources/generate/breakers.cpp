@@ -26,7 +26,7 @@ bool overlap_output(Choices& choices, Case& test) {
 bool mix_dtypes(Choices& choices, Case& test) {
   std::vector<size_t> alike;
   for (size_t i = 1; i < test.inputs.size(); ++i) {
-    if (operator_of(test).signature.input(i).type == 0) alike.push_back(i);
+    if (operand_of(test, i).type == 0) alike.push_back(i);
   }
   if (alike.empty()) return false;
   DType& dtype = test.inputs[choices.pick(alike)].spec.dtype;
@@ -53,9 +53,11 @@ std::vector<Breaker> all_breakers(const Operator& op, const Scope& scope) {
     breakers.push_back({"an output's strides do not overlap", overlap_output});
   }
   breakers.push_back({"sizes are at most 2^63 - 1", overflow_element_count});
-  if (signature.most_inputs() == SIZE_MAX ||
-      std::ranges::count(signature.inputs, 0, &Operand::type) > 1)
-    breakers.push_back({"inputs have one dtype", mix_dtypes});
+  const auto alike = std::find_if(signature.inputs.begin() + 1, signature.inputs.end(),
+                                  [](const Operand& operand) { return operand.type == 0; });
+  if (signature.most_inputs() == SIZE_MAX || alike != signature.inputs.end())
+    breakers.push_back(
+        {signature.input(alike - signature.inputs.begin()).same_dtype_rule(), mix_dtypes});
   breakers.push_back(
       {"an operator gets its number of inputs", [&signature](Choices& choices, Case& test) {
          const bool adds = signature.most_inputs() != SIZE_MAX && choices.chance(50);

@@ -53,7 +53,7 @@ template <class Edit>
 bool edit_if_valid(Case& test, Edit&& edit) {
   Case edited = test;
   edit(edited);
-  if (!outputs_if_valid(edited)) return false;
+  if (!operator_of(edited).editing.settle(edited) || !outputs_if_valid(edited)) return false;
   test = std::move(edited);
   return true;
 }

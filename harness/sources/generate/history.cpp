@@ -111,6 +111,7 @@ void draw_history(Choices& choices, const Scope& scope, Case& test) {
     Case earlier = test;
     const Change change = choices.pick(kChanges);
     change(choices, scope, earlier);
+    if (!operator_of(earlier).editing.settle(earlier)) continue;
     const bool is_same = earlier.attrs == test.attrs && earlier.call().inputs == test.call().inputs;
     if ((is_same && change != keep_shapes) || !is_affordable(earlier, kMostWork) ||
         !scope.has_rank(earlier))

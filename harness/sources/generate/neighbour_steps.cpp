@@ -155,7 +155,7 @@ bool take_step(Choices& choices, const Scope& scope, Case& test) {
                      : roll < 86 ? editing.regroup(choices, stepped)
                      : roll < 93 ? step_option(choices, stepped)
                                  : step_dtype(choices, scope, stepped);
-  if (!suits || !judging_cost(stepped)) return false;
+  if (!suits || !editing.settle(stepped) || !judging_cost(stepped)) return false;
   test = std::move(stepped);
   return true;
 }

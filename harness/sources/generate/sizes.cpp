@@ -14,6 +14,7 @@ constexpr double kFrontierWork = 2e6;
 // An output element costs about as much to judge as this many multiplications.
 constexpr double kOutputCost = 8;
 constexpr double kBulkyWork = 7e5;
+constexpr double kRoomiestWork = 2e7;
 constexpr size_t kMostBulkyExtents = 12;
 constexpr double kPaddedTapsPerWork = 4;
 constexpr int64_t kFarOffset = int64_t{1} << 31;
@@ -69,12 +70,13 @@ int64_t draw_frontier_power(Choices& choices, const ExtentRole& role) {
 }  // namespace
 
 bool is_affordable(const Case& test, double budget) {
+  const Operator& op = operator_of(test);
+  budget = std::max(budget, std::min(budget * op.drawing.room, kRoomiestWork));
   const auto outputs = outputs_if_valid(test);
   if (!outputs) return false;
   const Call call = test.actual_call();
   const auto elements = static_cast<double>(element_count(*outputs->back().shape));
   if (oracle_work(call, *outputs) + kOutputCost * elements > budget) return false;
-  const Operator& op = operator_of(test);
   if (!op.window || test.infer_only) return true;
   // The oracle skips the taps that fall in padding or are cropped, and a kernel need not.
   const naive::Geometry geometry = geometry_of(call);
