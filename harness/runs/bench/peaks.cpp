@@ -7,7 +7,7 @@
 #include <latch>
 #include <thread>
 
-#include "harness/operators/calls.h"
+#include "harness/operators/builtin/least_work.h"
 #include "harness/support/posix.h"
 #include "harness/targets/worker/arena.h"
 #include "ops/cpu/machine.h"
@@ -15,30 +15,6 @@
 
 namespace opjury::harness {
 namespace {
-
-double window_multiply_adds(const naive::Geometry& geometry, bool is_transposed) {
-  const int64_t channels = geometry.channels / geometry.group;
-  auto count = static_cast<double>(geometry.batch * channels) *
-               static_cast<double>(geometry.output_channels);
-  for (naive::Axis axis : geometry.axes) {
-    if (is_transposed) std::swap(axis.input, axis.output);
-    int64_t taps = 0;
-    for (int64_t position = 0; position < axis.output; ++position) {
-      const auto [first, end] = naive::taps_between(axis, position, 0, axis.input);
-      taps += end - first;
-    }
-    count *= static_cast<double>(taps);
-  }
-  return count;
-}
-
-double multiply_adds_of(const Problem& problem) {
-  const Operator& op = operator_of(problem.test);
-  if (!op.products) return 0;
-  if (op.window) return window_multiply_adds(geometry_of(problem.call), op.window->is_transposed);
-  return static_cast<double>(element_count(*problem.outputs[0].shape) *
-                             op.products->length(problem.test));
-}
 
 // The first of this process's cores, which is where OpenMP binds a worker's threads.
 std::vector<int> first_cores(size_t most) {
@@ -86,13 +62,15 @@ double median_of(std::vector<double> values) {
 }
 
 Work work_of(const Problem& problem) {
+  // A broadcast tensor has more elements than memory, and one with gaps has fewer.
+  const auto bytes_of = [](const TensorSpec& tensor) {
+    return std::min(span_bytes(tensor), span_bytes({tensor.dtype, tensor.shape}));
+  };
   int64_t bytes = 0;
-  for (const auto* tensors : {&problem.call.inputs, &problem.outputs}) {
-    // A broadcast tensor has more elements than memory, and one with gaps has fewer.
-    for (const TensorSpec& tensor : *tensors)
-      bytes += std::min(span_bytes(tensor), span_bytes({tensor.dtype, tensor.shape}));
-  }
-  return {multiply_adds_of(problem), bytes / 2};
+  for (const TensorSpec& output : problem.outputs) bytes += bytes_of(output);
+  for (size_t i = 0; i < problem.call.inputs.size(); ++i)
+    bytes += must_read(problem.test, i) ? bytes_of(problem.call.inputs[i]) : 0;
+  return {least_multiply_adds(problem.test), bytes / 2};
 }
 
 PeakMeter::PeakMeter(const Problem& problem, int threads, const std::string& instruction_set)
