@@ -154,6 +154,21 @@ std::vector<Breaker> attention_breakers() {
           })};
 }
 
+bool step_attention_attribute(Choices& choices, Case& test) {
+  const int64_t roll = choices.between(0, 9);
+  if (roll < 4) {
+    test.attrs["causal"] = std::string(choices.pick({"UPPER_LEFT", "LOWER_RIGHT"}));
+  } else if (roll < 5) {
+    test.attrs.erase("window");
+    return test.attrs.erase("causal") > 0;
+  } else if (roll < 8) {
+    test.attrs["window"] = choices.between(1, attention_size(test, 1, 2));
+  } else if (test.attrs.erase("softcap") == 0) {
+    test.attrs["softcap"] = choices.pick<int64_t>({5, 30, 50});
+  }
+  return true;
+}
+
 void resolve_scale(ResolvedAttributes& resolved) {
   const auto depth = static_cast<double>(std::max<int64_t>(attention_size(resolved.test, 0, 3), 1));
   resolved.values.try_emplace("scale", 1 / std::sqrt(depth));
@@ -187,7 +202,8 @@ Operator attention_operator() {
                       [](const Case& test) { return rank_of(test, kAttentionMask) < 4 ? 3 : 0; },
                       [](const Case& test) {
                         return Input{{DType::boolean, Dims{test.shape(1)[2]}}};
-                      }},
+                      },
+                      step_attention_attribute},
           .features = {attention_features, attention_counted_features()},
           .resolve = resolve_scale};
 }

@@ -42,10 +42,17 @@ bool move_extent(Case& test, const Extent& extent, int64_t value) {
   return true;
 }
 
+// A normalisation may have a scale for each element of a row, which is thus its channels.
+bool normalises(const Operator& op) {
+  return !op.products &&
+         std::ranges::count(op.signature.inputs, Operand::scale, &Operand::role) > 0;
+}
+
 // What kernels choose their paths by. Without spatial axes, axis 1 stands for the channels.
 bool is_characteristic(const Case& test, const Extent& extent) {
   const ExtentRole::Kind kind = extent.role.kind;
   if (kind != ExtentRole::length) return kind != ExtentRole::batch && kind != ExtentRole::count;
+  if (normalises(operator_of(test))) return true;
   return !operator_of(test).spatial && test.shape(0).size() > 1 && extent.sites[0].index == 1;
 }
 
@@ -94,9 +101,16 @@ bool step_extent(Choices& choices, Case& test) {
 // Whether the call has its optional input, or else a flag.
 bool step_option(Choices& choices, Case& test) {
   const Operator& op = operator_of(test);
-  if (op.signature.inputs.back().count == Operand::optional) {
-    const bool has_all = test.inputs.size() == op.signature.most_inputs();
+  const std::vector<Operand>& operands = op.signature.inputs;
+  const bool has_all = test.inputs.size() == op.signature.most_inputs();
+  if (operands.back().count == Operand::optional) {
     has_all ? test.inputs.pop_back() : test.inputs.push_back(op.editing.further_input(test));
+    return true;
+  }
+  // A gradient has it before dY.
+  if (has_all && operands.back().role == Operand::gradient &&
+      operands.end()[-2].count == Operand::optional) {
+    test.inputs.erase(test.inputs.end() - 2);
     return true;
   }
   std::vector<std::string> flags;

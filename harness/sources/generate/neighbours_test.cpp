@@ -62,6 +62,31 @@ TEST(Neighbours, ReachEachKindOfStepAndMostlyKeepTheLayersCharacter) {
   EXPECT_LT(cost / kDraws, judging_cost(layer).value() / 10);
 }
 
+TEST(Neighbours, OfATransformersLayersKeepTheirRowsAndStepInTheirOptions) {
+  constexpr int kDraws = 400;
+  const Neighbours norms({parse_case(R"({"op": "rms_norm_grad", "inputs": [
+    {"dtype": "f32", "shape": [1, 2048, 4096]}, {"dtype": "f32", "shape": [4096]},
+    {"dtype": "f32", "shape": [1, 2048, 4096]}]})")},
+                         {});
+  const Neighbours attentions({parse_case(R"({"op": "attention", "attrs": {"causal": "UPPER_LEFT"},
+    "inputs": [{"dtype": "f16", "shape": [1, 8, 512, 64]}, {"dtype": "f16", "shape": [1, 2, 512, 64]},
+               {"dtype": "f16", "shape": [1, 2, 512, 64]}]})")},
+                              {});
+  std::map<std::string, int> seen;
+  for (int index = 0; index < kDraws; ++index) {
+    const Case norm = norms.at(1, index);
+    seen["same rows"] += norm.shape(0)[2] == 4096;
+    seen["no scale"] += norm.inputs.size() == 2;
+    const Case attention = attentions.at(1, index);
+    seen["same depth"] += attention.shape(0)[3] == 64;
+    seen["mask"] += attention.inputs.size() == 4;
+    seen["not causal"] += !attention.attrs.contains("causal");
+    for (const char* name : {"window", "softcap"}) seen[name] += attention.attrs.contains(name);
+  }
+  for (const auto& [feature, count] : seen) EXPECT_GE(count, 5) << feature;
+  for (const char* kept : {"same rows", "same depth"}) EXPECT_GT(seen[kept], kDraws / 2) << kept;
+}
+
 TEST(Neighbours, OfAnyGeneratedCaseAreValidAndWithinLimits) {
   // Each part has its own draws, so that a new operator leaves the others' alone.
   const Generator generators[] = {Generator({core_operators()}), Generator({})};
