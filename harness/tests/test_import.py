@@ -20,6 +20,13 @@ def call(op, *inputs, out=None, **attrs):
     return {"op": op, "attrs": attrs, "inputs": inputs, **({"out": [out]} if out else {})}
 
 
+def quantised(op, x, w, y="u8", channels=None, bias=None, **attrs):
+    """X and W are tensors, and Y is a dtype."""
+    each = [channels] if channels else []
+    inputs = [x, [], tensor([], x["dtype"]), w, each, tensor(each, w["dtype"]), [], tensor([], y)]
+    return call(op, *inputs, *([tensor([bias], "i32")] if bias else []), **attrs)
+
+
 def calls(cases):
     return [{k: v for k, v in c.items() if k not in ("format", "name", "source")} for c in cases]
 
@@ -69,9 +76,6 @@ PROBLEMS = {
     "--sdt=s32 --axis=0 --stag=ab:ba --dtag=ab 2x3:4x3": call(
         "concat", tensor([2, 3], "i32"), tensor([4, 3], "i32", strides=[1, 4]), axis=0
     ),
-    "--dt=f16:f16:f32 --wtag=aby 5x2x3:1x3x4": call(
-        "gemm", tensor([10, 3], "f16"), tensor([3, 4], "f16", strides=[1, 3])
-    ),
     "--strides=8x1::9x1 2x3:3x4": call(
         "gemm", tensor([2, 3], strides=[8, 1]), [3, 4], out={"strides": [9, 1]}
     ),
@@ -80,6 +84,55 @@ PROBLEMS = {
     "--alg=RELU --alpha=0.25 2x3": call("activation", [2, 3], mode="leaky_relu", alpha=0.25),
     "--eltwise --alg=logistic_dst 7": call("activation", [7], mode="sigmoid"),
     "--reduction --alg=min 2x3:1x1": call("reduce_min", [2, 3]),
+    # dY lies as the destination does, and only BWD_WB has a bias.
+    "--dir=BWD_D --cfg=f32bf16bf16 --dtag=axb ic2oc3iw5kw2": call(
+        "conv_grad",
+        tensor([2, 2, 5], "bf16"),
+        tensor([3, 2, 2], "bf16"),
+        tensor([2, 3, 4], "bf16", strides=[12, 1, 3]),
+    ),
+    "--deconv --dir=BWD_WB --dt=f32:bf16:f32 --wtag=iow ic2oc3iw4kw2": call(
+        "conv_transpose_grad", [2, 2, 4], [2, 3, 2], [3], [2, 3, 5]
+    ),
+    "--pool --dir=BWD_D --alg=avg_np ic3iw6kw2sw2": call(
+        "avg_pool_grad", [2, 3, 6], [2, 3, 3], kernel_shape=[2], strides=[2]
+    ),
+    "--ip --dir=BWD_W --wtag=io mb3ic2oc5": call("matmul_grad", [3, 2], [2, 5], [3, 5]),
+    "--dt=u8:s8:s8 --attr-scales=src:common:2+wei:per_oc g2ic2oc6iw5kw3pw1": quantised(
+        "qlinear_conv",
+        tensor([2, 2, 5], "u8"),
+        tensor([6, 1, 3], "i8"),
+        y="i8",
+        channels=6,
+        bias=6,
+        group=2,
+        pads=[1, 1],
+    ),
+    "--ip --cfg=s8s8f32 --wtag=io --attr-oscale=per_oc:2.25 mb3ic2oc5": quantised(
+        "qlinear_matmul", tensor([3, 2], "i8"), tensor([2, 5], "i8"), y="i8", channels=5
+    ),
+    "--dt=u8:s8:u8 --attr-zero-points=src:common:1+wei:common:2 5x2x3:1x3x4": quantised(
+        "qlinear_matmul", tensor([5, 2, 3], "u8"), tensor([1, 3, 4], "i8")
+    ),
+    "--softmax --sdt=f16 2x3x4": call("softmax", tensor([2, 3, 4], "f16"), axis=1),
+    "--dir=BWD_D --alg=LOGSOFTMAX --axis=0 --mb=5 --stag=ba 2x3": call(
+        "softmax_grad", *[tensor([5, 3], strides=[1, 5])] * 2, axis=0, log=True
+    ),
+    "--flags=CH --tag=tnc:ntc --eps=0.5 2x3x4": call(
+        "layer_norm", [2, 3, 4], [4], [4], epsilon=0.5, out={"strides": [4, 8, 1]}
+    ),
+    "--lnorm --dir=BWD_DW --flags=CM 3x4": call("rms_norm_grad", [3, 4], [4], [3, 4]),
+    "--sdpa --ktag=abdc --mask=causal_bottom_right 1x4x3x8:1x2x8x5:1x2x5x6": call(
+        "attention", [1, 4, 3, 8], [1, 2, 5, 8], [1, 2, 5, 6], causal="LOWER_RIGHT"
+    ),
+    "--sdpa --dir=BWD_D --mask=buffer_2d 2x1x3x8:2x1x8x5:2x1x5x6": call(
+        "attention_grad",
+        [2, 1, 3, 8],
+        tensor([2, 1, 5, 8], strides=[40, 40, 1, 5]),
+        [2, 1, 5, 6],
+        [1, 1, 3, 5],
+        [2, 1, 3, 6],
+    ),
 }
 
 
@@ -89,12 +142,43 @@ def test_each_problem_becomes_its_call(opjury):
         assert calls(cases) == [expected], problem
 
 
+def test_a_batched_product_gives_a_gemm_and_a_matmul(opjury):
+    lines = "--dt=f16:f16:f32 --wtag=aby 5x2x3:1x3x4 --reset --dtag=acb 5x2x3:5x3x4 5x2x3:5x3x4"
+    cases, said = imported(opjury, opjury.write("a.batch", lines))
+    assert calls(cases) == [
+        call("gemm", tensor([10, 3], "f16"), tensor([3, 4], "f16", strides=[1, 3])),
+        call("matmul", tensor([5, 2, 3], "f16"), tensor([1, 3, 4], "f16", strides=[12, 1, 3])),
+        call("gemm", [2, 3], [3, 4]),
+        call("matmul", [5, 2, 3], [5, 3, 4], out={"strides": [8, 1, 2]}),
+    ]
+    assert "imported 4 cases; dropped 1 duplicate;" in said
+
+
+def test_the_parts_that_no_case_holds_are_counted(opjury):
+    lines = [
+        "--conv --attr-post-ops=,relu,sum+tanh --dt=f32,u8:s8:f32 ic1oc1iw3kw2",
+        "--matmul --bia-dt=f32 --attr-scales=,src:common:2 2x3:3x4",
+        "--matmul 2x9:9x4 9x30x1:9x1x9",
+    ]
+    cases, said = imported(opjury, opjury.write("a.batch", "\n".join(lines)), "--max-elements", 320)
+    assert [case["op"] for case in cases] == ["conv", "qlinear_conv", *["gemm"] * 3, "matmul"]
+    assert [line.strip() for line in said.split("opjury: left out ")[1].splitlines()[:-1]] == [
+        "parts of 7 calls",
+        "4 conv: post-ops",
+        "3 conv: the result's own type",
+        "2 matmul: the bias",
+        "1 matmul: scales and zero points",
+    ]
+    cases, said = imported(opjury, opjury.write("b.batch", "1x9x4x4:1x9x4x4"), "--max-elements", 99)
+    assert len(cases) == 1 and "1 matmul: its matmul, since it is past the limits" in said
+
+
 def test_options_hold_multiply_and_reach_into_nested_files(opjury):
     opjury.write("net é/shapes", 'ic2iw5oc2kw1n"net:first*3"  # a comment\n')
     lines = [
         "\ufeff# --dt=f64",
         "--dir=FWD_I,BWD_D --dt=f16,\\",
-        "    u8:s8:u8 --attr-post-ops=relu --batch=shapes",
+        "    f32:s8:f32 --attr-post-ops=relu --batch=shapes",
         "",
         "--reset --mb=1,3 --batch=shapes --mb=3 --batch=shapes",
         "--match=other --batch=shapes",
@@ -102,12 +186,13 @@ def test_options_hold_multiply_and_reach_into_nested_files(opjury):
     cases, said = imported(opjury, opjury.write("net é/all", "\r\n".join(lines)))
     assert [case["inputs"][0] for case in cases] == [
         tensor([2, 2, 5], "f16"),
+        tensor([2, 2, 5], "f16"),
         tensor([1, 2, 5]),
         tensor([3, 2, 5]),
     ]
     assert (cases[0]["name"], cases[0]["source"]) == ("net:first", "net é/shapes:1")
-    assert "imported 3 cases; dropped 1 duplicate; skipped 4 calls" in said
-    assert "2 conv: a backward pass" in said and "post-ops" in said
+    assert "imported 4 cases; dropped 1 duplicate; skipped 3 calls" in said
+    assert "2 conv: the source and the weights differ" in said and "2 conv: post-ops" in said
 
 
 def test_the_driver_comes_from_the_flag_or_the_files_name(opjury):
@@ -132,6 +217,10 @@ def test_the_driver_comes_from_the_flag_or_the_files_name(opjury):
         ("--dir=FWD_X", "unknown direction"),
         ("--dt=fp32 2x3", "did you mean 'f32'?"),
         ("2x3:4x5", "A and B share K"),
+        ("2x3x4:5x4x6", "the leading axes broadcast"),
+        ("--softmax --alg=softmin 2x3 --conv", "did you mean 'softmax'?"),
+        ("--lnorm --flags=CX 2x3 --conv", "unknown flags 'cx'"),
+        ("--sdpa 1x1x2x3:1x1x3x2 --conv", "three shapes"),
         ("--batch=a.batch", "includes itself"),
         ("--batch=absent", "no file 'absent'"),
         ("--mb={0} --alpha={0} --axis={0} 2x3".format(",".join("1" * 99)), "combinations"),
@@ -146,7 +235,13 @@ def test_a_bad_problem_is_named_and_hides_no_other(opjury, line, said):
 @pytest.mark.parametrize(
     "line, reason",
     [
-        ("--conv --dt=s8:s8:s8 mb1ic1oc1ih2kh1", "conv takes no i8"),
+        ("--conv --dt=s8:s8:s8 --attr-zero-points=src:per_dim_1 ic1oc1ih2kh1", "vary by more"),
+        ("--matmul --dt=u8:s8:u8 --attr-scales=wei:per_ocic:f16:2x1 2x4:4x3", "vary by more"),
+        ("--matmul --dt=u8:s8:u8 --attr-scales=wei:2 2x2x4:2x4x3", "vary by more"),
+        ("--conv --dt=s8:s8:s8 --dir=BWD_D ic1oc1ih2kh1", "a backward pass"),
+        ("--eltwise --dir=BWD_D 2x3", "a backward pass"),
+        ("--lnorm --flags=GCH 2x3", "given its mean and variance"),
+        ("--softmax --axis=2 2x3", "no such axis"),
         ("--deconv --cfg=u8u8u8 --dtag=axb ic1oc1iw2kw1", "conv_transpose takes no u8"),
         ("--pool --dt=s8 --alg=avg_np ic1iw2kw1", "avg_pool takes no i8"),
         ("--conv mb4ic1oc1iw5000000000kw3", "past the limits"),
@@ -175,6 +270,7 @@ def test_a_batch_is_halved_until_its_case_fits_the_limits(opjury):
         "--matmul 10x10x4:1x4x8",
         "--eltwise --alg=abs 5000000000x100",
         "--eltwise --alg=abs 3x5",
+        "--conv --dir=BWD_D mb100ic2oc3iw5kw1",
     ]
     batch = opjury.write("a.batch", "\n".join(lines))
     cases, said = imported(opjury, batch, "--max-elements", 400)
@@ -183,12 +279,14 @@ def test_a_batch_is_halved_until_its_case_fits_the_limits(opjury):
         call("conv", x, [3, 2, 1], out={"strides": [15, 1, 3]}),
         call("concat", [12, 5], [12, 7], axis=1),
         call("gemm", [25, 4], [4, 8]),
+        call("matmul", [2, 10, 4], [1, 4, 8]),
         call("abs", [2, 100]),
         call("abs", [3, 5]),
+        call("conv_grad", [6, 2, 5], [3, 2, 1], [6, 3, 5]),
     ]
     assert cases[0]["source"] == "a.batch:1, with its batch cut from 100"
-    assert "cut the batch of 4 cases" in said
-    opjury("replay", "imported.jsonl", "--max-elements", 400, "--jobs", 1)
+    assert "cut the batch of 6 cases" in said
+    opjury("replay", "imported.jsonl", "--max-elements", 400, "--target", "naive", "--jobs", 1)
 
 
 LOG_FORMS = [
@@ -214,16 +312,65 @@ def test_every_form_of_log_gives_the_same_case(opjury, prefix, memories):
         f"{prefix}create:dispatch,convolution,cpu,jit,unsupported isa,file.cpp:1",
         f"{prefix}create:cache_miss,{conv},0.3",
         f"{prefix}exec,{conv},0.1\r{prefix}exec,{conv},0.2",
-        f"{prefix}exec,cpu,softmax,jit,forward_inference,,,axis:1,2x3,0.1",
+        f"{prefix}exec,cpu,shuffle,jit,forward_inference,,,axis:1,2x3,0.1",
     ]
     cases, said = imported(opjury, opjury.write("output.txt", "\r\n".join(lines)))
     x = tensor([1, 2, 5], strides=[10, 1, 2])
     assert calls(cases) == [call("conv", x, [3, 2, 3], pads=[1, 1])]
-    assert "dropped 1 duplicate; skipped 1 call" in said and "1 softmax: no counterpart" in said
+    assert "dropped 1 duplicate; skipped 1 call" in said and "1 shuffle: no counterpart" in said
 
     cut = opjury.write("cut.log", "\n".join([*lines, f"{prefix}exec,{conv}"]))
     cases, said = imported(opjury, cut, status=2)
     assert len(cases) == 1 and "cut.log:8: the line is cut short" in said
+
+
+def logged(version, kind, direction, memories, attributes, settings, problem):
+    """A line of oneDNN 2 or 3. Each memory is written as name:type:tag."""
+    form = {2: "{}_{}::blocked:{}:f0", 3: "{}:{}::blocked:{}::f0"}[version]
+    memories = " ".join(form.format(*memory.split(":")) for memory in memories.split())
+    fields = [kind, "jit", direction, memories, attributes, settings, problem, "0.1"]
+    return "onednn_verbose,exec,cpu," + ",".join(fields)
+
+
+def test_logs_give_backward_passes_bytes_and_transformers_layers(opjury):
+    window = "g2mb1_ic2oc4_iw5ow3kw3sw1dw0pw0"
+    floats = "src:f32:abc wei:f32:abcd bia:f32:a dst:f32:abc"
+    conv = ["convolution", "forward_inference", "src:u8:abc wei:s8:abcd dst:s8:abc"]
+    product = ["matmul", "undef", "src:u8:abc wei:s8:abc dst:u8:abc"]
+    rows = "src:bf16:ab dst:bf16:ab diff_dst:bf16:ab"
+    heads = ["sdpa", "undef", "query:f32:abcd key:f32:abdc val:f32:abcd dst:f32:abcd", ""]
+    x, w, half = tensor([1, 2, 5], "u8"), tensor([4, 1, 3], "i8"), tensor([2, 3], "bf16")
+    of_bytes = quantised("qlinear_conv", x, w, y="i8", channels=4, group=2)
+    batched = quantised("qlinear_matmul", x, tensor([1, 5, 3], "i8"), channels=3)
+    qkv = [[1, 1, 3, 2], [1, 1, 4, 2], [1, 1, 4, 2]]
+    expected = {
+        logged(2, *conv, "oscale:2;post_ops:'eltwise_relu;';", "", window): of_bytes,
+        logged(2, *conv, "attr-oscale:2 attr-post-ops:sum ", "", window): of_bytes,
+        logged(
+            3, *conv, "attr-scales:src0:0:f32+wei:3:f32 attr-post-ops:sum", "", window
+        ): of_bytes,
+        logged(2, *product, "attr-oscale:4 ", "", "1x2x5:1x5x3:1x2x3"): batched,
+        logged(3, *product, "attr-scales:wei:4:f32", "", "1x2x5:1x5x3"): batched,
+        logged(3, "convolution", "backward_weights", floats, "", "", window): call(
+            "conv_grad", [1, 2, 5], [4, 1, 3], [4], [1, 4, 3], group=2
+        ),
+        logged(2, "softmax_v2", "backward_data", rows, "", "alg:softmax_log axis:0", "2x3"): call(
+            "softmax_grad", half, half, axis=0, log=True
+        ),
+        logged(2, "layer_normalization", "backward", "data:f32:ab", "", "flags:S", "2x3"): call(
+            "layer_norm_grad", [2, 3], [3], [3], [2, 3]
+        ),
+        logged(3, "layer_normalization", "forward_training", rows, "", "flags:M", "2x3"): call(
+            "rms_norm", half
+        ),
+        logged(3, *heads, "msk:causal:top_left", "1x1x3x2:1x1x2x4:1x1x4x2"): call(
+            "attention", *qkv, causal="UPPER_LEFT"
+        ),
+    }
+    for line, case in expected.items():
+        cases, said = imported(opjury, opjury.write("a.log", line))
+        assert calls(cases) == [case], line
+        assert ("1 convolution: post-ops" in said) == ("post" in line)
 
 
 def test_the_installed_onednns_own_log_gives_back_its_calls(opjury):

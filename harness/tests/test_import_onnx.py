@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 from conftest import OPJURY, tensor
-from test_import import call, calls, imported
+from test_import import call, calls, imported, quantised
 
 pytestmark = pytest.mark.skipif(
     not Path(OPJURY).with_name("opjury-onnx").exists(), reason="built without the ONNX library"
 )
-FLOAT, INT64, BOOL = 1, 7, 9
+FLOAT, UINT8, INT8, INT32, INT64, BOOL = 1, 2, 3, 6, 7, 9
 
 
 def varint(number):
@@ -109,10 +109,11 @@ def test_a_network_gives_its_distinct_calls(opjury, flags, n):
         call("max_pool", [n, 6, 5, 5], **pool),
         call("reshape", [n, 6, 3, 3], shape=[n, -1]),
         call("gemm", [n, 54], tensor([54, 10], strides=[1, 54])),
+        call("softmax", [n, 10]),
     ]
-    assert "dropped 1 duplicate; skipped 5 calls" in said and "1 Softmax: no counterpart" in said
+    assert "dropped 1 duplicate; skipped 4 calls" in said and "1 Gelu: no counterpart" in said
     assert ("took 1 for 'batch'" in said) == (not flags)
-    assert "5 passed" in opjury("replay", "imported.jsonl").stdout
+    assert "5 passed, 0 failed, 1 unsupported" in opjury("replay", "imported.jsonl").stdout
 
 
 def test_each_operator_becomes_its_counterpart(opjury):
@@ -143,7 +144,9 @@ def test_each_operator_becomes_its_counterpart(opjury):
     constants = [weights("w", [4, 3, 3, 3]), weights("m", [6, 7])]
     constants += [integers("plane", [2, -1]), integers("pads", [1, 2, 3, 0])]
     body = graph(nodes, [info("x", x), info("ids", [2, 3], INT64)], constants)
-    assert calls(imported(opjury, model(opjury, body))[0]) == list(expected.values())
+    cases = calls(imported(opjury, model(opjury, body))[0])
+    assert cases.pop(7) == call("matmul", x, [6, 7])
+    assert cases == list(expected.values())
 
 
 def test_subgraphs_functions_and_declared_shapes_count(opjury):
@@ -380,5 +383,147 @@ def test_attention_gives_its_caches_and_scores(opjury, form, inputs, result, val
     nodes += [node("Tanh", "values", "c"), node("Sigmoid", "scores", "d")]
     given = [info(*item) for item in ATTENTION_INPUTS.items()]
     body = graph(nodes, given, [integers("3", [3]), integers("12", [12])])
-    shapes = [test["inputs"][0]["shape"] for test in imported(opjury, model(opjury, body))[0]]
+    attention, *others = imported(opjury, model(opjury, body))[0]
+    shapes = [test["inputs"][0]["shape"] for test in others]
     assert shapes == [result, [*values[:3], 4], values, [1, 2, 3, attended]]
+    assert attention["inputs"][2]["shape"] == [*values[:2], attended, values[3]]
+
+
+MICROSOFT = "com.microsoft"
+TENSORS = [
+    *(info(*item) for item in ATTENTION_INPUTS.items()),
+    info("x", [2, 3, 4]),
+    info("row", [1, 4]),
+    info("plane", [3, 4]),
+    info("qkv", [1, 3, 2, 3, 4]),
+    info("projection", [4, 18]),
+    info("flags", [3, 4], BOOL),
+    info("bias", [1, 2, 3, 5]),
+    info("padding", [1, 5], INT32),
+    info("lengths", [2], INT32),
+    info("total", [], INT32),
+    info("u", [2, 3, 4], UINT8),
+    info("filters", [5, 3, 2], INT8),
+    info("matrix", [4, 5], INT8),
+    info("sums", [5], INT32),
+    info("s", [1]),
+    info("s3", [3]),
+    info("s5", [5]),
+    info("zu", [], UINT8),
+    info("zi", [], INT8),
+    info("zi5", [5], INT8),
+]
+X, U, HEADS = [2, 3, 4], tensor([2, 3, 4], "u8"), [1, 2, 5, 4]
+FILTERS, MATRIX = tensor([5, 3, 2], "i8"), tensor([4, 5], "i8")
+QUERIES = tensor([1, 2, 3, 4], strides=[24, 4, 8, 1])
+KEYS = tensor(HEADS, strides=[40, 4, 8, 1])
+
+
+def translated(opjury, *nodes, opset=23):
+    cases, said = imported(opjury, model(opjury, graph(nodes, TENSORS), opset))
+    return calls(cases), said
+
+
+def test_transformers_and_quantised_nodes_become_their_counterparts(opjury):
+    packed = {"strides": [48, 4, 16, 1]}
+    expected = {
+        node("LogSoftmax", "x", "a", axis=0): call("softmax", X, axis=0, log=True),
+        node("LayerNormalization", "x,plane,plane", "b", axis=1, epsilon=0.001): call(
+            "layer_norm", X, [3, 4], [3, 4], axis=1, epsilon=0.001
+        ),
+        node("RMSNormalization", "x,row", "c"): call("rms_norm", X, [4]),
+        node("SimplifiedLayerNormalization", "plane,row", "d"): call("rms_norm", [3, 4], [4]),
+        node("SkipLayerNormalization", "x,x,row,row", "e", MICROSOFT): call(
+            "layer_norm", X, [4], [4], epsilon=1e-12
+        ),
+        node("SkipSimplifiedLayerNormalization", "x,x,row,row", "f", MICROSOFT): call(
+            "rms_norm", X, [4], epsilon=1e-12
+        ),
+        node("Attention", "past,heads,heads", "g", is_causal=1, softcap=30.0, scale=0.1): call(
+            "attention", [1, 2, 9, 4], HEADS, HEADS, causal="UPPER_LEFT", softcap=30, scale=0.1
+        ),
+        # ONNX pads a short mask.
+        node(inputs="q,k,k,flags", outputs="h", **STANDARD): call(
+            "attention", QUERIES, KEYS, KEYS, tensor([3, 5], "bool")
+        ),
+        node(inputs="q,q,q,,past,past", outputs="i", is_causal=1, **STANDARD): call(
+            "attention", QUERIES, [1, 2, 12, 4], [1, 2, 12, 4], causal="LOWER_RIGHT"
+        ),
+        node(inputs="q,k,k,,padding", outputs="j", **MULTI_HEAD): call(
+            "attention", QUERIES, KEYS, KEYS, tensor([1, 1, 1, 5], "bool")
+        ),
+        node(inputs="q,heads,heads,,padding,bias", outputs="l", **MULTI_HEAD): call(
+            "attention", QUERIES, HEADS, HEADS, [1, 2, 3, 5]
+        ),
+        node(inputs="qkv", outputs="m", unidirectional=1, **MULTI_HEAD): call(
+            "attention", *[tensor([1, 2, 3, 4], strides=[72, 12, 24, 1])] * 3, causal="UPPER_LEFT"
+        ),
+        node(inputs="packed", outputs="n", local_window_size=2, **GROUPED): call(
+            "attention",
+            tensor([1, 2, 3, 4], **packed),
+            *[tensor([1, 1, 3, 4], **packed)] * 2,
+            causal="UPPER_LEFT",
+            window=2,
+        ),
+        # The caches count as full where only a run tells their length.
+        node(inputs="q,group,group,old,old,total,total", outputs="o", **GROUPED): call(
+            "attention", QUERIES, [1, 1, 12, 4], [1, 1, 12, 4], causal="LOWER_RIGHT"
+        ),
+        node("Attention", "x,projection,,lengths", "p", MICROSOFT, num_heads=3): call(
+            "attention", *[[2, 3, 3, 2]] * 3, tensor([2, 1, 1, 3], "bool")
+        ),
+        node("QLinearConv", "u,s,zu,filters,s5,zi,s,zi,sums", "r", strides=[2]): quantised(
+            "qlinear_conv", U, FILTERS, y="i8", channels=5, bias=5, strides=[2]
+        ),
+        node("ConvInteger", "u,filters,zu", "t"): quantised("qlinear_conv", U, FILTERS),
+        node("QLinearAdd", "u,s,zu,zu,s,zu,s,zu", "sum", MICROSOFT): None,
+        node("QLinearMatMul", "sum,s,zu,matrix,s,zi,s,zu", "w"): quantised(
+            "qlinear_matmul", U, MATRIX
+        ),
+        node("MatMulInteger", "u,matrix,zu,zi5", "y"): quantised(
+            "qlinear_matmul", U, MATRIX, channels=5
+        ),
+    }
+    cases, said = translated(opjury, *expected)
+    assert cases == [case for case in expected.values() if case]
+    for part in ["Attention: the projection", "1 ConvInteger: the result's own type"]:
+        assert part in said
+    opjury("replay", "imported.jsonl", "--target", "naive", "--jobs", 1)
+
+
+def test_an_early_softmax_joins_the_axes_from_its_own(opjury):
+    nodes = [node("Softmax", "x", "a"), node("Softmax", "x", "b", axis=2)]
+    assert translated(opjury, *nodes, opset=11)[0] == [call("softmax", [2, 12]), call("softmax", X)]
+
+
+def test_a_product_between_dequantisers_and_a_quantiser_is_also_one_of_bytes(opjury):
+    cases, said = translated(
+        opjury,
+        node("DequantizeLinear", "u,s,zu", "data"),
+        node("DequantizeLinear", "filters,s5,zi5", "w", axis=0),
+        node("Conv", "data,w", "a"),
+        node("Relu", "a", "b"),
+        node("QuantizeLinear", "b,s,zi", "c"),
+        # These scales lie along the sums, so no product of bytes has them.
+        node("DequantizeLinear", "filters,s3", "other", axis=1),
+        node("Conv", "data,other", "d", strides=[2]),
+        node("QuantizeLinear", "d,s,zi", "e"),
+    )
+    assert [case["op"] for case in cases] == ["conv", "activation", "qlinear_conv", "conv"]
+    assert cases[2] == quantised("qlinear_conv", U, FILTERS, y="i8", channels=5)
+    assert "1 QuantizeLinear: post-ops" in said
+
+
+def test_a_form_that_no_case_can_say_is_skipped_with_its_reason(opjury):
+    reasons = {
+        node("LayerNormalization", "x,row", "a", axis=1): "another shape than the normalised axes",
+        node("RMSNormalization", "x,row", "b", epsilon=0.0): "its epsilon is 0",
+        node(inputs="q,k,k,,past,past", outputs="c", is_causal=1, **STANDARD): "at neither corner",
+        node(inputs="packed", outputs="d", smooth_softmax=1, **GROUPED): "has a further term",
+        node("QLinearMatMul", "u,s3,zu,matrix,s,zi,s,zu", "e"): "vary by more than",
+    }
+    cases, said = translated(
+        opjury, *reasons, node("FusedConv", "x,x", "f", MICROSOFT, activation="Relu")
+    )
+    assert cases == [call("conv", X, X)] and "1 Conv: post-ops" in said
+    assert "skipped 5 calls" in said and all(reason in said for reason in reasons.values())

@@ -184,7 +184,8 @@ class BatchReader {
           descriptor));
     }
     if (!is_one_of(hint, {"", "conv", "deconv", "pool", "ip"})) return hint;
-    if (!has(":")) return "eltwise";
+    if (!has(":"))
+      return settings_.has("flags") ? "lnorm" : settings_.has("axis") ? "softmax" : "eltwise";
     return settings_.has("axis") || settings_.has("sdt") ? "concat" : "matmul";
   }
 

@@ -28,7 +28,6 @@ class BatchSettings {
  private:
   std::map<std::string, std::vector<std::string>> options_;
   std::string pattern_;
-  bool has_post_ops_ = false;
 };
 
 }  // namespace opjury::harness

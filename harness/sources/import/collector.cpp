@@ -45,12 +45,25 @@ bool is_within(const Case& test, const Limits& limits) {
   }
 }
 
+// For inputs that are not simply the first few, as a gradient's and a mask are not.
+bool set_batch_extent(Case& test, int64_t batch) {
+  for (const Extent& extent : extents_of(test)) {
+    const Site& site = extent.sites[0];
+    const bool is_batch =
+        extent.role.kind == ExtentRole::batch || extent.role.kind == ExtentRole::count;
+    if (is_batch && site.attribute.empty() && site.input == 0 && site.index == 0)
+      return set_extent(test, extent, batch);
+  }
+  return false;
+}
+
 // Nothing where the call then breaks a rule, or is still past the limits.
 std::optional<Case> with_batch(const Case& test, int64_t batch, const Limits& limits) {
   Case changed = test;
   const size_t batched =
       test.inputs.size() == 1 ? 1 : operator_of(test).editing.batched_inputs(test);
   for (size_t i = 0; i < batched; ++i) resize_axis(changed.inputs[i], 0, batch);
+  if (batched == 0 && !set_batch_extent(changed, batch)) return std::nullopt;
   if (!outputs_if_valid(changed)) return std::nullopt;
   refit_out(test, changed);
   return is_within(changed, limits) ? std::optional(changed) : std::nullopt;
@@ -72,25 +85,38 @@ void require_dtype(const Case& test) {
     throw Unsupported(fmt::format("{} takes no {}", test.op, name_of(test.dtype())));
 }
 
-void CaseCollector::add(const Origin& origin, const std::function<Case()>& make) {
+bool CaseCollector::publish(Case test, std::string source) {
+  const bool is_too_large = !is_within(test, limits_);
+  if (is_too_large) {
+    const Case whole = std::exchange(test, with_smaller_batch(test, limits_));
+    source += fmt::format(", with its batch cut from {}", whole.shape(0)[0]);
+  }
+  drop_defaults(test);
+  std::string name = std::exchange(test.name, "");
+  if (!seen_.insert(case_text(test)).second) return false;
+  test.name = std::move(name);
+  test.source = std::move(source);
+  smaller_batches_ += is_too_large ? 1 : 0;
+  publish_(case_text(test));
+  return true;
+}
+
+void CaseCollector::add(const Origin& origin, const std::function<Translation()>& make) {
   try {
-    Case test = make();
-    check_call(test);
-    std::string source = origin.place;
-    const bool is_too_large = !is_within(test, limits_);
-    if (is_too_large) {
-      const Case whole = std::exchange(test, with_smaller_batch(test, limits_));
-      source += fmt::format(", with its batch cut from {}", whole.shape(0)[0]);
+    Translation call = make();
+    for (const Case& test : call.cases) check_call(test);
+    bool is_new = false;
+    for (const Case& test : call.cases) {
+      try {
+        is_new |= publish(test, origin.place);
+      } catch (const Unsupported& reason) {
+        if (&test == &call.cases.front()) throw;
+        call.left_out.insert(fmt::format("its {}, since {}", test.op, reason.what()));
+      }
     }
-    drop_defaults(test);
-    std::string name = std::exchange(test.name, "");
-    const bool is_new = seen_.insert(case_text(test)).second;
     duplicates_ += origin.calls - (is_new ? 1 : 0);
-    if (!is_new) return;
-    test.name = std::move(name);
-    test.source = std::move(source);
-    smaller_batches_ += is_too_large ? 1 : 0;
-    publish_(case_text(test));
+    if (!call.left_out.empty()) partial_calls_ += origin.calls;
+    for (const std::string& part : call.left_out) left_out_[{origin.op, part}] += origin.calls;
   } catch (const Unsupported& reason) {
     skip(origin, reason.what());
   } catch (const InvalidCall& error) {
@@ -111,6 +137,17 @@ void CaseCollector::fail(const std::string& place, std::string_view cause) {
   if (++failures_ <= kMostImportErrors) errors_.push_back(std::move(error));
 }
 
+std::string CaseCollector::table_of(const Counts& counts) {
+  std::vector<std::pair<int64_t, std::string>> rows;
+  for (const auto& [cause, count] : counts)
+    rows.emplace_back(-count, reports::printable(cause.first + ": " + cause.second));
+  std::ranges::sort(rows);
+  std::string table;
+  for (const auto& [count, cause] : rows)
+    table += fmt::format("\n{:>6} {}", reports::grouped(-count), cause);
+  return table;
+}
+
 std::vector<std::string> CaseCollector::messages() const {
   std::vector<std::string> lines = errors_;
   if (failures_ > std::ssize(errors_))
@@ -127,20 +164,16 @@ std::vector<std::string> CaseCollector::messages() const {
         counted(smaller_batches_, "case")));
   }
   if (seen_.empty()) lines.emplace_back("no case came out, since every call was skipped");
-
-  std::vector<std::pair<int64_t, std::string>> reasons;
-  int64_t skipped = 0;
-  for (const auto& [why, count] : skipped_) {
-    reasons.emplace_back(-count, reports::printable(why.first + ": " + why.second));
-    skipped += count;
+  if (partial_calls_ > 0) {
+    lines.push_back(fmt::format("left out parts of {}{}", counted(partial_calls_, "call"),
+                                table_of(left_out_)));
   }
-  std::ranges::sort(reasons);
-  std::string summary =
-      fmt::format("imported {}; dropped {}; skipped {}", counted(std::ssize(seen_), "case"),
-                  counted(duplicates_, "duplicate"), counted(skipped, "call"));
-  for (const auto& [count, reason] : reasons)
-    summary += fmt::format("\n{:>6} {}", reports::grouped(-count), reason);
-  lines.push_back(summary);
+
+  int64_t skipped = 0;
+  for (const auto& [why, count] : skipped_) skipped += count;
+  lines.push_back(fmt::format("imported {}; dropped {}; skipped {}{}",
+                              counted(std::ssize(seen_), "case"), counted(duplicates_, "duplicate"),
+                              counted(skipped, "call"), table_of(skipped_)));
   return lines;
 }
 

@@ -40,6 +40,18 @@ int run_onnx_reader(std::vector<std::string> words, const FileDescriptor& output
   return status;
 }
 
+Translation translation_in(const Words& fields) {
+  Translation call;
+  for (std::string_view field : std::span(fields).subspan(2)) {
+    if (field.starts_with('{')) {
+      call.cases.push_back(parse_case(std::string(field)));
+    } else {
+      call.left_out.emplace(field);
+    }
+  }
+  return call;
+}
+
 }  // namespace
 
 bool is_onnx_model(const std::string& path) {
@@ -77,7 +89,7 @@ void import_onnx_model(const std::string& path, const ImportOptions& options,
     if (fields.size() < 3) continue;
     const Origin origin{fmt::format("{}, node {}", path, node), std::string(fields[1])};
     if (fields[0] == "skip") collector.skip(origin, text);
-    if (fields[0] == "case") collector.add(origin, [&] { return parse_case(text); });
+    if (fields[0] == "case") collector.add(origin, [&] { return translation_in(fields); });
   }
   if (status != 0) {
     throw BadInput(fmt::format("the ONNX library failed{}, so the model may be damaged",

@@ -9,6 +9,7 @@
 
 #include "harness/sources/import/import.h"
 #include "harness/sources/import/primitive.h"
+#include "ops/text.h"
 
 namespace opjury::harness {
 namespace {
@@ -60,8 +61,16 @@ Words call_fields(std::string_view line) {
 
 std::string driver_for(std::string_view kind) {
   static const std::map<std::string_view, std::string_view> kDrivers = {
-      {"convolution", "conv"}, {"deconvolution", "deconv"}, {"pooling", "pool"},
-      {"pooling_v2", "pool"},  {"inner_product", "ip"},     {"gemm_api", "matmul"}};
+      {"convolution", "conv"},
+      {"deconvolution", "deconv"},
+      {"pooling", "pool"},
+      {"pooling_v2", "pool"},
+      {"inner_product", "ip"},
+      {"gemm_api", "matmul"},
+      {"softmax_v2", "softmax"},
+      {"logsoftmax", "softmax"},
+      {"layer_normalization", "lnorm"},
+      {"layer_normalization_v2", "lnorm"}};
   return std::string(kDrivers.contains(kind) ? kDrivers.at(kind) : kind);
 }
 
@@ -81,29 +90,53 @@ void read_memory(std::string_view text, Primitive& primitive) {
     memory.strides = parts[5];
   // A convolution with another fused after it lists that one's tensors too.
   if (memory.type.starts_with("fused")) return;
-  if (parts[0] == "src" || parts[0] == "data") primitive.sources.push_back(memory);
-  if (parts[0] == "wei") primitive.weights = memory;
+  if (is_one_of(parts[0], {"src", "data", "query"})) primitive.sources.push_back(memory);
+  if (parts[0] == "wei" || parts[0] == "key") primitive.weights = memory;
+  if (parts[0] == "val") primitive.values = memory;
   if (parts[0] == "dst") primitive.destination = memory;
   if (parts[0] == "bia") primitive.has_bias = memory.type != "undef";
 }
 
+// Logs first wrote "msk:1d" and "msk:causal:top_left", and later benchdnn's names.
+std::string mask_named(std::string_view word) {
+  const char* prefix = is_one_of(word, {"1d", "2d"})                   ? "buffer_"
+                       : is_one_of(word, {"top_left", "bottom_right"}) ? "causal_"
+                                                                       : "";
+  return prefix + std::string(word);
+}
+
+// "attr-oscale:2 attr-post-ops:eltwise_relu", or in early versions
+// "oscale:2;post_ops:'eltwise_relu;';".
+void read_attributes(std::string text, Primitive& primitive) {
+  std::erase(text, '\'');
+  std::ranges::replace(text, ';', ' ');
+  for (std::string_view attribute : split(text, ' ')) {
+    const size_t colon = attribute.find(':');
+    const std::string_view name = attribute.substr(0, colon);
+    if (name == "attr-post-ops" || name == "post_ops") primitive.has_post_ops = true;
+    primitive.add_scales(name, attribute.substr(colon + 1));
+  }
+}
+
 Primitive logged_primitive(const Words& fields) {
-  const std::string_view attributes = fields[kAttributes];
-  Primitive primitive{
-      .driver = driver_for(fields[kKind]),
-      // Version 2 follows a concat's inputs with a space and its output.
-      .descriptor = std::string(split(fields[kProblem], ' ')[0]),
-      .is_backward = fields[kPropagation].starts_with("backward"),
-      .has_fused_work = std::ranges::any_of(
-          Words{"post", "scale", "zero"},
-          [&](std::string_view word) { return attributes.find(word) != std::string_view::npos; }),
-      .sources = {}};
+  const std::string_view pass = fields[kPropagation];
+  Primitive primitive{.driver = driver_for(fields[kKind]),
+                      // Version 2 follows a concat's inputs with a space and its output.
+                      .descriptor = std::string(split(fields[kProblem], ' ')[0]),
+                      .pass = pass == "backward_weights"     ? Primitive::backward_weights
+                              : pass.starts_with("backward") ? Primitive::backward_data
+                                                             : Primitive::forward,
+                      .sources = {},
+                      .algorithm = fields[kKind] == "logsoftmax" ? "logsoftmax" : ""};
+  read_attributes(std::string(fields[kAttributes]), primitive);
   for (std::string_view memory : split(fields[kMemories], ' ')) read_memory(memory, primitive);
   if (primitive.sources.empty()) primitive.sources.emplace_back();
   for (std::string_view setting : split(fields[kAuxiliary], ' ')) {
     const Words parts = split(setting, ':');
     if (parts[0] == "alg") primitive.algorithm = parts.back();
     if (parts[0] == "axis") primitive.axis = whole_number("axis", parts.back());
+    if (parts[0] == "flags") primitive.flags = lowercase(parts.back());
+    if (parts[0] == "msk") primitive.mask = mask_named(parts.back());
     // Other algorithms than ours may have an infinite alpha.
     if (parts[0] == "alpha" && primitive.algorithm.find("elu") != std::string::npos)
       primitive.alpha = real_number("alpha", parts.back());
@@ -145,6 +178,10 @@ void import_verbose_log(const std::string& path, std::string_view text,
     const Words fields = call_fields(call.line);
     const Origin origin{fmt::format("{}:{}", path, call.line_number), std::string(fields[kKind]),
                         std::max<int64_t>(call.executions, 1)};
+    if (origin.op == "sdpa" && fields[kMemories].find(" key") == std::string_view::npos) {
+      collector.skip(origin, "its line has an early form");
+      continue;
+    }
     try {
       Primitive primitive = logged_primitive(fields);
       primitive.batch = options.batch;

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "harness/case/case.h"
+#include "ops/text.h"
 
 namespace opjury::harness {
 namespace {
@@ -39,6 +40,11 @@ Words lines_in(std::string_view text) {
 
 bool is_one_of(std::string_view word, const Words& words) {
   return std::ranges::count(words, word) > 0;
+}
+
+void require_one_of(std::string_view what, std::string_view word, const Words& known) {
+  if (!is_one_of(word, known))
+    throw BadInput(fmt::format("unknown {} '{:.60}'; {}", what, word, suggest(word, known)));
 }
 
 int64_t whole_number(std::string_view what, std::string_view text, int64_t least) {

@@ -21,6 +21,7 @@ Words lines_in(std::string_view text);
 bool is_one_of(std::string_view word, const Words& words);
 
 // These throw BadInput, which calls the text a `what`.
+void require_one_of(std::string_view what, std::string_view word, const Words& known);
 int64_t whole_number(std::string_view what, std::string_view text, int64_t least = 0);
 double real_number(std::string_view what, std::string_view text);
 // "2x3x4"

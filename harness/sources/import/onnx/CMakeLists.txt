@@ -8,8 +8,8 @@ if(NOT ONNX_FOUND)
 endif()
 
 add_executable(opjury-onnx
-  folding.cpp inference.cpp main.cpp node.cpp rules.cpp sequences.cpp sizes.cpp translation.cpp
-  unknowns.cpp value.cpp walker.cpp)
+  attention.cpp folding.cpp inference.cpp main.cpp node.cpp norms.cpp products.cpp rules.cpp
+  sequences.cpp sizes.cpp translation.cpp unknowns.cpp value.cpp walker.cpp)
 opjury_configure(opjury-onnx)
 target_link_libraries(opjury-onnx PRIVATE opjury_harness onnx)
 # Optimising protobuf's headers takes far longer than reading a model.

@@ -87,6 +87,29 @@ void say_in_shared_opset(Node& node) {
     node.inputs = {node.input(0), integer_list(node.full_pads())};
 }
 
+// ONNX Runtime's operators on bytes follow each tensor with its scale and its zero point.
+bool drop_quantisation(Node& node) {
+  if (node.integer("channels_last", 0) != 0) return false;
+  if (node.op == "QGemm") {
+    constexpr size_t kResultZeroPoint = 8;
+    const int32_t type = node.has_input(kResultZeroPoint) ? node.input(kResultZeroPoint).type
+                                                          : onnx::TensorProto::FLOAT;
+    node.inputs = {Value{type, node.sizes(0)}, Value{type, node.sizes(3)}};
+  } else if (node.is({"QLinearAdd", "QLinearMul"})) {
+    node.inputs = {node.input(0), node.input(3)};
+  } else if (node.is({"QLinearAveragePool", "QLinearGlobalAveragePool"})) {
+    node.inputs = {node.input(0)};
+  } else if (node.op == "QLinearConcat") {
+    std::vector<std::optional<Value>> tensors;
+    for (size_t i = 2; i < node.inputs.size(); i += 3) tensors.push_back(node.inputs[i]);
+    node.inputs = std::move(tensors);
+  } else {
+    return false;
+  }
+  node.op = node.op == "QGemm" ? "Gemm" : node.op.substr(std::string_view("QLinear").size());
+  return true;
+}
+
 // ONNX Runtime's forms of standard operators, as far as their shapes go.
 void say_in_standard_domain(Node& node) {
   if (node.domain != "com.microsoft") return;
@@ -103,7 +126,7 @@ void say_in_standard_domain(Node& node) {
         std::swap(shape[shape.size() - 2], shape.back());
     }
     node.op = "MatMul";
-  } else if (!node.is({"QuantizeLinear", "DequantizeLinear"})) {
+  } else if (!node.is({"QuantizeLinear", "DequantizeLinear"}) && !drop_quantisation(node)) {
     return;
   }
   node.domain.clear();
@@ -150,6 +173,8 @@ std::vector<Value> infer_outputs(Node node) {
   outputs.reserve(node.outputs);
   for (size_t i = 0; i < node.outputs; ++i) outputs.push_back(value_of(*context.getOutputType(i)));
   if (takes_scale_type) outputs[0].type = node.input(1).type;
+  if (node.op == "QuantizeLinear" && node.integer("output_dtype", 0) != 0)
+    outputs[0].type = static_cast<int32_t>(node.integer("output_dtype", 0));
   return outputs;
 }
 

@@ -1,8 +1,9 @@
 // opjury-onnx MODEL [--dim TEXT | --shape TEXT | --value TEXT]...
 //
 // The part of `opjury import` that needs the ONNX library. It prints lines of tab-separated fields:
-// "node NAME", then "case OP JSON" or "skip OP REASON"; "note TEXT"; "warn LINE..." or "fail
-// LINE..." for a small or a large loss of calls; and last, perhaps, "error TEXT".
+// "node NAME", then "case OP JSON... PART..." with the parts that are left out, or "skip OP
+// REASON"; "note TEXT"; "warn LINE..." or "fail LINE..." for a small or a large loss of calls; and
+// last, perhaps, "error TEXT".
 
 #include <fmt/core.h>
 #include <onnx/defs/shape_inference.h>
@@ -51,15 +52,20 @@ std::vector<Value> visit_node(const Node& node, Unknowns& unknowns) {
   std::vector<Value> outputs = is_window ? std::vector<Value>(node.outputs) : known_outputs(node);
   try {
     if (outputs[0].integers() && !outputs[0].is_real()) throw Unsupported("it computes a shape");
-    harness::Case test = translate(node, outputs[0]);
-    // Such a call is valid in the model, so its outputs are wanted.
-    harness::require_dtype(test);
-    const std::vector<TensorSpec> results = harness::outputs_of(test.call());
-    // The library's rule for the last window of ceil_mode is not the one that runtimes follow.
-    for (size_t i = 0; is_window && i < std::min(results.size(), outputs.size()); ++i)
-      outputs[i] = {i == 0 ? node.input(0).type : onnx::TensorProto::INT64, results[i].shape};
-    test.name = node.label;
-    say({"case", full_name(node), case_text(test)});
+    harness::Translation call = translate(node, outputs[0]);
+    std::vector<std::string> fields{"case", full_name(node)};
+    for (harness::Case& test : call.cases) {
+      // Such a call is valid in the model, so its outputs are wanted.
+      harness::require_dtype(test);
+      const std::vector<TensorSpec> results = harness::outputs_of(test.call());
+      // The library's rule for the last window of ceil_mode is not the one that runtimes follow.
+      for (size_t i = 0; is_window && i < std::min(results.size(), outputs.size()); ++i)
+        outputs[i] = {i == 0 ? node.input(0).type : onnx::TensorProto::INT64, results[i].shape};
+      if (test.name.empty()) test.name = node.label;
+      fields.push_back(case_text(test));
+    }
+    fields.insert(fields.end(), call.left_out.begin(), call.left_out.end());
+    say(fields);
     unknowns.keep(node);
   } catch (const Unsupported& reason) {
     if (is_window) outputs = known_outputs(node);
@@ -71,6 +77,7 @@ std::vector<Value> visit_node(const Node& node, Unknowns& unknowns) {
     unknowns.lose(node, cause_of_misfit(node));
     for (Value& output : outputs) output.cause = cause_of_misfit(node);
   }
+  follow_quantisation(node, outputs[0]);
   return outputs;
 }
 

@@ -1,6 +1,9 @@
 #include "harness/sources/import/onnx/node.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "ops/error.h"
 
@@ -41,6 +44,12 @@ int64_t Node::integer(const std::string& name, int64_t fallback) const {
   return attributes.contains(name) ? attribute(name).i() : fallback;
 }
 
+double Node::real(const std::string& name, double fallback) const {
+  if (!attributes.contains(name)) return fallback;
+  if (!std::isfinite(attribute(name).f())) throw Unsupported("'" + name + "' is not finite");
+  return std::stod(fmt::format("{}", attribute(name).f()));
+}
+
 Dims Node::full_pads() const {
   Dims given = integers("pads", 1);
   const size_t rank = sizes(0).size();
@@ -60,6 +69,26 @@ int64_t from_front(int64_t axis, size_t rank) {
   if (axis < 0) axis += static_cast<int64_t>(rank);
   if (axis < 0 || axis >= static_cast<int64_t>(rank)) throw Unsupported("an axis is out of range");
   return axis;
+}
+
+int64_t quotient(int64_t size, int64_t divisor) {
+  if (divisor < 1) throw Unsupported("a divisor is not positive");
+  return size / divisor;
+}
+
+int64_t product(int64_t first, int64_t second) {
+  if (const std::optional<int64_t> size = checked_element_count({first, second})) return *size;
+  throw Unsupported("a size overflows");
+}
+
+int64_t sum(int64_t first, int64_t second) {
+  if (__builtin_add_overflow(first, second, &first)) throw Unsupported("a size overflows");
+  return first;
+}
+
+Dims with_size(Dims shape, int64_t axis, int64_t size) {
+  shape[from_front(axis, shape.size())] = size;
+  return shape;
 }
 
 }  // namespace opjury::onnx_import

@@ -16,25 +16,6 @@ using Values = std::vector<Value>;
 
 Values shaped(const Node& node, Dims shape) { return {{node.input(0).type, std::move(shape)}}; }
 
-int64_t quotient(int64_t size, int64_t divisor) {
-  if (divisor < 1) throw Unsupported("a divisor is not positive");
-  return size / divisor;
-}
-
-int64_t product(int64_t first, int64_t second) {
-  return checked_element_count({first, second}).value();
-}
-
-int64_t sum(int64_t first, int64_t second) {
-  if (__builtin_add_overflow(first, second, &first)) throw Unsupported("a size overflows");
-  return first;
-}
-
-Dims with_size(Dims shape, int64_t axis, int64_t size) {
-  shape[from_front(axis, shape.size())] = size;
-  return shape;
-}
-
 // A label for each axis. Those of an ellipsis are numbers, which count back from its last axis.
 std::string einsum_labels(std::string term, int64_t ellipsis_rank) {
   const size_t dots = term.find("...");
@@ -150,62 +131,6 @@ Values col2im(const Node& node) {
   return shaped(node, shape);
 }
 
-// As [batch, heads, tokens, size], from that, from [batch, tokens, heads * size], or from the
-// packed [batch, tokens, heads, 2 or 3, size].
-Dims by_heads(const Dims& shape, int64_t heads) {
-  if (shape.size() == 4) return shape;
-  return {shape.at(0), heads, shape.at(1),
-          shape.size() == 3 ? quotient(shape[2], heads) : shape.back()};
-}
-
-int64_t past_tokens(const Node& node, size_t past) {
-  if (!node.has_input(past)) return 0;
-  return node.input(past).has_sizes() ? node.sizes(past).at(2) : kUnknown;
-}
-
-int64_t scalar_if_known(const Node& node, size_t index) {
-  return node.has_input(index) && node.input(index).integers() ? node.scalar(index) : kUnknown;
-}
-
-int64_t sum_if_known(int64_t first, int64_t second) {
-  return first == kUnknown ? kUnknown : sum(first, second);
-}
-
-struct Attention {
-  Dims queries;  // by heads, as the values are
-  Dims values;
-  size_t past;       // the input that has the past keys, before the past values
-  int64_t attended;  // past and new tokens
-  int64_t cached;    // more than those where the caches are buffers with room to spare
-};
-
-// The result, the caches of keys and of values, and the scores.
-Values attention_outputs(const Node& node, const Attention& sizes) {
-  const Dims& queries = sizes.queries;
-  const int32_t type = node.input(0).type;
-  Values outputs =
-      shaped(node, node.sizes(0).size() == 4
-                       ? with_size(queries, 3, sizes.values[3])
-                       : Dims{queries[0], queries[2], product(queries[1], sizes.values[3])});
-  for (size_t i = sizes.past; i < sizes.past + 2; ++i) {
-    // A past cache may be quantised, and so have another type and size than the new tokens.
-    Value cache{type, i == sizes.past ? with_size(sizes.values, 3, queries[3]) : sizes.values};
-    if (node.has_input(i)) cache = {node.input(i).type, node.input(i).shape};
-    if (cache.shape) cache.shape = with_size(*cache.shape, 2, sizes.cached);
-    outputs.push_back(cache);
-  }
-  outputs.push_back({type, with_size(queries, 3, sizes.attended)});
-  return outputs;
-}
-
-Values attention(const Node& node) {
-  constexpr size_t kPastKey = 4;
-  const Dims queries = by_heads(node.sizes(0), node.integer("q_num_heads", 1));
-  const Dims values = by_heads(node.sizes(2), node.integer("kv_num_heads", 1));
-  const int64_t tokens = sum_if_known(past_tokens(node, kPastKey), values[2]);
-  return attention_outputs(node, {queries, values, kPastKey, tokens, tokens});
-}
-
 std::optional<Values> standard_outputs(const Node& node) {
   if (node.op == "Cast")
     return Values{{static_cast<int32_t>(node.integer("to", 0)), node.input(0).shape}};
@@ -223,48 +148,7 @@ std::optional<Values> standard_outputs(const Node& node) {
   if (node.op == "GridSample") return grid_sample(node);
   if (node.op == "AffineGrid") return affine_grid(node);
   if (node.op == "Col2Im") return col2im(node);
-  if (node.op == "Attention") return attention(node);
   return std::nullopt;
-}
-
-// Its weights project the input to queries, keys and values.
-Values projecting_attention(const Node& node) {
-  const Dims parts = node.integers("qkv_hidden_sizes");
-  const int64_t size = parts.empty() ? node.sizes(1).at(1) / 3 : parts.back();
-  // The bias is real even where the input is quantised.
-  return {{node.input(node.op == "QAttention" ? 2 : 0).type, with_size(node.sizes(0), -1, size)}};
-}
-
-Values multi_head_attention(const Node& node) {
-  constexpr size_t kPastKey = 6;
-  constexpr size_t kPastLength = 8;
-  const int64_t heads = node.integer("num_heads", 1);
-  const Dims queries = by_heads(node.sizes(0), heads);
-  // Values may be packed with the keys or the queries.
-  const Dims values = by_heads(node.sizes(node.has_input(2)   ? 2
-                                          : node.has_input(1) ? 1
-                                                              : 0),
-                               heads);
-  const int64_t past = past_tokens(node, kPastKey);
-  const bool has_buffers = node.has_input(kPastKey) && node.has_input(kPastLength);
-  const int64_t tokens =
-      sum_if_known(has_buffers ? scalar_if_known(node, kPastLength) : past, values[2]);
-  return attention_outputs(node, {queries, values, kPastKey, tokens, has_buffers ? past : tokens});
-}
-
-Values group_query_attention(const Node& node) {
-  constexpr size_t kPastKey = 3;
-  constexpr size_t kTotalLength = 6;
-  const int64_t heads = node.integer("num_heads", 1);
-  const int64_t groups = node.integer("kv_num_heads", 1);
-  // Keys and values may be packed with the queries, as further heads.
-  const int64_t all_heads = node.has_input(1) ? heads : sum(heads, product(2, groups));
-  const Dims queries = with_size(by_heads(node.sizes(0), all_heads), 1, heads);
-  const int64_t past = past_tokens(node, kPastKey);
-  const int64_t tokens = scalar_if_known(node, kTotalLength);
-  const int64_t cached = past == kUnknown || tokens == kUnknown ? kUnknown : std::max(past, tokens);
-  return attention_outputs(node,
-                           {queries, with_size(queries, 1, groups), kPastKey, tokens, cached});
 }
 
 // Its weights are [N, K], and only MatMulBnb4 can take them without transposing.
@@ -282,9 +166,6 @@ Values embedding_layer(const Node& node) {
 
 // What ONNX Runtime's optimiser and quantiser write.
 std::optional<Values> runtime_outputs(const Node& node) {
-  if (node.is({"Attention", "QAttention"})) return projecting_attention(node);
-  if (node.op == "MultiHeadAttention") return multi_head_attention(node);
-  if (node.op == "GroupQueryAttention") return group_query_attention(node);
   if (node.is({"EmbedLayerNormalization", "QEmbedLayerNormalization"}))
     return embedding_layer(node);
   if (node.is({"MatMulNBits", "MatMulBnb4"})) return quantised_product(node);
@@ -301,9 +182,10 @@ std::optional<Values> outputs_by_own_rule(const Node& node) {
   if (node.is({"Mish", "Gelu", "Swish", "BitwiseNot", "GroupNormalization", "RMSNormalization",
                "MeanVarianceNormalization", "RotaryEmbedding", "CumProd", "TensorScatter",
                // ONNX Runtime's own.
-               "BiasGelu", "FastGelu", "QuickGelu", "BiasSoftmax", "Inverse",
-               "SimplifiedLayerNormalization"}))
+               "BiasGelu", "FastGelu", "QuickGelu", "BiasSoftmax", "Inverse", "QLinearSigmoid",
+               "QLinearLeakyRelu", "QLinearSoftmax", "SimplifiedLayerNormalization"}))
     return Values{{node.input(0).type, node.input(0).shape}};
+  if (std::optional<Values> outputs = attention_outputs(node)) return outputs;
   if (node.domain == "com.microsoft") return runtime_outputs(node);
   return node.domain.empty() ? standard_outputs(node) : std::nullopt;
 }

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -23,20 +21,11 @@ Case case_with_inputs(const char* op, const Node& node, size_t count) {
 }
 
 Case window_case(const char* op, const Node& node, std::initializer_list<const char*> own_lists) {
-  Case test = case_with_inputs(op, node, 3);
-  std::vector<const char*> lists{"strides", "dilations", "pads"};
-  lists.insert(lists.end(), own_lists);
-  for (const char* name : lists) {
+  Case test = window_call(op, node);
+  test.inputs = case_with_inputs(op, node, 3).inputs;
+  for (const char* name : own_lists) {
     if (!node.integers(name).empty()) test.attrs[name] = node.integers(name);
   }
-  const std::string auto_pad = node.attribute("auto_pad").s();
-  if (!auto_pad.empty() && auto_pad != "NOTSET") test.attrs.erase("pads");
-  if (auto_pad.starts_with("SAME")) test.attrs["auto_pad"] = auto_pad;
-  // With VALID, ceil_mode has no effect.
-  if (node.integer("ceil_mode", 0) != 0 && auto_pad != "VALID") test.attrs["ceil_mode"] = true;
-  if (node.integer("count_include_pad", 0) != 0) test.attrs["count_include_pad"] = true;
-  if (node.attributes.contains("group")) test.attrs["group"] = node.integer("group", 1);
-  if (node.outputs > 1) test.attrs["return_indices"] = true;
   return test;
 }
 
@@ -75,21 +64,10 @@ Case reduce_case(const Node& node) {
   throw Unsupported("no counterpart reduces these axes");
 }
 
-Case gemm_case(const Node& node) {
-  Case test = case_with_inputs("gemm", node, 2);
-  for (size_t i = 0; i < test.inputs.size(); ++i) {
-    if (node.integer(i == 0 ? "transA" : "transB", 0) != 0 && test.shape(i).size() == 2)
-      harness::swap_axes(test.inputs[i].spec, 0, 1);
-  }
-  return test;
-}
-
 Case activation_case(const Node& node) {
   Case test = case_with_inputs("activation", node, 1);
   test.attrs["mode"] = node.op == "LeakyRelu" ? "leaky_relu" : lowercase(node.op);
-  // By way of its shortest digits, so that 0.2f becomes 0.2.
-  if (node.attributes.contains("alpha"))
-    test.attrs["alpha"] = std::stod(fmt::format("{}", node.attribute("alpha").f()));
+  if (node.attributes.contains("alpha")) test.attrs["alpha"] = node.real("alpha", 0);
   return test;
 }
 
@@ -133,21 +111,16 @@ Case pad_case(const Node& node) {
   return test;
 }
 
-}  // namespace
-
-Case translate(const Node& node, const Value& output) {
+Case single_case(const Node& node, const Value& output) {
   if (node.domain == "com.microsoft" && node.op == "Inverse")
     return case_with_inputs("inverse", node, 1);
   if (!node.domain.empty()) throw Unsupported("no counterpart");
-  if (node.op == "Conv") return window_case("conv", node, {});
   if (node.op == "ConvTranspose") return conv_transpose_case(node);
   if (node.op == "MaxPool") return window_case("max_pool", node, {"kernel_shape"});
   if (node.op == "AveragePool") return window_case("avg_pool", node, {"kernel_shape"});
   if (node.op == "GlobalMaxPool") return global_pool_case(node, true);
   if (node.op == "GlobalAveragePool") return global_pool_case(node, false);
   if (node.is({"ReduceMax", "ReduceMin", "ReduceMean"})) return reduce_case(node);
-  if (node.op == "Gemm") return gemm_case(node);
-  if (node.op == "MatMul") return harness::matmul_case(node.input(0).spec(), node.input(1).spec());
   if (node.is({"Relu", "LeakyRelu", "Elu", "Sigmoid", "Tanh"})) return activation_case(node);
   if (node.op == "Abs") return case_with_inputs("abs", node, 1);
   if (node.op == "Bernoulli") return case_with_inputs("bernoulli", node, 1);
@@ -158,6 +131,32 @@ Case translate(const Node& node, const Value& output) {
   Case test = case_with_inputs("concat", node, node.inputs.size());
   test.attrs["axis"] = node.integer("axis", 1);
   return test;
+}
+
+}  // namespace
+
+Case window_call(const char* op, const Node& node) {
+  Case test{op};
+  for (const char* name : {"strides", "dilations", "pads"}) {
+    if (!node.integers(name).empty()) test.attrs[name] = node.integers(name);
+  }
+  const std::string auto_pad = node.attribute("auto_pad").s();
+  if (!auto_pad.empty() && auto_pad != "NOTSET") test.attrs.erase("pads");
+  if (auto_pad.starts_with("SAME")) test.attrs["auto_pad"] = auto_pad;
+  // With VALID, ceil_mode has no effect.
+  if (node.integer("ceil_mode", 0) != 0 && auto_pad != "VALID") test.attrs["ceil_mode"] = true;
+  if (node.integer("count_include_pad", 0) != 0) test.attrs["count_include_pad"] = true;
+  if (node.attributes.contains("group")) test.attrs["group"] = node.integer("group", 1);
+  if (node.outputs > 1) test.attrs["return_indices"] = true;
+  return test;
+}
+
+harness::Translation translate(const Node& node, const Value& output) {
+  if (!node.domain.empty() && node.domain != "com.microsoft") throw Unsupported("no counterpart");
+  if (const auto call = translate_product(node, output)) return *call;
+  if (const auto call = translate_norm(node, output)) return *call;
+  if (const auto call = translate_attention(node)) return *call;
+  return {{single_case(node, output)}};
 }
 
 }  // namespace opjury::onnx_import

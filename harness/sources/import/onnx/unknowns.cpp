@@ -14,7 +14,10 @@ using reports::counted;
 
 constexpr size_t kMostListed = 3;
 
-bool is_product(const Node& node) { return node.is({"Conv", "ConvTranspose", "Gemm", "MatMul"}); }
+bool is_product(const Node& node) {
+  return node.op.find("Conv") != std::string::npos || node.op.find("Gemm") != std::string::npos ||
+         node.op.find("MatMul") != std::string::npos;
+}
 
 std::string inherited_cause(const Node& node) {
   for (const std::optional<Value>& input : node.inputs) {

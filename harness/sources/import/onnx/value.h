@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/sources/import/collector.h"
 #include "ops/call.h"
 #include "ops/error.h"
 
@@ -28,6 +29,13 @@ class UnknownShape : public Unsupported {
   using Unsupported::Unsupported;
 };
 
+// What a DequantizeLinear was given.
+struct Dequantised {
+  TensorSpec bytes;
+  // Nothing where the whole tensor has one scale.
+  std::optional<int64_t> scale_axis;
+};
+
 struct Value {
   int32_t type = onnx::TensorProto::UNDEFINED;
   // Nothing for an unknown rank. A size may be kUnknown.
@@ -40,6 +48,9 @@ struct Value {
   // Set where its elements depend on the model's data. It names the input, if that is only one,
   // and small.
   std::optional<std::string> source{};
+  std::optional<Dequantised> dequantised{};
+  // Of a product of two such tensors: the call of bytes that a QuantizeLinear would complete.
+  std::shared_ptr<const harness::Translation> quantised_product{};
 
   bool has_type() const { return type != onnx::TensorProto::UNDEFINED; }
   bool has_sizes() const;
