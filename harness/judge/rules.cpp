@@ -34,7 +34,7 @@ std::optional<Failure> judge_reply(const Problem& problem, const TargetInfo& inf
   if (is_fatal(reply.status))
     return failure_of(reply.status == Status::timed_out ? Kind::timeout : Kind::crash, reply);
   // A check's worker keeps its own margins, behind the tensors that PyTorch allocates.
-  if (reply.exception == "StrayWrite" && operator_of(problem.test).check)
+  if (reply.exception == "StrayWrite")
     return Failure{.kind = Kind::out_of_bounds, .message = reply.message, .symptom = kStrayAccess};
   const auto demands_rejection = [&](Validity validity) {
     return validity == Validity::invalid || (validity == Validity::invalid_values && !in_inference);

@@ -76,8 +76,14 @@ const AttributeSpec* limited_attribute(const std::string& op, const std::string&
   return nullptr;
 }
 
+bool asks_for_default(const Restriction& limit) {
+  return limit.relation == Restriction::one_of && limit.values.size() == 1 &&
+         limit.values[0] == "default";
+}
+
 // Also brings dtypes into their short spelling.
 void check_values(Restriction& limit, const AttributeSpec* attribute) {
+  if (attribute != nullptr && asks_for_default(limit)) return;
   std::vector<std::string> choices;
   if (attribute != nullptr) {
     for (const std::string& choice : attribute->choices) choices.push_back(lowercase(choice));
@@ -123,6 +129,15 @@ bool allows(const Restriction& limit, const Attribute& attribute) {
         }
       },
       attribute);
+}
+
+// A list by axis may also have been worked out from another attribute.
+bool keeps_default(const Case& test, const Attributes& measures, const std::string& name) {
+  const AttributeSpec* spec = operator_of(test).signature.find(name);
+  if (spec == nullptr) return true;
+  if (spec->per_axis > 0 && spec->presence == AttributeSpec::defaulted)
+    return spec->is_default(measures.at(name));
+  return !test.attrs.contains(name) || has_default_value(test, name);
 }
 
 // All that a limit can name. Pads count as they are worked out.
@@ -209,6 +224,7 @@ const Restriction* broken_restriction(const Terms& terms, const Case& test) {
   if (!outputs) return nullptr;
   const Attributes measures = measures_of(test, *outputs);
   const auto broken = std::ranges::find_if(terms.limits, [&](const Restriction& limit) {
+    if (asks_for_default(limit)) return !keeps_default(test, measures, limit.name);
     return measures.contains(limit.name) && !allows(limit, measures.at(limit.name));
   });
   return broken == terms.limits.end() ? nullptr : &*broken;

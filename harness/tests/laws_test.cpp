@@ -3,10 +3,14 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include <numeric>
+
+#include "harness/case/fill_bits.h"
 #include "harness/findings/shrink/shrinker.h"
 #include "harness/findings/shrink/simplify.h"
 #include "harness/judge/compare.h"
 #include "harness/judge/judge.h"
+#include "harness/operators/calls.h"
 #include "harness/sources/files/case_json.h"
 #include "harness/sources/generate/generator.h"
 #include "harness/support/stable_hash.h"
@@ -89,6 +93,59 @@ TEST(Laws, LayoutsNeverChangeAResult) {
     RC_ASSERT(judge(naive, Problem(dense), {.outputs = &second}).passed());
     RC_ASSERT(first.size() == second.size() && !compare_runs(first, second));
   }));
+}
+
+double dot_of(const Values& a, const Values& b) {
+  return std::inner_product(a.reals.begin(), a.reals.end(), b.reals.begin(), 0.0);
+}
+
+// Without ties or infinities.
+Case with_smooth_values(const Case& drawn) {
+  Case test{drawn.op, drawn.attrs};
+  for (const Input& input : drawn.inputs) {
+    Values values(input.spec.dtype, *input.spec.shape);
+    for (size_t i = 0; i < values.reals.size(); ++i)
+      values.reals[i] = std::sin(static_cast<double>(fill_bits(1, test.inputs.size(), i) % 999983));
+    std::ranges::fill(values.integers, 1);
+    test.inputs.push_back({{values.dtype, values.shape}, values});
+  }
+  return test;
+}
+
+TEST(Laws, AGradientIsTheSlopeOfItsOperator) {
+  constexpr double kStep = 1e-7;
+  for (const Operator& op : operators()) {
+    if (op.signature.inputs.back().role != Operand::gradient) continue;
+    const Generator generator(
+        {{op.name()}, {DType::f64}, {}, {Layout::row_major}, false, false, false, false});
+    int compared = 0;
+    for (int index = 0; index < 400 && compared < 25; ++index) {
+      const Case drawn = generator.at(3, index);
+      if (oracle_work(drawn.call(), outputs_of(drawn.call())) > 1e5) continue;
+      const Problem backward(with_smooth_values(drawn));
+      if (backward.is_weak()) continue;
+      // Each input moves along its own values' cosines.
+      for (size_t input = 0; input < backward.outputs.size(); ++input) {
+        Values direction = backward.inputs[input];
+        for (double& value : direction.reals) value = std::cos(1000 * value);
+        const auto weighted_output = [&](double step) {
+          Case forward = backward.test;
+          forward.op.erase(forward.op.rfind('_'));
+          forward.inputs.pop_back();
+          for (size_t i = 0; i < direction.reals.size(); ++i)
+            forward.inputs[input].data->reals[i] += step * direction.reals[i];
+          return dot_of(Problem(forward).reference->outputs[0].values, backward.inputs.back());
+        };
+        const double slope = (weighted_output(kStep) - weighted_output(-kStep)) / (2 * kStep);
+        if (!std::isfinite(slope)) continue;
+        EXPECT_NEAR(dot_of(backward.reference->outputs[input].values, direction), slope,
+                    1e-4 * (1 + std::abs(slope)))
+            << "input " << input << " of " << case_line(drawn);
+        compared += input == 0 ? 1 : 0;
+      }
+    }
+    EXPECT_EQ(compared, 25) << op.name();
+  }
 }
 
 TEST(Laws, ShrinkingKeepsAFailureAndEnds) {

@@ -146,3 +146,27 @@ def test_a_failure_on_an_unknown_rank_is_a_finding(opjury):
     opjury.write("case.json", {"op": "abs", "inputs": [tensor(None)]})
     printed = opjury("replay", "case.json", "--target", opjury.write("mine.py", text), status=1)
     assert "rejected_valid" in printed.stdout
+
+
+@pytest.mark.parametrize(
+    ("fault", "count"),
+    [
+        ("y = np.where(abs(y) < np.finfo('f4').tiny, np.float32(0), y)", 1),
+        # One refusal has two triggers. A bare exception does not show that they are one.
+        ("if op == 'abs' and (x.ndim > 3 or x.size == 0): raise ValueError('why ' * 20)", 1),
+        ("if op == 'abs' and (x.ndim > 3 or x.size == 0): raise ValueError", 2),
+    ],
+)
+def test_a_flush_or_a_sentence_joins_forms(opjury, fault, count):
+    findings = opjury.fuzz(unary(opjury, fault), "--valid-only", cases=600)["findings"]
+    assert len(findings) == count and sum(len(forms_of(finding)) for finding in findings) > 1
+
+
+def test_a_shape_function_without_checks_is_one_finding(opjury):
+    text = """
+OPS, DTYPES = ["gemm"], ["f32"]
+def infer(op, attrs, inputs):
+    return [{"dtype": "f32", "shape": inputs[0]["shape"][:1] + inputs[-1]["shape"][-1:]}]
+"""
+    finding = opjury.finding(opjury.write("mine.py", text), cases=600)
+    assert finding["kind"] == "accepted_invalid" and len(forms_of(finding)) > 2

@@ -1,5 +1,6 @@
 // What `opjury.check` runs. The Python package gives it the check on standard input, and a socket
-// on which it starts workers for the kernel and the reference.
+// on which it starts workers for the kernel and the reference. With --operator the kernel is a
+// target of built-in operators, and there is neither a check nor a reference.
 
 #include <malloc.h>
 
@@ -7,8 +8,10 @@
 
 #include "harness/frontends/cli/closing.h"
 #include "harness/frontends/cli/command_line.h"
+#include "harness/frontends/cli/generated.h"
 #include "harness/frontends/cli/resume.h"
 #include "harness/frontends/cli/session.h"
+#include "harness/judge/fitting.h"
 #include "harness/operators/calls.h"
 #include "harness/problem/fill.h"
 #include "harness/sources/files/check_json.h"
@@ -24,6 +27,7 @@ namespace opjury::harness {
 namespace {
 
 constexpr uint64_t kUsualSeed = 1;
+constexpr int64_t kUsualOperatorCases = 800;
 constexpr Seconds kRecordingTimeout{120};
 constexpr int64_t kDrawsWhenCompiling = 64;
 
@@ -31,6 +35,7 @@ struct CheckArguments {
   FuzzArguments fuzz;
   std::optional<int64_t> draws;
   bool only_saved = false;
+  bool is_of_operator = false;
 };
 
 Check& register_check(const JudgingArguments& judging) {
@@ -126,6 +131,38 @@ int check_command(const Program& program, const JudgingArguments& judging,
   return session.finish();
 }
 
+// A kernel's parameters often leave it a small part of an operator's calls. So a place in the run
+// takes the first case that the kernel covers, from one seed after another.
+SourcedCase covered_case(const SeededCases& cases, const TargetInfo& kernel, uint64_t seed,
+                         int64_t index) {
+  constexpr uint64_t kMostSeeds = 300;
+  for (uint64_t tried = 0;; ++tried) {
+    const uint64_t next = seed + (tried << 32);
+    Case test = cases(next, index);
+    if (tried == kMostSeeds || !why_not_declared(kernel, test))
+      return {.test = std::move(test), .seed = next, .index = index};
+  }
+}
+
+int check_operator(const Program& program, const JudgingArguments& judging, FuzzArguments fuzz) {
+  Session session(program, judging);
+  const reports::Shard& shard = session.report().request.value().shard = fuzz.shard;
+  Campaign campaign = session.campaign();
+  campaign.times_start_up = false;
+  if (fuzz.time) campaign.time = Seconds(*fuzz.time);
+  if (fuzz.cases || !fuzz.time)
+    campaign.count = shard.part_of(fuzz.cases.value_or(kUsualOperatorCases));
+  fuzz.generator.seed = fuzz.generator.seed.value_or(kUsualSeed);
+  const reports::GeneratorRun& run = session.report().generator.emplace(
+      plan_generation(fuzz.generator, covered_scope(fuzz.generator, session)));
+  campaign.entry_at = [shard, seed = run.seed, cases = cases_of(run),
+                       kernel = session.workers().at(0).info()](int64_t number) {
+    return covered_case(cases, kernel, seed, shard.index - 1 + number * shard.count);
+  };
+  session.judge(campaign);
+  return session.finish();
+}
+
 // A check that could not run has a report too, so that the merged one of a test run is not green.
 int report_refusal(const Program& program, const JudgingArguments& judging, const BadInput& error) {
   const reports::Report report{.command = shell_line(program.words),
@@ -151,12 +188,15 @@ void add_check_command(CLI::App& app, CommandLine& line) {
   command.get_option("--time")->remove_excludes(command.get_option("--cases"));
   add_parsed(command, "--draws-per-shape", "N", arguments->draws, count_between(1, INT32_MAX), "");
   command.add_flag("--only-saved", arguments->only_saved);
+  command.add_flag("--operator", arguments->is_of_operator);
   command.add_option("--host", line.judging.host)->required();
   add_judging_options(command, line.judging, "");
   command.callback([&line, &command, arguments] {
     settle_request(command, line.judging);
     try {
-      line.status = check_command(line.program, line.judging, *arguments);
+      line.status = arguments->is_of_operator
+                        ? check_operator(line.program, line.judging, arguments->fuzz)
+                        : check_command(line.program, line.judging, *arguments);
     } catch (const BadInput& error) {
       line.status = report_refusal(line.program, line.judging, error);
     }

@@ -66,7 +66,7 @@ std::vector<Extent> norm_extents(const Case& test) {
   std::vector<Extent> extents;
   const int64_t first = first_normalised(test);
   for (int64_t axis = 0; axis < rank_of(test); ++axis) {
-    add_extent(extents, test, axis < first ? kBatch : kPlainSize,
+    add_extent(extents, test, axis < first ? kBatch : ExtentRole{"D", 0, ExtentRole::length},
                {Site::size(0, axis), Site::size(1, axis - first), Site::size(2, axis - first)});
   }
   return extents;

@@ -17,14 +17,20 @@ def _need_torch() -> None:
         raise Error("references are written in PyTorch; install it with: pip install torch")
 
 
+def _refuse(kind: str, **options: Any) -> None:
+    for name, value in options.items():
+        if value:
+            raise Error(f"a check against {kind} takes no `{name}`")
+
+
 def check(
     kernel: Function,
-    reference: Function,
-    inputs: Mapping[str, Any],
+    reference: Function | str,
+    inputs: Mapping[str, Any] | None = None,
     *,
     sizes: Mapping[str, Iterable[int] | int] | None = None,
     where: Callable[..., bool] | None = None,
-    dtypes: Any = ("f32",),
+    dtypes: Any = None,
     layouts: str = "strided",
     grad: bool | str | Iterable[str] = False,
     mutates: str | Iterable[str] = (),
@@ -39,6 +45,7 @@ def check(
     known: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
     draws_per_shape: int | None = None,
+    contract: str | Iterable[str] = (),
     **unknown: Any,
 ) -> dict[str, Any]:
     """Fuzzes `kernel` against `reference`, and returns the report.
@@ -46,16 +53,33 @@ def check(
     Both get `inputs` by position. Each is declared by a shape such as `"... D"`, a list of plain
     values, `tensor`, `distinct`, `offsets` or `size`.
 
+    The name of a built-in operator may stand in place of both. The kernel then gets its tensors
+    by position, and those of its attributes that the kernel has parameters for by name.
+
     Raises `Divergence` with the first finding, shrunk, and `Error` if nothing could be judged.
     """
     __tracebackhide__ = True
     _need_torch()
     from .checking.declaration import declare, refuse_options
+    from .checking.operator_declaration import declare_operator
     from .checking.run import run_check
 
     refuse_options(unknown, check.__kwdefaults__ or {})
     options = {"layouts": layouts, "special": special, "precision": precision, "device": device}
-    declared = declare(kernel, reference, inputs, sizes, where, dtypes, grad, mutates, **options)
+    if isinstance(reference, str):
+        _refuse(
+            "a built-in operator",
+            inputs=inputs,
+            where=where,
+            mutates=mutates,
+            draws_per_shape=draws_per_shape,
+        )
+        declared = declare_operator(kernel, reference, sizes, dtypes, grad, contract, **options)
+    else:
+        _refuse("a reference", contract=contract)
+        declared = declare(
+            kernel, reference, inputs, sizes, where, dtypes, grad, mutates, **options
+        )
     flags = {"time": time, "cases": cases, "seed": seed, "timeout": timeout, "known": known}
     return run_check(declared, {**flags, "jobs": jobs, "draws-per-shape": draws_per_shape}, out)
 

@@ -8,4 +8,5 @@ _PREFIX = PACKAGE / "_native" if (PACKAGE / "_native").is_dir() else PACKAGE.par
 
 PROGRAM = _PREFIX / "bin/opjury"
 JUDGE_LIBRARY = _PREFIX / "lib/opjury/libopjury_judge.so"
+CASE_SCHEMA = _PREFIX / "share/opjury/schemas/case.schema.json"
 FAULT_LIBRARY = _PREFIX / "lib/opjury/libopjury_faults.so"

@@ -33,8 +33,9 @@ _DIFFERENTIABLE = ("f64", "f32", "f16", "bf16")
 
 @dataclass(frozen=True)
 class Declared:
-    kernel: Function
-    reference: Function
+    # For a built-in operator, the kernel is a Python target's names, and there is no reference.
+    kernel: Any
+    reference: Any
     where: Function | None
     # By input, then by the text that stands for a value in a case.
     choices: dict[str, dict[str, Any]]
@@ -49,7 +50,7 @@ def name_of(function: Any) -> str:
     return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
 
 
-def _suggestion(name: object, known: Collection[str]) -> str:
+def suggestion(name: object, known: Collection[str]) -> str:
     close = difflib.get_close_matches(str(name), known, 1)
     return f"did you mean {close[0]!r}?" if close else f"it may be {', '.join(known)}"
 
@@ -57,17 +58,17 @@ def _suggestion(name: object, known: Collection[str]) -> str:
 def refuse_options(unknown: Iterable[str], known: Collection[str]) -> None:
     for name in unknown:
         hint = "the bounds follow from the reference" if name in ("atol", "rtol") else ""
-        raise Error(f"check has no option {name!r}; {hint or _suggestion(name, known)}")
+        raise Error(f"check has no option {name!r}; {hint or suggestion(name, known)}")
 
 
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
-def _dtype(value: Any) -> str:
+def dtype_name(value: Any) -> str:
     text = str(value).lower().removeprefix("torch.")
     if text not in _SHORT_NAMES:
-        raise Error(f"unknown dtype {value!r}; {_suggestion(text, DTYPE_NAMES)}")
+        raise Error(f"unknown dtype {value!r}; {suggestion(text, DTYPE_NAMES)}")
     return _SHORT_NAMES[text]
 
 
@@ -110,11 +111,11 @@ def _input(value: Any) -> Json:
         )
     fields = {
         "kind": value.kind,
-        "shape": " ".join(map(str, _listed(value.shape))),
-        "dtype": None if value.dtype is None else _dtype(value.dtype),
+        "shape": " ".join(map(str, listed(value.shape))),
+        "dtype": None if value.dtype is None else dtype_name(value.dtype),
         "low": _limit(value.low),
         "high": _limit(value.high),
-        "also": [_number(extra) for extra in _listed(value.also)] or None,
+        "also": [_number(extra) for extra in listed(value.also)] or None,
         "layouts": None if value.layouts is None else str(value.layouts),
     }
     return {key: field for key, field in fields.items() if field is not None}
@@ -133,20 +134,20 @@ def _inputs(inputs: Any) -> dict[str, Json]:
 
 
 def _mark(option: str, names: Any, key: str, candidates: dict[str, Json]) -> None:
-    for name in _listed(names):
+    for name in listed(names):
         if not isinstance(name, str) or name not in candidates:
-            hint = _suggestion(name, candidates)
+            hint = suggestion(name, candidates)
             raise Error(f"`{option}` has {name!r}, which is no input that suits it; {hint}")
         candidates[name][key] = True
 
 
-def _sizes(sizes: Any) -> dict[str, list[int]]:
+def allowed_sizes(sizes: Any) -> dict[str, list[int]]:
     try:
         allowed = {}
         for name, values in (sizes or {}).items():
             if isinstance(values, range):
                 values = (values if values.step > 0 else values[::-1])[:MOST_LISTED_SIZES]
-            allowed[str(name)] = sorted({operator.index(value) for value in _listed(values)})
+            allowed[str(name)] = sorted({operator.index(value) for value in listed(values)})
             if not allowed[name] or not 0 <= allowed[name][0] <= allowed[name][-1] < 2**63:
                 raise Error(f"`sizes` must give {name!r} at least one value, and none below 0")
         return allowed
@@ -170,7 +171,7 @@ def _refuse_uncallable(role: str, function: Any, count: int) -> None:
             raise Error(f"the {role} cannot take the {count} inputs by position: {error}") from None
 
 
-def _device(device: Any) -> str:
+def device_name(device: Any) -> str:
     try:
         parsed = torch.device(device)
     except (RuntimeError, TypeError):
@@ -182,7 +183,7 @@ def _device(device: Any) -> str:
     return str(parsed)
 
 
-def _name(kernel: Function, reference: Function, check: Json) -> str:
+def check_name(kernel: Function, reference: Function | str, check: Json) -> str:
     """It is the same in the next run, and differs for another check."""
     surroundings.checks_in_test += 1
     if surroundings.test:
@@ -201,7 +202,7 @@ def _name(kernel: Function, reference: Function, check: Json) -> str:
 def declare(
     kernel: Function,
     reference: Function,
-    inputs: Mapping[str, Any],
+    inputs: Any,
     sizes: Any,
     where: Function | None,
     dtypes: Any,
@@ -214,24 +215,24 @@ def declare(
     _refuse_uncallable("reference", reference, len(declared))
     if where is not None and not callable(where):
         raise Error("`where` is a function of sizes, such as: lambda Lq, Lk: Lq <= Lk")
-    names = [_dtype(dtype) for dtype in _listed(dtypes)]
+    names = [dtype_name(dtype) for dtype in listed("f32" if dtypes is None else dtypes)]
     tensors = {name: entry for name, entry in declared.items() if "shape" in entry}
     floats = {
         name: entry
         for name, entry in tensors.items()
-        if set(_listed(entry.get("dtype", names))) <= set(_DIFFERENTIABLE)
+        if set(listed(entry.get("dtype", names))) <= set(_DIFFERENTIABLE)
     }
     if grad is True and not floats:
         raise Error("`grad` is True, and no input is a float tensor")
     _mark("grad", list(floats) if grad is True else grad or (), "grad", floats)
     _mark("mutates", mutates or (), "mutated", tensors)
-    allowed = _sizes(sizes)
+    allowed = allowed_sizes(sizes)
     check = {
         "inputs": list(declared.values()),
         "layouts": str(options["layouts"]).lower(),
         "special": bool(options["special"]),
         "precision": str(options["precision"]).lower(),
-        "device": _device(options["device"]),
+        "device": device_name(options["device"]),
         "least": {name: values[0] for name, values in allowed.items() if values[0] != 1},
     }
     search = {"sizes": allowed, "dtypes": names, "where": where and condition_names(where)}
@@ -240,5 +241,5 @@ def declare(
         for name, value in inputs.items()
         if isinstance(value, (list, range))
     }
-    name = _name(kernel, reference, check)
+    name = check_name(kernel, reference, check)
     return Declared(kernel, reference, where, choices, name, check, search)

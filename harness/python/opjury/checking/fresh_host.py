@@ -10,7 +10,7 @@ import signal
 import socket
 
 from .host import Roles, in_child, serve_as_host
-from .kernel_worker import KernelWorker
+from .kernel_worker import kernel_worker
 from .pickling import unpickled
 from .reference_worker import ReferenceWorker
 
@@ -26,7 +26,7 @@ def _host(requests: int, message: int) -> None:
     os.environ.update(environment)
     # Unpickling imports the caller's modules, which may start CUDA, so each worker does its own.
     roles: Roles = {
-        b"k": lambda arena: KernelWorker(*unpickled(kernel), arena=arena),  # type: ignore[misc]
+        b"k": lambda arena: kernel_worker(*unpickled(kernel), arena=arena),  # type: ignore[misc]
         b"r": lambda arena: ReferenceWorker(*unpickled(reference), arena=arena),  # type: ignore[misc]
     }
     serve_as_host(socket.socket(fileno=requests), roles)

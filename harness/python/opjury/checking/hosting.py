@@ -25,7 +25,7 @@ from ..native import PACKAGE
 from .declaration import Declared
 from .fresh_host import PRELOADED
 from .host import Roles, in_child, serve_as_host
-from .kernel_worker import KernelWorker
+from .kernel_worker import kernel_worker
 from .pickling import pickled
 from .reference_worker import ReferenceWorker
 
@@ -37,7 +37,7 @@ _interpreters: dict[int, tuple[subprocess.Popen[bytes], socket.socket]] = {}
 
 def _fork_host(declared: Declared, requests: socket.socket, other_end: socket.socket) -> int:
     roles: Roles = {
-        b"k": lambda arena: KernelWorker(declared.kernel, declared.choices, arena),
+        b"k": lambda arena: kernel_worker(declared.kernel, declared.choices, arena),
         b"r": lambda arena: ReferenceWorker(
             declared.reference, declared.where, declared.choices, arena
         ),

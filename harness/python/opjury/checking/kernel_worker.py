@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import copy
+import functools
 import json
 import sys
 from collections.abc import Callable
-from typing import Any
+from types import ModuleType, SimpleNamespace
+from typing import Any, cast
 
 import torch
 
 from ..worker.arena import Arena
 from ..worker.channel import Message
-from ..worker.server import hand_back
-from ..worker.tensors import DeviceFault, MalformedAnswer
+from ..worker.server import Answerer, Server, hand_back
+from ..worker.tensors import DeviceFault, MalformedAnswer, StrayWrite
 from ..worker.torch_tensors import TorchTensors
 from .arguments import Choices, arguments_of, seeds_in
 from .calling import as_tensors, run_call
@@ -20,6 +23,8 @@ from .margins import Margins
 
 # What PyTorch's allocator gives on the CPU.
 ALIGNMENT = 64
+
+Call = Callable[[list[Any]], list[Any]]
 
 
 def _dense_form(tensor: Any) -> Any:
@@ -36,6 +41,52 @@ def _keep_compiling() -> None:
     if config := sys.modules.get("torch._dynamo.config"):
         for name in ("cache_size_limit", "accumulated_cache_size_limit"):
             setattr(config, name, 1 << 20)
+
+
+def _takes_dense_form(call: Call, tensors: list[Any]) -> bool:
+    try:
+        call([_dense_form(tensor) for tensor in tensors])
+    except NotImplementedError:
+        raise
+    except Exception:
+        return False
+    return True
+
+
+def _watched_call(
+    call: Call, tensors: list[Any], margins: Margins, finish: Callable[[], None]
+) -> list[Any]:
+    _keep_compiling()
+    margins.forget()
+    try:
+        try:
+            results = call(tensors)
+        finally:
+            finish()
+    except (NotImplementedError, DeviceFault, MalformedAnswer, MemoryError):
+        raise
+    except Exception as error:
+        if any(map(_is_unusual, tensors)) and _takes_dense_form(call, tensors):
+            refusal = f"it takes only dense, aligned inputs ({type(error).__name__})"
+            raise NotImplementedError(refusal) from error
+        raise
+    if message := margins.stray_write():
+        raise StrayWrite(message)
+    return results
+
+
+def _operator_worker(target: SimpleNamespace, arena: Arena) -> Answerer:
+    watched, margins = copy.copy(target), Margins()
+    watched.run = lambda op, attrs, inputs: _watched_call(
+        functools.partial(target.run, op, attrs), inputs, margins, lambda: None
+    )
+    return Server(cast(ModuleType, watched), arena)
+
+
+def kernel_worker(kernel: Any, choices: Choices, arena: Arena) -> Answerer:
+    if isinstance(kernel, SimpleNamespace):
+        return _operator_worker(kernel, arena)
+    return KernelWorker(kernel, choices, arena)
 
 
 class KernelWorker:
@@ -61,15 +112,6 @@ class KernelWorker:
         arguments = arguments_of(check["inputs"], attrs, tensors, self._choices)
         return run_call(self._checked_kernel, check["inputs"], arguments, seeds_for)
 
-    def _takes_dense_form(self, check: Message, attrs: Message, tensors: list[Any]) -> bool:
-        try:
-            self._call(check, attrs, [_dense_form(tensor) for tensor in tensors])
-        except NotImplementedError:
-            raise
-        except Exception:
-            return False
-        return True
-
     def answer(self, request: Message) -> Message:
         if request["action"] != "run":
             raise NotImplementedError("the kernel of a check is judged, and not timed")
@@ -77,27 +119,17 @@ class KernelWorker:
         device = check["device"]
         if torch.get_num_threads() != request["threads"]:
             torch.set_num_threads(request["threads"])
-        _keep_compiling()
         memory = TorchTensors(self._arena.memory(request["arena"]), device)
         tensors = [memory.view(place).detach() for place in request["inputs"]]
         if device != "cpu":
             torch.cuda.set_device(tensors[0].device)
-        self._margins.forget()
-        try:
-            try:
-                results = self._call(check, attrs, tensors)
-            finally:
-                memory.wait()
-                memory.write_back()
-        except (NotImplementedError, DeviceFault, MalformedAnswer, MemoryError):
-            raise
-        except Exception as error:
-            if any(map(_is_unusual, tensors)) and self._takes_dense_form(check, attrs, tensors):
-                refusal = f"it takes only dense, aligned inputs ({type(error).__name__})"
-                raise NotImplementedError(refusal) from error
-            raise
-        if message := self._margins.stray_write():
-            return {"status": "rejected", "exception": "StrayWrite", "message": message}
+
+        def finish() -> None:
+            memory.wait()
+            memory.write_back()
+
+        call = functools.partial(self._call, check, attrs)
+        results = _watched_call(call, tensors, self._margins, finish)
         places = request["returns"] + [None] * len(results)
         outputs = [hand_back(memory, result, place) for result, place in zip(results, places)]
         return {"outputs": [{**output, "slot": slot} for slot, output in enumerate(outputs)]}

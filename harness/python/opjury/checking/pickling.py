@@ -17,6 +17,12 @@ from typing import Any
 import cloudpickle
 import torch
 
+from . import calling, operator_target
+
+# An exported script holds them, and runs without opjury.
+cloudpickle.register_pickle_by_value(calling)
+cloudpickle.register_pickle_by_value(operator_target)
+
 
 def can_be_imported(module: str) -> bool:
     top = module.partition(".")[0]

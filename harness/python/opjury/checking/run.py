@@ -112,10 +112,8 @@ def _save_kernel(declared: Declared, file: Path) -> str:
 
 def _reference_fails_too(declared: Declared, finding: dict[str, Any]) -> bool:
     """Judges the reference, as a kernel, on the finding's case."""
-    if (
-        finding["kind"] not in ("wrong_value", "rejected_valid")
-        or declared.check["device"] != "cpu"
-    ):
+    can_be_tried = declared.reference is not None and declared.check["device"] == "cpu"
+    if not can_be_tried or finding["kind"] not in ("wrong_value", "rejected_valid"):
         return False
     itself = dataclasses.replace(declared, kernel=declared.reference)
     with tempfile.TemporaryDirectory() as folder:
@@ -140,6 +138,7 @@ def run_check(
     words = [f"--target={target}", f"--python={sys.executable}", "--fail-fast"]
     words += [f"--out={folder}", f"--corpus={folder / 'corpus'}"]
     words += [f"--memory-limit={_memory_limit()}", *_flag_words(declared, flags)]
+    words += ["--operator"] if declared.reference is None else []
     result = _run_program(declared, words, report_file)
     is_reported = result.stdout.rstrip().endswith(report_file.name)
     report = _read(report_file) if is_reported else {"findings": []}

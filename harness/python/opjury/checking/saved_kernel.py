@@ -10,7 +10,8 @@ from typing import Any
 
 from ..worker.arena import Arena
 from ..worker.declaration import DeclarationError, load_module
-from .kernel_worker import KernelWorker
+from ..worker.server import Answerer
+from .kernel_worker import kernel_worker
 
 
 def shortest_path(path: str | Path) -> Path:
@@ -28,15 +29,15 @@ def target_for(kernel: Callable[..., Any], pickle_file: Path) -> str:
     return str(pickle_file)
 
 
-def load_saved_kernel(target: str, arena: Arena) -> KernelWorker:
+def load_saved_kernel(target: str, arena: Arena) -> Answerer:
     if target.lower().endswith(".pkl"):
         from .pickling import unpickled
 
         kernel, choices = unpickled(Path(target).read_bytes())
-        return KernelWorker(kernel, choices, arena)
+        return kernel_worker(kernel, choices, arena)
     file, _, name = target.rpartition(":")
     sys.path.insert(0, os.getcwd())
     module = load_module(file)
     if not callable(getattr(module, name, None)):
         raise DeclarationError(f"{file} has no function {name!r}")
-    return KernelWorker(getattr(module, name), {}, arena)
+    return kernel_worker(getattr(module, name), {}, arena)

@@ -72,7 +72,7 @@ def _tensor_source(tensor: Json, device: str) -> str:
     return f"strided({_numbers(tensor['data'])}, {shape}, {strides}, {dtype}, {device!r})"
 
 
-def _kernel_source(target: str) -> str:
+def kernel_source(target: str) -> str:
     if not target.endswith(".pkl"):
         file, _, name = target.rpartition(":")
         path = Path(file).absolute()
@@ -131,7 +131,7 @@ import torch
 
 {(chr(10) * 2).join(map(inspect.getsource, helpers))}
 
-{_kernel_source(target)}
+{kernel_source(target)}
 tensors = [
 {sources},
 ]

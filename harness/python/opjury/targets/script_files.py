@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from opjury.targets import script_loaders
@@ -99,10 +100,22 @@ class _Bf16Arrays(NumPyArrays):
         return f"np.asarray({tensor}.astype(np.uint32) << 16, np.uint32).view(np.float32)"
 
 
+def _loaded(path: str) -> tuple[object, str]:
+    """The target, and the lines by which a script gets it. A pickle is a check's kernel."""
+    if not path.endswith(".pkl"):
+        return load_module(path), f"target = load_target({path!r})"
+    from opjury.checking.pickling import unpickled
+    from opjury.checking.script import kernel_source
+
+    lines = ["import base64, linecache, pickle", kernel_source(path), "target = kernel"]
+    return unpickled(Path(path).read_bytes())[0], "\n".join(lines)
+
+
 class PythonFile(_File):
     def __init__(self, finding: Finding, path: str, attrs: Mapping[str, Any]) -> None:
         super().__init__(finding, path)
-        module = vars(load_module(path))
+        loaded, loading = _loaded(path)
+        module = vars(loaded)
         self.helpers = [script_loaders.load_target, script_loaders.as_list]
         if module.get("TENSORS") == "torch":
             is_cuda = "cuda" in (module.get("DEVICE"), finding.variant)
@@ -111,7 +124,7 @@ class PythonFile(_File):
             carrier = module.get("BF16", "ml_dtypes")
             self.arrays = NumPyArrays() if carrier == "ml_dtypes" else _Bf16Arrays(carrier)
         results = self._results(len(finding.outputs))
-        setup = [f"target = load_target({path!r})"]
+        setup = [loading]
         keywords: dict[str, object] = {}
         overwriting = self._overwrite_input(results[0])
         if finding.in_inference:

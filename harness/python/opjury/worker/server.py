@@ -19,7 +19,7 @@ from .declaration import DeclarationError, choice, greeting
 from .mistakes import check_parameters, check_spelling
 from .numpy_tensors import numpy_tensors
 from .rewriting import take_rewriting
-from .tensors import DTYPE_NAMES, DeviceFault, MakeTensors, MalformedAnswer, Tensors
+from .tensors import DTYPE_NAMES, DeviceFault, MakeTensors, MalformedAnswer, StrayWrite, Tensors
 
 BURST_SECONDS = 0.008
 SHORT_NAMES = {spelling: name for name, full in DTYPE_NAMES.items() for spelling in (name, full)}
@@ -62,7 +62,7 @@ def traceback_text(error: BaseException) -> str:
 def _rejection(error: Exception) -> Message:
     return {
         "status": "rejected",
-        "message": traceback_text(error),
+        "message": str(error) if isinstance(error, StrayWrite) else traceback_text(error),
         "exception": type(error).__name__,
         "is_slip": isinstance(error, (*SLIPS, SetUpFailure)),
     }

@@ -33,6 +33,10 @@ class DeviceFault(Exception):
     """A kernel left an error on the GPU, which every later call of this process would meet."""
 
 
+class StrayWrite(Exception):
+    """A check's kernel wrote past a tensor of its own. The harness knows this by its name."""
+
+
 class Tensors(Protocol):
     """One run's tensors. A `place` has a dtype, a shape, strides and an offset in the arena."""
 
