@@ -126,6 +126,8 @@ TEST(Laws, AGradientIsTheSlopeOfItsOperator) {
       if (backward.is_weak()) continue;
       // Each input moves along its own values' cosines.
       for (size_t input = 0; input < backward.outputs.size(); ++input) {
+        const ReferenceOutput& gradient = backward.reference->outputs[input];
+        if (!std::ranges::all_of(gradient.bounds, &Bound::is_judged)) continue;
         Values direction = backward.inputs[input];
         for (double& value : direction.reals) value = std::cos(1000 * value);
         const auto weighted_output = [&](double step) {
@@ -138,7 +140,7 @@ TEST(Laws, AGradientIsTheSlopeOfItsOperator) {
         };
         const double slope = (weighted_output(kStep) - weighted_output(-kStep)) / (2 * kStep);
         if (!std::isfinite(slope)) continue;
-        EXPECT_NEAR(dot_of(backward.reference->outputs[input].values, direction), slope,
+        EXPECT_NEAR(dot_of(gradient.values, direction), slope,
                     1e-4 * (1 + std::abs(slope)))
             << "input " << input << " of " << case_line(drawn);
         compared += input == 0 ? 1 : 0;

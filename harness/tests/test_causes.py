@@ -148,13 +148,16 @@ def test_a_failure_on_an_unknown_rank_is_a_finding(opjury):
     assert "rejected_valid" in printed.stdout
 
 
+NAN_OR_EMPTY = "op == 'abs' and (np.isnan(x).any() or x.size == 0)"
+
+
 @pytest.mark.parametrize(
     ("fault", "count"),
     [
         ("y = np.where(abs(y) < np.finfo('f4').tiny, np.float32(0), y)", 1),
         # One refusal has two triggers. A bare exception does not show that they are one.
-        ("if op == 'abs' and (x.ndim > 3 or x.size == 0): raise ValueError('why ' * 20)", 1),
-        ("if op == 'abs' and (x.ndim > 3 or x.size == 0): raise ValueError", 2),
+        (f"if {NAN_OR_EMPTY}: raise ValueError('why ' * 20)", 1),
+        (f"if {NAN_OR_EMPTY}: raise ValueError", 2),
     ],
 )
 def test_a_flush_or_a_sentence_joins_forms(opjury, fault, count):

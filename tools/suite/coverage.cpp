@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "harness/operators/calls.h"
 #include "harness/problem/features.h"
@@ -31,6 +32,10 @@ std::vector<Extent> shown_extents(const Problem& problem) {
 }
 
 }  // namespace
+
+int64_t draws_for(const Operator& op, int64_t per_weight) {
+  return std::llround(static_cast<double>(per_weight * op.drawing.weight) / op.drawing.room);
+}
 
 std::set<std::string> features_and_sizes(const Problem& problem) {
   Features features = matrix_features(problem);

@@ -3,9 +3,13 @@
 #include <set>
 #include <string>
 
+#include "harness/operators/operator.h"
 #include "harness/problem/problem.h"
 
 namespace opjury::harness {
+
+// An operator whose cases take more work gets fewer.
+int64_t draws_for(const Operator& op, int64_t per_weight);
 
 // Of a valid case: its matrix features, the roles that are above 1, and those with a vector tail.
 std::set<std::string> features_and_sizes(const Problem& problem);

@@ -108,12 +108,12 @@ bool write_suite(const std::string& folder, const Scope& named) {
     const std::string path = fmt::format("{}/{}.jsonl", folder, op.name());
     const std::vector<SavedCase> present = load_cases(std::vector{path}).cases;
     std::ofstream file(path, std::ios::app);
-    write_cases({ops}, kDrawsPerWeight * op.drawing.weight, coverage_of, present, file);
+    write_cases({ops}, draws_for(op, kDrawsPerWeight), coverage_of, present, file);
     for (DType dtype : {DType::f32, DType::f16, DType::bf16}) {
       for (Layout layout : {Layout::row_major, Layout::channels_last}) {
         if (!op.takes(dtype)) continue;
         write_cases({ops, {dtype}, {}, {layout}, false, false, false, false},
-                    kDenseDrawsPerWeight * op.drawing.weight, coverage_by_rank, present, file);
+                    std::max(draws_for(op, kDenseDrawsPerWeight), kDenseDrawsPerWeight), coverage_by_rank, present, file);
       }
     }
     if (!file.flush()) return false;

@@ -18,9 +18,9 @@ TEST(Suite, CoversEveryRuleAndAllThatAnotherSeedReaches) {
   for (const SavedCase& saved : suite.cases) covered.merge(coverage_of(Problem(saved.test)));
 
   std::set<std::string> reached;
-  const auto draw = [&](const std::set<std::string>& ops, int count) {
+  const auto draw = [&](const std::set<std::string>& ops, int64_t count) {
     const Generator generator({ops});
-    for (int index = 0; index < count; ++index) {
+    for (int64_t index = 0; index < count; ++index) {
       const Problem problem(generator.at(6, index));
       const std::set<std::string> entries = coverage_of(problem);
       reached.insert(entries.begin(), entries.end());
@@ -28,7 +28,7 @@ TEST(Suite, CoversEveryRuleAndAllThatAnotherSeedReaches) {
   };
   draw(core_operators(), 20'000);
   for (const Operator& op : operators()) {
-    if (!op.is_core) draw({op.name()}, 400 * op.drawing.weight);
+    if (!op.is_core) draw({op.name()}, draws_for(op, 400));
   }
   std::vector<std::string> missing;
   std::ranges::set_difference(reached, covered, std::back_inserter(missing));

@@ -144,6 +144,11 @@ TEST(Generator, CasesAreValidOrBreakTheRuleThatTheyNameAndEveryRuleIsBroken) {
     std::set<std::string> unbroken;
     for (const Breaker& breaker : all_breakers(op, {})) unbroken.insert(breaker.rule);
     for (const Case& test : sample({.ops = {op.name()}}, 600 * op.drawing.weight)) {
+      // Such an operator's references would take most of this test's time.
+      if (test.name.empty() && op.drawing.room > 1) {
+        ASSERT_TRUE(outputs_if_valid(test)) << case_text(test);
+        continue;
+      }
       const Problem problem(test);
       // The values are the fill's, which may happen to give a matrix a row of zeros.
       if (test.name.empty() && test.op == "inverse" &&

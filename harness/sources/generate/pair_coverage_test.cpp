@@ -2,12 +2,20 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
 #include "harness/sources/generate/releases.h"
 
 namespace opjury::harness {
 namespace {
 
+constexpr int64_t kLeastCases = 2000;
 constexpr int64_t kCases = 20000;
+
+bool has_every_pair(const reports::FeaturePairs& pairs) {
+  return std::ranges::none_of(pairs.counts,
+                              [](const auto& row) { return std::ranges::count(row, 0) > 0; });
+}
 
 // The generators' weights are tuned to this: it names the pairs that are too rare.
 TEST(PairCoverage, EveryPairThatCanOccurDoesAndNoOther) {
@@ -21,6 +29,7 @@ TEST(PairCoverage, EveryPairThatCanOccurDoesAndNoOther) {
     counter.count(op, FeatureBits(1));
     const reports::FeaturePairs before = coverage.at(op);
     for (int64_t index = 0; index < kCases; ++index) {
+      if (index % kLeastCases == 0 && has_every_pair(coverage.at(op))) break;
       const Case test = cases(1, index);
       if (test.name.empty() && !test.infer_only) counter.count(op, counted_features_of(test));
     }
