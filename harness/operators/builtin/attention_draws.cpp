@@ -42,8 +42,11 @@ void write_attention(Choices& choices, DType dtype, const AttentionCall& call, C
   add_input(test, dtype, {call.batch, call.key_heads, call.keys, call.depth});
   add_input(test, dtype, {call.batch, call.key_heads, call.keys, call.value_depth});
   if (choices.chance(30))
-    test.attrs["scale"] = choices.pick({1.0, 0.125, 0.5, 0.3, 0.0883, 2.0, 0.01, -0.25});
-  if (choices.chance(15)) test.attrs["softcap"] = choices.pick({0.5, 1.5, 2.0, 5.0, 30.0, 50.0});
+    test.attrs["scale"] =
+        choices.pick<Attribute>({int64_t{1}, 0.125, 0.5, 0.3, 0.0883, int64_t{2}, 0.01, -0.25});
+  if (choices.chance(15))
+    test.attrs["softcap"] =
+        choices.pick<Attribute>({0.5, 1.5, int64_t{2}, int64_t{5}, int64_t{30}, int64_t{50}});
   const bool is_causal = choices.chance(55);
   // With more queries than keys, the first of LOWER_RIGHT see nothing.
   const bool is_lower = choices.chance(call.queries > call.keys ? 15 : 55);

@@ -17,10 +17,11 @@ void add_norm_inputs(Choices& choices, DType dtype, const Dims& shape, int64_t a
   const int64_t rank = std::ssize(shape);
   const int64_t written = choices.either_end(axis, rank);
   choices.write(test.attrs, "axis", written, axis == rank - 1);
-  const double epsilon = choices.chance(55)
-                             ? choices.pick({1e-6, 1e-6, 1e-12, 1e-3, 0x1p-4, 0.5, 3.0})
-                             : kUsualEpsilon;
-  choices.write(test.attrs, "epsilon", epsilon, epsilon == kUsualEpsilon);
+  const Attribute epsilon =
+      choices.chance(55)
+          ? choices.pick<Attribute>({1e-6, 1e-6, 1e-12, 1e-3, 0x1p-4, 0.5, int64_t{3}})
+          : kUsualEpsilon;
+  choices.write(test.attrs, "epsilon", epsilon, epsilon == Attribute(kUsualEpsilon));
   add_input(test, dtype, shape);
   while (test.inputs.size() < operator_of(test).signature.most_inputs() && choices.chance(70))
     add_input(test, dtype, normalised_shape(test));
