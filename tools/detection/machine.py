@@ -1,8 +1,13 @@
 """What a kernel in C can do: follow raw pointers, and narrow numbers."""
 
+from collections.abc import Callable
+
 import numpy as np
 from kernels import Array
 from numpy.lib.stride_tricks import as_strided
+
+# What an output holds where a kernel did not write it.
+LEFTOVER = 7
 
 
 def address(x: Array) -> int:
@@ -43,3 +48,28 @@ def keep_bits(x: Array, fraction_bits: int, rounds: bool = True) -> Array:
     narrow = (bits >> dropped << dropped).view(np.float32)
     # Left to overflow, or to lose a NaN, these faults would be too easy.
     return np.where(np.isfinite(narrow) & np.isfinite(x), narrow, x)
+
+
+def flushed(x: Array) -> Array:
+    """Without subnormal numbers."""
+    return np.where(abs(x) < np.finfo(x.dtype).tiny, 0, x)
+
+
+def sum_in_steps(terms: Array, store: Callable[[Array], Array], step: int = 1) -> Array:
+    """Sums over the last axis but one, and stores the sum so far between the steps."""
+    total = terms[..., :step, :].sum(-2)
+    for start in range(step, terms.shape[-2], step):
+        narrow = store(total)
+        total = np.where(np.isfinite(narrow), narrow, total) + terms[
+            ..., start : start + step, :
+        ].sum(-2)
+    return total
+
+
+def fixed_point(sums: Array, multiplier: Array, bits: int) -> Array:
+    """Integers times a multiplier of so many bits, shifted right with one rounding."""
+    fraction, exponent = np.frexp(multiplier.astype(np.float64))
+    product = sums.astype(np.int64) * np.rint(np.ldexp(fraction, bits)).astype(np.int64)
+    # Whatever needs no shift saturates, and whatever needs more than 63 places is 0.
+    shift = (bits - exponent.astype(np.int64)).clip(1, 63)
+    return (product >> (shift - 1)) + 1 >> 1

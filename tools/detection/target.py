@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from catalogue import load, plain_kernel
 from kernels import Array, Kernel
-from kernels.base import NUMPY_DTYPES
+from kernels.base import NUMPY_DTYPES, rounded
 
-SHORT_NAMES = {np.dtype(full): name for name, full in NUMPY_DTYPES.items()}
+SHORT_NAMES = {np.dtype(full): name for name, full in (NUMPY_DTYPES | {"bf16": "uint16"}).items()}
 
 declared = load(os.environ["OPJURY_KERNEL"])
 kernel = plain_kernel(declared.OP) if os.environ.get("OPJURY_UNFAULTED") else declared
@@ -22,7 +22,17 @@ DTYPES = declared.DTYPES
 VALIDATES = declared.VALIDATES
 UNKNOWN_SIZES = declared.UNKNOWN_SIZES
 TAKES_OUT = declared.TAKES_OUT
-BF16 = "float32" if "bf16" in DTYPES else None
+CONTRACT = declared.CONTRACT
+# As bits, so that a kernel can tell bf16 from f32.
+BF16 = "uint16"
+
+
+def from_bits(x: Array) -> Array:
+    return np.asarray(x.astype(np.uint32) << np.uint32(16)).view(np.float32)
+
+
+def to_bits(x: Array) -> Array:
+    return (rounded(x, "bf16").view(np.uint32) >> 16).astype(np.uint16)
 
 
 def set_threads(count: int) -> None:
@@ -33,7 +43,8 @@ def run(
     op: str, attrs: dict[str, Any], inputs: list[Array], out: list[Array] | None = None
 ) -> list[Array]:
     call = kernel(attrs, [{"dtype": SHORT_NAMES[x.dtype], "shape": [*x.shape]} for x in inputs])
-    results = call.run(inputs)
+    results = call.run([from_bits(x) if x.dtype == np.uint16 else x for x in inputs])
+    results = [to_bits(y) if to == "bf16" else y for y, to in zip(results, call.output_dtypes())]
     for result, buffer in zip(results, out or []):
         call.store(result, buffer)
     return out or results

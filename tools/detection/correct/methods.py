@@ -58,7 +58,6 @@ class GemmBf16(Gemm):
     """bf16 in and out, with f32 sums."""
 
     DTYPES = ["bf16"]
-    VALIDATES = False
 
 
 class AvgPoolByReciprocal(AvgPool):

@@ -1,7 +1,7 @@
-"""The plain kernels themselves, with inference and every dtype that NumPy has."""
+"""The plain kernels themselves, with inference and most dtypes."""
 
 import kernels
-from kernels import COMPLEX, FLOATS, INTEGERS
+from kernels import ALL_FLOATS, COMPLEX, FLOATS, INTEGERS
 
 
 class Conv(kernels.Conv):
@@ -101,4 +101,87 @@ class ReduceMin(kernels.ReduceMin):
 
 class VarMean(kernels.VarMean):
     DTYPES = FLOATS + COMPLEX
+    INFERS = True
+
+
+class Matmul(kernels.Matmul):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class Softmax(kernels.Softmax):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class LayerNorm(kernels.LayerNorm):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class RmsNorm(kernels.RmsNorm):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class Attention(kernels.Attention):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class QlinearConv(kernels.QlinearConv):
+    INFERS = True
+
+
+class QlinearMatmul(kernels.QlinearMatmul):
+    INFERS = True
+
+
+class ConvGrad(kernels.ConvGrad):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class ConvTransposeGrad(kernels.ConvTransposeGrad):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class MaxPoolGrad(kernels.MaxPoolGrad):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class AvgPoolGrad(kernels.AvgPoolGrad):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class AdaptiveAvgPoolGrad(kernels.AdaptiveAvgPoolGrad):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class MatmulGrad(kernels.MatmulGrad):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class SoftmaxGrad(kernels.SoftmaxGrad):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class LayerNormGrad(kernels.LayerNormGrad):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class RmsNormGrad(kernels.RmsNormGrad):
+    DTYPES = ALL_FLOATS
+    INFERS = True
+
+
+class AttentionGrad(kernels.AttentionGrad):
+    DTYPES = ALL_FLOATS
     INFERS = True

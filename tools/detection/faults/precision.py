@@ -118,7 +118,7 @@ class GemmBf16BetweenBlocks(Gemm):
     """The sum is stored as bf16 after each 512 steps of K."""
 
     DTYPES = ["bf16"]
-    HARD, VALIDATES = True, False
+    HARD = True
 
     def matmul(self, a: Array, b: Array) -> Array:
         y = np.zeros((self.m, self.n), np.float32)
@@ -131,7 +131,6 @@ class ConvBf16OutputTruncated(Conv):
     """The result is truncated to bf16, not rounded."""
 
     DTYPES = ["bf16"]
-    VALIDATES = False
 
     def compute(self) -> Array:
         return keep_bits(super().compute(), 7, rounds=False)

@@ -1,10 +1,11 @@
 """Products and factorisations."""
 
+import itertools
 import math
 
 import numpy as np
 
-from .base import REAL_PART, Array, Kernel, Shape
+from .base import REAL_PART, Array, Gradient, Kernel, Shape
 
 
 class Gemm(Kernel):
@@ -21,6 +22,52 @@ class Gemm(Kernel):
 
     def compute(self) -> Array:
         return self.matmul(*map(self.load, self.inputs))
+
+
+class Matmul(Kernel):
+    OP = "matmul"
+    INPUT_COUNTS = range(2, 3)
+
+    def plan(self) -> list[Shape]:
+        a, b = self.shapes
+        self.require("ranks of 2 or more", min(len(a), len(b)) >= 2)
+        self.require("equal inner sizes", a[-1] == b[-2])
+        self.m, self.k, self.n = a[-2], a[-1], b[-1]
+        self.leading: list[int] = []
+        for sizes in itertools.zip_longest(a[-3::-1], b[-3::-1], fillvalue=1):
+            others = set(sizes) - {1}
+            self.require("leading axes broadcast", len(others) <= 1)
+            self.leading.insert(0, max(others, default=1))
+        return [[*self.leading, self.m, self.n]]
+
+    def spread(self, x: Array) -> Array:
+        """An operand with the output's leading axes."""
+        return np.broadcast_to(x, (*self.leading, *x.shape[-2:]))
+
+    def operands(self) -> list[Array]:
+        return [self.spread(self.load(x)) for x in self.inputs]
+
+    def compute(self) -> Array:
+        return self.matmul(*self.operands())
+
+
+class MatmulGrad(Gradient, Matmul):
+    OP = "matmul_grad"
+
+    def fold(self, x: Array, axis: int) -> Array:
+        """Sums over an axis that was broadcast, which stays."""
+        return np.moveaxis(self.row_sum(np.moveaxis(x, axis, -1)), -1, axis)
+
+    def unspread(self, gradient: Array, shape: Shape) -> Array:
+        for axis, size in enumerate([1] * (gradient.ndim - len(shape)) + shape):
+            if size != gradient.shape[axis]:
+                gradient = self.fold(gradient, axis)
+        return gradient
+
+    def results(self) -> list[Array]:
+        a, b = (x.swapaxes(-1, -2) for x in self.operands())
+        gradients = self.matmul(self.dy, b), self.matmul(a, self.dy)
+        return list(map(self.unspread, gradients, self.shapes))
 
 
 class Dot(Kernel):

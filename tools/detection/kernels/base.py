@@ -15,17 +15,31 @@ NUMPY_DTYPES = {
     "f64": "float64",
     "f32": "float32",
     "f16": "float16",
+    "bf16": "float32",  # target.py widens it
     "i64": "int64",
     "i32": "int32",
     "i8": "int8",
     "u8": "uint8",
+    "bool": "bool",
     "c64": "complex64",
     "c128": "complex128",
 }
 REAL_PART = {"c64": "f32", "c128": "f64"}
 FLOATS = ["f16", "f32", "f64"]
+HALVES = ["f16", "bf16"]
+ALL_FLOATS = [*FLOATS, "bf16"]
 INTEGERS = ["i64", "i32", "i8", "u8"]
 COMPLEX = ["c64", "c128"]
+
+
+def rounded(x: Array, dtype: str) -> Array:
+    """The values that `x` has once it is stored as `dtype` and loaded again."""
+    x = np.asarray(x)
+    if dtype != "bf16":
+        return x.astype(NUMPY_DTYPES[dtype]).astype(x.dtype)
+    bits = x.astype(np.float32).view(np.uint32)
+    upper = (bits + (bits >> 16 & 1) + 0x7FFF) & 0xFFFF0000
+    return np.where(np.isnan(x), np.nan, upper.astype(np.uint32).view(np.float32)).astype(x.dtype)
 
 
 class Kernel:
@@ -41,6 +55,7 @@ class Kernel:
     INFERS = False
     UNKNOWN_SIZES: bool | str = False
     TAKES_OUT = False
+    CONTRACT = ""
 
     # Of a fault: the kind of finding that it is meant to give; whether it needs several features
     # at once or a rare size; and whether it strikes at random, so that no finding can replay it.
@@ -112,6 +127,11 @@ class Kernel:
         self.require(f"known {name}", value in values)
         return value
 
+    def positive(self, name: str, default: float) -> float:
+        value: float = self.attrs.get(name, default)
+        self.require(f"positive {name}", 0 < float(value) < math.inf)
+        return value
+
     def integers(self, name: str, length: int, least: int) -> list[int]:
         """A list whose default is its least value."""
         values: list[int] = self.attrs.get(name, [least] * length)
@@ -128,6 +148,10 @@ class Kernel:
         """Values in the accumulator's dtype."""
         return x.astype(np.float32) if x.dtype == np.float16 else x
 
+    def stored(self, x: Array) -> Array:
+        """Values after a trip through the first input's dtype."""
+        return rounded(x, self.dtypes[0])
+
     def matmul(self, a: Array, b: Array) -> Array:
         # Some BLAS libraries skip zeros, and so lose a NaN.
         return np.einsum("...ik,...kj->...ij", a, b)
@@ -135,3 +159,27 @@ class Kernel:
     def total(self, terms: Array) -> Array:
         """The sum over the last axis but one."""
         return terms.sum(-2)
+
+    def row_sum(self, terms: Array) -> Array:
+        """The sum over the last axis, which stays."""
+        return self.total(terms[..., None])
+
+
+class Gradient(Kernel):
+    """Goes before a forward kernel among the bases. That sees every input but dY."""
+
+    def __init__(self, attrs: dict[str, Any], specs: list[dict[str, Any]]) -> None:
+        super().__init__(attrs, specs[:-1])
+        self.dy_spec = specs[-1]
+
+    def plan(self) -> list[Shape]:
+        self.require("shape of dY", [self.dy_spec["shape"]] == super().plan())
+        self.require("dtype of dY", self.dy_spec["dtype"] == self.dtypes[0])
+        return self.shapes[:3]
+
+    def output_dtypes(self) -> list[str]:
+        return self.dtypes[:3]
+
+    def run(self, inputs: list[Array]) -> list[Array]:
+        self.dy = self.load(inputs[-1])
+        return super().run(inputs[:-1])

@@ -107,7 +107,10 @@ class AdaptiveAvgPool(Spatial):
         positions = starts + np.arange((stops - starts).max())[:, None]
         return np.where(positions < stops, positions, OUTSIDE)
 
+    def offsets(self) -> Array:
+        return plane_offsets(list(map(self.positions, self.sizes, self.outs)), self.sizes)
+
     def compute(self) -> Array:
-        offsets = plane_offsets(list(map(self.positions, self.sizes, self.outs)), self.sizes)
+        offsets = self.offsets()
         sums = self.total(gather(self.planes(), offsets, 0))
         return sums / (offsets != OUTSIDE).sum(0).astype(sums.dtype)

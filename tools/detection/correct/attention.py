@@ -1,0 +1,142 @@
+"""Attention and its gradient, as fast kernels compute them."""
+
+import math
+
+import numpy as np
+from kernels import ALL_FLOATS, Array, Attention, AttentionGrad, Running
+from machine import flushed
+
+
+class _Any(Attention):
+    DTYPES = ALL_FLOATS
+
+
+class AttentionFlash(_Any):
+    """FlashAttention: last block first, a fused `exp2`, and weights in the input dtype."""
+
+    BLOCK = 64
+
+    def blocks(self) -> list[slice]:
+        return super().blocks()[::-1] if self.OP == "attention" else super().blocks()
+
+    def fades(self, x: Array, origin: Array) -> Array:
+        factor = x.dtype.type(math.log2(math.e))
+        # A fused multiply-add does not round its product.
+        return np.exp2((x.astype(np.longdouble) * factor - origin * factor).astype(x.dtype))
+
+    def operand(self, x: Array) -> Array:
+        return self.stored(x)
+
+    def finish(self, running: Running) -> tuple[Array, Array]:
+        total = np.where(running.total == 0, 1, running.total)
+        return running.values * (1 / total), super().finish(running)[1]
+
+
+class AttentionSumsRoundedWeights(_Any):
+    """The weights are rounded to the input dtype for their sum too."""
+
+    def fades(self, x: Array, origin: Array) -> Array:
+        weights = super().fades(x, origin)
+        return self.stored(weights) if x.shape[-1] > 1 else weights
+
+
+class AttentionUnfused(_Any):
+    """The whole matrix of weights is normalised, stored in the input dtype, and multiplied by V."""
+
+    def compute(self) -> Array:
+        everything = slice(0, self.key_count)
+        scores = self.scores(everything)
+        weights = self.fades(scores, self.origin(scores.max(-1, keepdims=True)))
+        return self.matmul(self.stored(weights / self.row_sum(weights)), self.values(everything))
+
+
+class AttentionScalesQueries(_Any):
+    """Q is scaled first, and stored in the input dtype, where the scale makes it no larger."""
+
+    def products(self, block: slice) -> Array:
+        if abs(self.scale) > 1:
+            return super().products(block)
+        queries = self.queries()
+        scaled = self.stored(queries * queries.dtype.type(self.scale))
+        return self.matmul(scaled, self.keys(block).swapaxes(2, 3))
+
+
+class AttentionScalesBoth(_Any):
+    """Q and K each take the root of the scale, in the accumulator."""
+
+    def products(self, block: slice) -> Array:
+        root = self.queries().dtype.type(math.sqrt(abs(self.scale)))
+        keys = self.keys(block).swapaxes(2, 3) * root
+        return self.matmul(self.queries() * np.copysign(root, self.scale, dtype=root.dtype), keys)
+
+
+class AttentionFlashDecoding(_Any):
+    """Up to seven splits of the keys, whose outputs are merged by the logarithms of their sums."""
+
+    BLOCK = 32
+
+    def compute(self) -> Array:
+        blocks = self.blocks()
+        splits = [self.finish(self.sweep(blocks[i::7])) for i in range(min(7, len(blocks)))]
+        outputs, logarithms = map(np.array, zip(*splits))
+        peak = self.origin(logarithms.max(0))
+        log_total = peak + np.log(self.fades(logarithms, peak).sum(0))
+        return (outputs * self.fades(logarithms, self.origin(log_total))).sum(0)
+
+
+class AttentionRescalesLate(_Any):
+    """The maximum follows the scores only once they pass it by a factor of 256 in weight."""
+
+    BLOCK = 32
+
+    def next_peak(self, peak: Array, scores: Array) -> Array:
+        new = super().next_peak(peak, scores)
+        return np.where(new - peak < math.log(256), peak, new)
+
+    def operand(self, x: Array) -> Array:
+        return self.stored(x)
+
+
+class AttentionSkipsBlocks(_Any):
+    """Hidden blocks are skipped, `exp` gives no subnormals, and `tanh` comes from `exp`."""
+
+    BLOCK = 16
+
+    def blocks(self) -> list[slice]:
+        return [block for block in super().blocks() if self.visible(block).any()]
+
+    def exp(self, x: Array) -> Array:
+        return flushed(np.exp(x))
+
+    def tanh(self, x: Array) -> Array:
+        return 1 - 2 / (np.exp(2 * x) + 1)
+
+
+class AttentionGradFlash(AttentionGrad, AttentionFlash):
+    """FlashAttention's backward pass, from the stored output and the logarithm of each sum."""
+
+    def correction(self, output: Array) -> Array:
+        return super().correction(self.stored(output))
+
+
+class AttentionGradStoresEachHead(AttentionGradFlash):
+    """The same, and dK and dV are stored for each head of Q before a group's are added."""
+
+    def over_group(self, x: Array) -> Array:
+        return super().over_group(self.stored(x))
+
+
+class AttentionGradUnfused(AttentionGrad, _Any):
+    """Autograd's steps, from the weights as stored in the input dtype."""
+
+    BLOCK = 2**62
+
+    def weights(self, block: slice, log_total: Array) -> Array:
+        scores = self.scores(block)
+        weights = self.fades(scores, self.origin(scores.max(-1, keepdims=True)))
+        return self.stored(weights / self.row_sum(weights).clip(1))
+
+    def correction(self, output: Array) -> Array:
+        [block] = self.blocks()
+        weight_gradient = self.matmul(self.dy, self.values(block).swapaxes(2, 3))
+        return self.row_sum(self.weights(block, None) * weight_gradient)
