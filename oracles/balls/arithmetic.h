@@ -35,7 +35,9 @@ inline Ball multiplied(const Rounding& rounding, Ball a, Ball b) {
   if (a.is_exactly(0) || b.is_exactly(0)) return {product};
   const double spread = std::abs(a.mid) * b.radius + a.radius * b.largest();
   if (!rounding.stored) return rounding.rounded(product, spread);
-  if (spread == 0 && product != 0 && rounding.holds(product) &&
+  // Below this, what a product loses may itself underflow.
+  constexpr double kLeastCheckable = 0x1p-968;
+  if (spread == 0 && std::abs(product) >= kLeastCheckable && rounding.holds(product) &&
       std::fma(a.mid, b.mid, -product) == 0)
     return {product};
   return rounding.rounded(product, spread + kSteps * rounding.unit * (std::abs(product) + spread));

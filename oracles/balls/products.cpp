@@ -1,6 +1,7 @@
 // Products of matrices, [batch, M, K] by [batch, K, N].
 
 #include <Eigen/Core>
+#include <cfloat>
 
 #include "oracles/balls/arithmetic.h"
 #include "oracles/balls/primitive.h"
@@ -40,6 +41,7 @@ class Factor {
   void load(int64_t item) {
     item_ = item;
     is_exact = is_whole = true;
+    least = 1;
     odd_rows.assign(mids.rows(), false);
     odd_columns.assign(mids.cols(), false);
     for (int64_t row = 0; row < mids.rows(); ++row) {
@@ -51,6 +53,7 @@ class Factor {
         }
         mids(row, column) = ball.mid;
         radii(row, column) = ball.radius;
+        least = std::min(least, ball.largest() > 0 ? ball.largest() : 1);
         is_exact = is_exact && ball.is_exact();
         is_whole = is_whole && is_exact && std::trunc(ball.mid) == ball.mid;
       }
@@ -64,6 +67,7 @@ class Factor {
   std::vector<bool> odd_columns;
   bool is_exact = true;
   bool is_whole = true;
+  double least = 1;  // of the magnitudes between 0 and 1
 
  private:
   const Application& call_;
@@ -98,7 +102,9 @@ Balls matmul(Application& call) {
       call.may_go_another_way && call.narrow ? float_format(*call.narrow).roundoff : 0;
   const double least =
       stored > 0 ? float_format(*call.narrow).smallest : rounding.accumulator.smallest;
-  const double gamma = rounding.stored ? summing + stored : 0;
+  // On the other way, both operands of a product are cut, even where these two are exact.
+  const bool is_cut = call.may_go_another_way && call.takes_tf32 && rounding.dtype == DType::f32;
+  const double gamma = rounding.stored ? summing + stored + (is_cut ? 2 * kTf32Cut : 0) : 0;
 
   Balls result(call.step.dtype, {left[0], left[1], right[2]});
   Ball* next = result.data();
@@ -109,20 +115,22 @@ Balls matmul(Application& call) {
   for (int64_t item = 0; item < left[0]; ++item) {
     a.load(item);
     b.load(item);
+    // A radius of 0 shows an exact sum, unless it has underflowed.
+    const bool may_underflow = gamma > 0 && gamma * a.least * b.least < DBL_MIN;
     sums.noalias() = a.mids * b.mids;
     a.mids = a.mids.cwiseAbs();
     a.radii = gamma * a.mids + (1 + gamma) * a.radii;
     b.mids = b.mids.cwiseAbs() + b.radii;
     errors.noalias() = a.radii * b.mids;
     if (!b.is_exact) errors.noalias() += a.mids * b.radii;
-    const bool may_be_exact = a.is_whole && b.is_whole && !rounding.may_be_regrouped && stored == 0;
+    const bool may_be_exact = a.is_whole && b.is_whole && !rounding.may_be_regrouped && stored == 0 && !is_cut;
     for (int64_t row = 0; row < left[1]; ++row) {
       for (int64_t column = 0; column < right[2]; ++column, ++next) {
         const Ball sum{sums(row, column), errors(row, column)};
         const double magnitude = gamma > 0 ? sum.radius / gamma : 0;
         if (a.odd_rows[row] || b.odd_columns[column]) {
           *next = odd_sum(rounding.in_accumulator(), a, b, row, column);
-        } else if (sum.is_exact() ||
+        } else if ((sum.is_exact() && !may_underflow) ||
                    (may_be_exact && magnitude * rounding.accumulator.roundoff < 1)) {
           *next = rounding.kept({sum.mid});
         } else if (magnitude > rounding.accumulator.largest) {
