@@ -1,6 +1,7 @@
 #include "oracles/composed/attention.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "oracles/composed/composition.h"
 
@@ -72,11 +73,18 @@ Node mask_bias(Graph& graph, Node mask) {
 }
 
 Node scaled_scores(Node queries, Node keys, double scale) {
-  const Graph& graph = *queries.graph;
-  if (size_of(graph.working_dtype()) > 2) return matmul(queries, transposed(keys)) * scale;
-  // Where each step rounds to 16 bits, the scale may come first, as it does in ONNX.
-  const double root = std::sqrt(std::abs(scale));
-  return matmul(queries * std::copysign(root, scale), transposed(keys * root));
+  Graph& graph = *queries.graph;
+  if (size_of(graph.working_dtype()) == 2) {
+    // Where each step rounds to 16 bits, both may take the scale first, as they do in ONNX. It may
+    // have log2(e) folded in, and so is never exact.
+    const double root = std::nextafter(std::sqrt(std::abs(scale)), 0);
+    return matmul(queries * std::copysign(root, scale), transposed(keys * root));
+  }
+  const Node scaled_last = matmul(queries, transposed(keys)) * scale;
+  if (size_of(graph.data_dtype()) > 2) return scaled_last;
+  // Many kernels scale Q first, and round it for the product as they do any computed operand.
+  return graph.with_pullback(matmul(queries * scale, transposed(keys)), {scaled_last},
+                             [](Node gradient, size_t) { return gradient; });
 }
 
 Node attention_formula(const Checker& check, std::span<const Node> inputs) {
@@ -98,26 +106,38 @@ Node attention_formula(const Checker& check, std::span<const Node> inputs) {
   return by_head(matmul(by_group(softmax(scores, 3)), inputs[2]));
 }
 
-double largest_finite(const Values& values) {
-  double largest = 0;
-  for (double value : values.reals) {
-    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
-  }
-  return largest;
+// No finite score is larger, before its scale.
+double largest_product(const Values& queries, const Values& keys) {
+  const auto largest_by_channel = [](const Values& rows) {
+    std::vector<double> largest(rows.shape.back());
+    for (size_t row = 0; row < rows.reals.size(); row += largest.size()) {
+      for (size_t channel = 0; channel < largest.size(); ++channel) {
+        const double size = std::abs(rows.reals[row + channel]);
+        if (std::isfinite(size)) largest[channel] = std::max(largest[channel], size);
+      }
+    }
+    return largest;
+  };
+  const std::vector<double> of_queries = largest_by_channel(queries);
+  return std::inner_product(of_queries.begin(), of_queries.end(), largest_by_channel(keys).begin(), 0.0);
 }
 
 // A kernel may skip what is hidden, or multiply it by 0. It may also scale early or divide late,
-// and keep the scores' gradient unscaled in the call's dtype, any of which can overflow.
-void leave_out_wild_attention(naive::Inputs inputs, bool is_gradient, ReferenceOutput& output) {
-  const DType dtype = inputs[0].dtype;
-  const double values = largest_finite(inputs[2]);
-  const double score_gradient = is_gradient ? 2 * values * largest_finite(inputs.back()) *
-                                                  static_cast<double>(inputs[2].shape.back())
-                                            : 0;
-  const bool may_overflow =
-      score_gradient > float_format(dtype).largest ||
-      std::max({largest_finite(inputs[0]), largest_finite(inputs[1]), values}) >
-          std::sqrt(float_format(dtype_info(dtype).accumulator).largest);
+// and keep the scores' gradient unscaled in the call's dtype, any of which can overflow. So can a
+// fused exp2(score * log2e - maximum * log2e), once rounding moves a score by several units.
+void leave_out_wild_attention(const Evaluated& call, ReferenceOutput& output) {
+  constexpr double kWidestRounding = 4;
+  const AttentionCall sizes = read_attention(call.check);
+  const double queries = largest_finite(call.inputs[0]);
+  const double keys = largest_finite(call.inputs[1]);
+  const double values = largest_finite(call.inputs[2]);
+  const double score = largest_product(call.inputs[0], call.inputs[1]) * std::abs(sizes.scale);
+  const double score_gradient = call.is_gradient ? 2 * values * largest_finite(call.inputs.back()) *
+                                                       static_cast<double>(sizes.value_depth)
+                                                 : 0;
+  const bool may_overflow = score * call.accumulator.roundoff > kWidestRounding ||
+                            score_gradient > float_format(call.inputs[0].dtype).largest ||
+                            std::max({queries, keys, values}) > std::sqrt(call.accumulator.largest);
   leave_out_values(output, [&](double value) { return may_overflow || !std::isfinite(value); });
 }
 

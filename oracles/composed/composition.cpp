@@ -34,8 +34,10 @@ Reference evaluate_formula(const Composition& composition, bool is_gradient, con
 
   reference.outputs =
       balls::evaluate(graph.program(results), inputs, leeway_for(allowances)).outputs;
+  Evaluated call{check, inputs, is_gradient, float_format(dtype_info(data).accumulator)};
+  if (allowances.flushes_to_zero) call.accumulator.smallest = call.accumulator.smallest_normal;
   for (ReferenceOutput& output : reference.outputs) {
-    if (composition.leave_out != nullptr) composition.leave_out(inputs, is_gradient, output);
+    if (composition.relax != nullptr) composition.relax(call, output);
   }
   return reference;
 }
@@ -56,6 +58,14 @@ naive::Oracle oracle_of(const Composition& composition) { return with_formula(co
 
 naive::Oracle gradient_oracle_of(const Composition& composition) {
   return naive::gradient_oracle(with_formula(composition, true));
+}
+
+double largest_finite(const Values& values) {
+  double largest = 0;
+  for (double value : values.reals) {
+    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+  }
+  return largest;
 }
 
 void leave_out_values(ReferenceOutput& output, const std::function<bool(double)>& is_left_out) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "oracles/composed/composition.h"
 
 namespace opjury::composed {
@@ -26,30 +28,52 @@ Specs norm_outputs(const Checker& check) {
   return {{inputs[0].dtype, shape}};
 }
 
+int64_t row_length(const Checker& check) {
+  const Dims& shape = *check.call.inputs[0].shape;
+  const int64_t first = check.axis(check.integer("axis"), shape.size());
+  return element_count(Dims(shape.begin() + first, shape.end()));
+}
+
 template <bool kIsCentred>
 Node norm_formula(const Checker& check, std::span<const Node> inputs) {
   const Dims shape = inputs[0].shape();
-  const int64_t first = check.axis(check.integer("axis"), shape.size());
-  const int64_t length = element_count(Dims(shape.begin() + first, shape.end()));
+  const int64_t length = row_length(check);
   Node rows = reshaped(inputs[0], {element_count(shape) / length, length});
   if (kIsCentred) rows = rows - mean(rows, 1);
+  // A backward pass may recover each element from the rounded output. A computed 1 stands for
+  // that rounding, since the backward pass takes whatever is computed as rounded.
+  if (size_of(rows.graph->data_dtype()) == 2) rows = rows * rsqrt(rows.graph->number(1));
   rows = rows * rsqrt(mean(rows * rows, 1) + rows.graph->number(check.number("epsilon")));
   if (inputs.size() > 1) rows = rows * reshaped(inputs[1], {length});
   if (inputs.size() > 2) rows = rows + reshaped(inputs[2], {length});
   return reshaped(rows, shape);
 }
 
-// Kernels take the gradient in closed forms, in which an infinity meets other terms.
-void leave_out_wild_gradients(naive::Inputs, bool is_gradient, ReferenceOutput& output) {
-  if (is_gradient) leave_out_values(output, [](double value) { return !std::isfinite(value); });
+// Kernels multiply by the scale, the length and the inverse deviation in any order. A partial
+// product may then overflow, or underflow before the other factors magnify what it lost.
+void allow_for_any_order(const Evaluated& call, ReferenceOutput& output) {
+  const auto factor = [&](size_t input) {
+    return std::max(largest_finite(call.inputs[input]), 1.0);
+  };
+  const double inverse = std::max(1 / std::sqrt(call.check.number("epsilon")), 1.0);
+  double reach = factor(0) * (call.check.call.inputs.size() > 1 ? factor(1) : 1) * inverse;
+  if (call.is_gradient) {
+    const auto length = static_cast<double>(row_length(call.check));
+    reach *= length * factor(call.inputs.size() - 1) * inverse * inverse;
+  }
+  const bool may_overflow = reach > call.accumulator.largest;
+  for (Bound& bound : output.bounds) bound.limit += reach * call.accumulator.smallest;
+  // In the closed forms of the gradient, an infinity meets other terms.
+  leave_out_values(output, [&](double value) {
+    return may_overflow || (call.is_gradient && !std::isfinite(value));
+  });
 }
 
 double norm_terms(const Checker&) { return 6 * kStepTerms; }
 
 }  // namespace
 
-const Composition kLayerNorm{norm_outputs, norm_terms, norm_formula<true>,
-                             leave_out_wild_gradients};
-const Composition kRmsNorm{norm_outputs, norm_terms, norm_formula<false>, leave_out_wild_gradients};
+const Composition kLayerNorm{norm_outputs, norm_terms, norm_formula<true>, allow_for_any_order};
+const Composition kRmsNorm{norm_outputs, norm_terms, norm_formula<false>, allow_for_any_order};
 
 }  // namespace opjury::composed

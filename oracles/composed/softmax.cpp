@@ -19,10 +19,10 @@ Node softmax_formula(const Checker& check, std::span<const Node> inputs) {
 }
 
 // A row with a NaN has no weights. Scaling a logarithm near the end of the range may overflow.
-void leave_out_spoilt_rows(naive::Inputs inputs, bool is_gradient, ReferenceOutput& output) {
-  const double most = float_format(dtype_info(inputs[0].dtype).accumulator).largest / 2;
+void leave_out_spoilt_rows(const Evaluated& call, ReferenceOutput& output) {
+  const double most = call.accumulator.largest / 2;
   leave_out_values(output, [&](double value) {
-    return std::isinf(value) ? is_gradient : !(std::abs(value) < most);
+    return std::isinf(value) ? call.is_gradient : !(std::abs(value) < most);
   });
 }
 
