@@ -112,7 +112,19 @@ bool is_fresh_memory(std::span<const std::byte> element, double expected) {
          std::ranges::count(element, std::byte{0x7F}) == std::ssize(element);
 }
 
-// An integer's poison is also a value, so it counts only where that value is wrong.
+int64_t count_wrong_integers(const ReferenceOutput& expected, const Values& actual) {
+  int64_t wrong = 0;
+  for (size_t i = 0; i < actual.integers.size(); ++i) {
+    const Bound bound = expected.bound(i);
+    if (bound.is_judged() &&
+        !is_within(expected.values.integers[i], actual.integers[i], bound.limit))
+      ++wrong;
+  }
+  return wrong;
+}
+
+// An integer's poison is also a value, so it counts only where that value is wrong. Wrong bytes
+// often have it by chance, so there it counts only if no other value is wrong.
 std::optional<Failure> find_unwritten(size_t output, const Tensor& tensor, const Values& actual,
                                       const Problem& problem) {
   const Reference& reference = *problem.reference;
@@ -145,7 +157,8 @@ std::optional<Failure> find_unwritten(size_t output, const Tensor& tensor, const
                             reference.check_property && primary.bound(element).is_judged());
     if (is_judged && unwritten++ == 0) first = element;
   });
-  if (unwritten == 0) return std::nullopt;
+  if (unwritten == 0 || (size == 1 && unwritten < count_wrong_integers(expected, actual)))
+    return std::nullopt;
   return Failure{Kind::unwritten_output,
                  fmt::format("{} of {} elements never written", unwritten, actual.size()),
                  reports::Mismatch{.output = static_cast<int64_t>(output),
