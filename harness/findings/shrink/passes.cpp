@@ -213,6 +213,11 @@ bool shrink_extents(const Case& test, const Offer& offer) {
   std::vector<Extent> extents = extents_of(test);
   // The largest first, since every later attempt is then cheaper.
   std::ranges::stable_sort(extents, std::greater(), &Extent::value);
+  // But a long one is often needed, and then the search for its least value is costly.
+  constexpr int64_t kLong = 1024;
+  for (size_t i = 1; i < std::min(extents.size(), kMostPaired) && extents[0].value > kLong; ++i) {
+    if (extents[i].value > 1 && offer_extent(test, offer, extents[i], 1)) return true;
+  }
   for (const Extent& extent : extents) {
     for (int64_t value : extent.value == 0 ? Dims{1} : values_below(extent.value, 1)) {
       if (offer_extent(test, offer, extent, value)) return true;
