@@ -4,6 +4,7 @@
 #include <map>
 
 #include "harness/findings/diagnose/diagnosis.h"
+#include "harness/findings/shrink/simplify.h"
 #include "harness/operators/calls.h"
 #include "harness/problem/features.h"
 #include "harness/problem/scope.h"
@@ -68,6 +69,21 @@ std::string history_phrase(const Case& test) {
   return "an earlier call that differs in " + listed({differences.begin(), differences.end()});
 }
 
+// An operator may scale an exact fill, and the scales of a quantised call are what they must be.
+bool has_plainest_values(const Case& test) {
+  const auto is_filled = [](const Input& input) { return !input.data; };
+  return (is_integer(test.dtype()) && size_of(test.dtype()) == 1) ||
+         (test.fill.kind == FillKind::exact && std::ranges::all_of(test.inputs, is_filled));
+}
+
+// Every failure of a built-in operator shrinks to this one if it can.
+bool has_plainest_dtype(const Case& test) {
+  const Operator& op = operator_of(test);
+  const auto is_taken = [&](DType dtype) { return op.takes(dtype); };
+  const auto* plainest = std::ranges::find_if(kDTypesBySimplicity, is_taken);
+  return !op.check && plainest != kDTypesBySimplicity.end() && *plainest == test.dtype();
+}
+
 std::string phrase_of(const Case& test, const std::string& need) {
   static const std::map<std::string, std::string> kPhrases = {
       {"empty input", "an empty input"},
@@ -96,7 +112,9 @@ std::string phrase_of(const Case& test, const std::string& need) {
     return execution.offset != 0 ? fmt::format("buffers at an offset of {}", execution.offset)
                                  : "buffers that start at a guard page";
   }
+  if (need == "long mantissas" && has_plainest_values(test)) return "";
   if (need == "long mantissas" && is_integer(test.dtype())) return "large values";
+  if (need == name_of(test.dtype()) && has_plainest_dtype(test)) return "";
   if (need.starts_with("broken rule")) return "";
   if (kPhrases.contains(need)) return kPhrases.at(need);
   if (const AttributeSpec* spec = attribute_spec(test, need))
@@ -127,6 +145,11 @@ std::string needs_phrase(const Case& test, std::span<const std::string> needs) {
   }
   if (sizes[kPlainSize.name] >= kLeastNotableSize)
     phrases.push_back(fmt::format("a size >= {}", sizes[kPlainSize.name]));
+  // "a mask that is added" says "a mask" too.
+  std::erase_if(phrases, [all = phrases](const std::string& phrase) {
+    return std::ranges::any_of(
+        all, [&](const std::string& other) { return other.starts_with(phrase + " that "); });
+  });
   return listed(std::move(phrases));
 }
 

@@ -26,7 +26,7 @@ std::vector<Extent> attention_extents(const Case& test) {
   const auto v = [](int64_t axis) { return Site::size(2, axis); };
   std::vector<Extent> extents;
   add_attention_extent(extents, test, kBatch, {q(0), k(0), v(0)}, 0);
-  add_attention_extent(extents, test, {"S", 0, ExtentRole::length}, {k(2), v(2)}, 3);
+  add_attention_extent(extents, test, {"S", 1, ExtentRole::length}, {k(2), v(2)}, 3);
   add_attention_extent(extents, test, {"L", 2, ExtentRole::count}, {q(2)}, 2);
   add_attention_extent(extents, test, {"Hkv", 3, ExtentRole::batch}, {k(1), v(1), q(1)}, 1);
   add_attention_extent(extents, test, {"group", 5, ExtentRole::groups}, {q(1)}, 1,
@@ -182,7 +182,7 @@ Operator attention_operator() {
                       .weight = 8,
                       .breakers = attention_breakers(),
                       .adapt_fill = fill_attention,
-                      .room = 32},
+                      .room = 96},
           .editing = {attention_extents, simpler_attention_forms,
                       [](const Case& test) { return rank_of(test, kAttentionMask) < 4 ? 3 : 0; },
                       [](const Case& test) {

@@ -155,6 +155,19 @@ std::vector<Case> simpler_quantised_forms(const OfCase<std::vector<Case>>& of_pr
   return forms;
 }
 
+// Six scales and zero points would crowd out the rest.
+std::string quantised_line(const Case& test) {
+  if (!std::ranges::all_of(test.inputs, is_known, &Input::spec) || !outputs_if_valid(test))
+    return case_line(test);
+  Case shown{test.op, test.attrs};
+  shown.out = test.out;
+  for (size_t input = 0; input < test.inputs.size(); ++input) {
+    if (rank_of(test, input) > 0) shown.inputs.push_back(test.inputs[input]);
+  }
+  return case_line(shown) + " to " +
+         std::string(name_of(test.inputs[Quantised::y_zero].spec.dtype));
+}
+
 Signature quantised_signature(Signature signature) {
   constexpr DTypeSet kBytes{DType::u8, DType::i8};
   enum Type : uint8_t { of_data, of_scales, of_weights, of_result, of_bias };
@@ -189,6 +202,7 @@ Operator quantised_operator(const Operator& base, const Quantised& definition) {
     return of_product(test) == 1 ? 1 : 0;
   };
   add_quantised_features(op.features);
+  op.line = quantised_line;
   return op;
 }
 
