@@ -10,20 +10,24 @@ void draw_lengths(Choices& choices, AttentionCall& call) {
   const int64_t roll = choices.between(0, 99);
   call.queries = choices.between(1, 6);
   call.keys = choices.between(1, 9);
-  if (roll < 40) {
+  if (roll < 36) {
     if (choices.chance(30)) call.queries = call.keys;
-  } else if (roll < 75) {
+  } else if (roll < 68) {
     // Around the tiles of both loops.
     call.keys = choices.edge_size(choices.chance(30) ? 256 : 64);
     if (choices.chance(70)) call.queries = choices.chance(40) ? call.keys : choices.edge_size(128);
+  } else if (roll < 75) {
+    // Several tiles both ways, as when a chunk of a prompt follows keys that are in the cache.
+    call.queries = choices.pick({64, 128, 128}) + choices.between(0, 40);
+    call.keys = call.queries + (choices.chance(25) ? 0 : choices.between(-40, 100));
   } else if (roll < 87) {
     call.queries = 1;
     call.keys = choices.edge_size(512);
-  } else if (roll < 96) {
+  } else if (roll < 95) {
     call.queries = choices.between(1, 2);
     call.keys = draw_past_block(choices);
   } else {
-    call.queries = choices.chance(50) ? draw_past_block(choices) : choices.edge_size(512);
+    call.queries = choices.chance(65) ? draw_past_block(choices) : choices.edge_size(512);
   }
 }
 
@@ -64,11 +68,14 @@ void draw_attention(Choices& choices, DType dtype, Case& test) {
   AttentionCall call{};
   draw_lengths(choices, call);
   // Long calls keep their other sizes small, so that they stay cheap enough to be drawn.
-  const bool is_long = call.queries * call.keys > 500;
+  const bool is_long = call.queries * call.keys > 1000;
   const int percent = is_long ? 15 : 50;
   call.batch = choices.chance(percent) ? choices.pick({2, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 5, 0}) : 1;
   call.key_heads = choices.chance(percent) ? choices.pick({2, 2, 3, 4}) : 1;
-  call.heads = call.key_heads * (choices.chance(percent) ? choices.pick({2, 2, 2, 3, 4, 7}) : 1);
+  // For one query, kernels make a tile of the heads that share their keys.
+  const int64_t group = call.queries == 1 && choices.chance(30) ? choices.edge_size(32)
+                                                                : choices.pick({2, 2, 2, 3, 4, 7});
+  call.heads = call.key_heads * (choices.chance(percent) ? group : 1);
   const auto draw_depth = [&] {
     return choices.chance(percent) ? choices.edge_size(choices.chance(25) ? 256 : 32)
                                    : choices.pick({1, 2, 3, 4, 4, 8, 8});

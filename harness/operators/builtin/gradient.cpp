@@ -38,6 +38,33 @@ void add_gradient(Choices&, DType dtype, Case& test, Case forward) {
   fit_gradient(test, forward);
 }
 
+// A long window on a longer row, so that each element of X has a sum over many windows.
+void draw_overlapping(const Drawing::Draw& usual, Choices& choices, DType dtype, Case& test) {
+  usual(choices, dtype, test);
+  if (!choices.chance(10)) return;
+  const int64_t window = choices.between(17, 70);
+  for (const ExtentRole::Kind kind : {ExtentRole::length, ExtentRole::window}) {
+    const std::vector<Extent> extents = extents_of(test);
+    const auto last = std::find_if(extents.rbegin(), extents.rend(),
+                                   [&](const Extent& extent) { return extent.role.kind == kind; });
+    const int64_t size = kind == ExtentRole::window ? window : window * choices.between(2, 3);
+    if (last != extents.rend()) try_extent(test, *last, size, outputs_if_valid);
+  }
+}
+
+// One row hardly shows in a sum over thousands, unless most others are 0. Tails are at the end.
+void fill_gradient(const Fill& fill, size_t input, Values& values) {
+  constexpr int64_t kLeastSparse = 1024;
+  constexpr int64_t kKept = 8;
+  bring_near_one(fill, values);
+  const Dice dice(fill, input);
+  if (values.size() < kLeastSparse || dice.below(0, 2) == 0) return;
+  const int64_t size = values.size();
+  for (int64_t i = 0; i < size - kKept; ++i) {
+    if (dice.below(i + 1, 128) > 0) values.reals[i] = 0;
+  }
+}
+
 void break_gradient_shape(Choices& choices, Case& test) {
   Dims& shape = test.shape(test.inputs.size() - 1);
   if (choices.chance(25)) {
@@ -84,13 +111,14 @@ Operator gradient_operator(const Operator& base, naive::Oracle oracle) {
       derived_operator(base, gradient_signature(base.signature), std::move(oracle), embedding);
   op.drawing.breakers.push_back(always("dY has the output's shape", break_gradient_shape));
   op.editing.batched_inputs = [](const Case&) { return 0; };
+  if (op.window) op.drawing.small = std::bind_front(draw_overlapping, op.drawing.small);
   if (op.products) op.products->length = std::bind_front(gradient_sum_length, op.products->length);
   if (!base.drawing.adapt_fill) return op;
   op.drawing.adapt_fill = [=, name = base.name(), adapt = *base.drawing.adapt_fill](
                               const Case& test, size_t input, Values& values) {
     if (input + 1 < test.inputs.size())
       return adapt(inner_case(name, embedding, test), input, values);
-    bring_near_one(test.fill, values);
+    fill_gradient(test.fill, input, values);
   };
   return op;
 }

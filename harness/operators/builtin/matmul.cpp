@@ -12,7 +12,7 @@ int64_t draw_side(Choices& choices) {
 
 void draw_matmul(Choices& choices, DType dtype, Case& test) {
   Dims sides{draw_side(choices), draw_side(choices), draw_side(choices)};
-  if (choices.chance(5)) {
+  if (choices.chance(10)) {
     for (int64_t& side : sides) side = std::min<int64_t>(side, 3);
     const uint64_t longest = choices.below(3);
     sides[longest] = draw_past_block(choices);

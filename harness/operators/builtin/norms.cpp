@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "harness/case/data_classes.h"
 #include "harness/operators/builtin/common.h"
 #include "oracles/composed/composition.h"
@@ -30,11 +32,11 @@ void draw_norm(Choices& choices, DType dtype, Case& test) {
   Dims shape = choices.shape(1, 4);
   const int64_t rank = std::ssize(shape);
   const int64_t axis = choices.chance(65) ? rank - 1 : choices.between(0, rank - 1);
-  if (choices.chance(14)) {
+  if (choices.chance(18)) {
     // A row that takes a kernel more than one block, or rows whose gradients do.
     for (int64_t& size : shape) size = std::min<int64_t>(size, 3);
-    int64_t& longest = choices.chance(25) ? shape.front() : shape.back();
-    longest = choices.chance(50) ? draw_past_block(choices) : choices.edge_size(1024);
+    int64_t& longest = choices.chance(35) ? shape.front() : shape.back();
+    longest = choices.chance(65) ? draw_past_block(choices) : choices.edge_size(1024);
   } else if (choices.chance(45)) {
     shape.back() = choices.edge_size();
   }
@@ -51,12 +53,26 @@ void draw_norm_layer(Choices& choices, DType dtype, Case& test) {
   add_norm_inputs(choices, dtype, shape, 2, test);
 }
 
+// A variance in one pass shows only where the mean is nearly as far from 0 as the bound of its own
+// sum lets it be, which is nearer for a longer row.
+double telling_offset(const Case& test, const Dice& dice) {
+  const int room = float_format(dtype_info(test.dtype()).accumulator).precision -
+                   std::ilogb(std::max<int64_t>(element_count(normalised_shape(test)), 1));
+  const int power =
+      std::min(room - dice.pick(4, {3, 4, 4, 6}), float_format(test.dtype()).precision - 2);
+  return std::ldexp(dice.pick(5, {1.0, -1.25}), std::max(power, 0));
+}
+
 // Tiny rows show where epsilon goes, offset ones a variance in one pass, and large ones a square in
 // 16 bits.
 void fill_norm(const Case& test, size_t input, Values& values) {
   const Dice dice(test.fill, input);
-  if (input > 0 || test.fill.kind != FillKind::real || dice.below(0, 4) == 0)
-    return bring_near_one(test.fill, values);
+  if (input > 0 || test.fill.kind != FillKind::real) return bring_near_one(test.fill, values);
+  if (dice.below(0, 3) == 0) {
+    const double offset = telling_offset(test, dice);
+    for (double& value : values.reals) value = offset + value / 4;
+    return;
+  }
   fill_reals_by_class(dice.bits(1), input, values);
   const double scale = dice.pick(2, {1.0, 1.0, 1.0, 0x1p-8, 0x1p-11});
   for (double& value : values.reals) value *= scale;

@@ -42,10 +42,17 @@ class QuantisedPlan {
         is_exact_(test.fill.kind == FillKind::exact),
         is_special_(test.fill.kind == FillKind::special),
         x_(spread_of(Quantised::x)),
-        w_(spread_of(Quantised::w)) {}
+        w_(spread_of(Quantised::w)),
+        terms_(std::max<int64_t>(operator_of(test).products->length(test), 1)),
+        is_sparse_(terms_ > 32 && dice_.below(26, 3) == 0) {}
 
   const ByteSpread& x() const { return x_; }
   const ByteSpread& w() const { return w_; }
+
+  // One term of a long sum hardly moves its result, unless most others are 0. Tails are at the end.
+  bool has_weight(int64_t term, uint64_t bits) const {
+    return !is_sparse_ || term % terms_ == terms_ - 1 || (bits >> 32) % terms_ < kSparseTerms;
+  }
 
   // With one zero point for each channel, most libraries still want them all the same.
   int64_t w_zero(int64_t channel) const {
@@ -74,20 +81,23 @@ class QuantisedPlan {
 
   double y_scale() const {
     constexpr double kRoom = 80;
-    const double saturation = is_special_ && dice_.below(24, 3) == 0 ? 6 : 1;
+    // A few results go past 8 bits, or past the 16 that kernels pack them into first.
+    const double saturation = is_special_ ? dice_.pick(24, {1, 1, 1, 1, 6, 6, 2048}) : 1;
     const double largest_w_scale = is_exact_ ? 0x1p-7 : 0x1p-6;
-    double step = sum_reach() / kRoom / saturation;
+    double step = std::max(sum_reach(), bias_reach()) / kRoom / saturation;
     // Whole and half results show each term of a short sum.
     if (is_exact_) step = std::ldexp(1, std::max(std::ilogb(step) + 1, dice_.pick(25, {0, 0, 1})));
     return scale(Quantised::x_scale) * largest_w_scale * std::max(step, 0.5);
   }
 
   int64_t bias(uint64_t bits) const {
-    const auto reach = static_cast<int64_t>(std::min(sum_reach() / 4, 0x1p29)) + 2;
+    const auto reach = static_cast<int64_t>(bias_reach());
     return static_cast<int64_t>(bits % (2 * reach + 1)) - reach;
   }
 
  private:
+  static constexpr uint64_t kSparseTerms = 4;
+
   ByteSpread spread_of(size_t input) const {
     const Dice dice(test_.fill, input);
     auto [lowest, highest] = integer_range(test_.inputs[input].spec.dtype);
@@ -107,11 +117,18 @@ class QuantisedPlan {
 
   // Few sums lie further from 0.
   double sum_reach() const {
-    const auto terms =
-        static_cast<double>(std::max<int64_t>(operator_of(test_).products->length(test_), 1));
+    const auto terms = static_cast<double>(is_sparse_ ? kSparseTerms + 1 : terms_);
     const auto [x_mean, x_square] = x_.moments();
     const auto [w_mean, w_square] = w_.moments();
     return terms * std::abs(x_mean * w_mean) + 2.5 * std::sqrt(terms * x_square * w_square) + 1;
+  }
+
+  // Beside tiny weights, a bias takes most of its 32 bits.
+  double bias_reach() const {
+    if (test_.inputs.size() <= Quantised::bias) return 0;
+    const bool is_large = is_special_ && dice_.below(27, 4) == 0;
+    return is_large ? dice_.pick(28, {0x1p20, 0x1p26, 0x1p30})
+                    : std::min(sum_reach() / 4, 0x1p29) + 2;
   }
 
   const Case& test_;
@@ -120,6 +137,8 @@ class QuantisedPlan {
   bool is_special_;
   ByteSpread x_;
   ByteSpread w_;
+  int64_t terms_;
+  bool is_sparse_;
 };
 
 }  // namespace
@@ -131,12 +150,17 @@ void fill_quantised(int64_t w_axis, const Case& test, size_t input, Values& valu
   const int64_t axis =
       input == Quantised::w ? (w_axis + rank_of(test, input)) % rank_of(test, input) : 0;
   const int64_t step = input == Quantised::w ? row_major_strides(values.shape)[axis] : 1;
+  const auto weight_at = [&](int64_t i) {
+    const int64_t channels = values.shape[axis];
+    const int64_t zero = plan.w_zero(i / step % channels);
+    const int64_t term = i / step / channels * step + i % step;
+    return plan.has_weight(term, dice.bits(i)) ? plan.w().value(zero, dice.bits(i)) : zero;
+  };
   const auto integer_at = [&](int64_t i) {
     switch (input) {
       case Quantised::x: return plan.x().value(plan.x().zero, dice.bits(i));
       case Quantised::x_zero: return plan.x().zero;
-      case Quantised::w:
-        return plan.w().value(plan.w_zero(i / step % values.shape[axis]), dice.bits(i));
+      case Quantised::w: return weight_at(i);
       case Quantised::w_zero: return plan.w_zero(i);
       case Quantised::y_zero: return plan.y_zero();
       default: return plan.bias(dice.bits(i));
