@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from kernels import ALL_FLOATS, Array, Attention, AttentionGrad, Running
-from machine import flushed
+from kernels import ALL_FLOATS, HALVES, Array, Attention, AttentionGrad, Running
+from machine import flushed, keep_bits
 
 
 class _Any(Attention):
@@ -21,7 +21,9 @@ class AttentionFlash(_Any):
 
     def fades(self, x: Array, origin: Array) -> Array:
         factor = x.dtype.type(math.log2(math.e))
-        # A fused multiply-add does not round its product.
+        if self.mask().dtype != bool:
+            return np.exp2((x - origin) * factor)
+        # A fused multiply-add does not round its product, which a huge bias would not survive.
         return np.exp2((x.astype(np.longdouble) * factor - origin * factor).astype(x.dtype))
 
     def operand(self, x: Array) -> Array:
@@ -59,6 +61,20 @@ class AttentionScalesQueries(_Any):
         queries = self.queries()
         scaled = self.stored(queries * queries.dtype.type(self.scale))
         return self.matmul(scaled, self.keys(block).swapaxes(2, 3))
+
+
+class AttentionFoldsScaleIntoKeys(AttentionFlash):
+    """K is stored with the scale and log2(e) in it, which a contract says."""
+
+    DTYPES = HALVES
+    CONTRACT = "rounding=each_step"
+
+    def products(self, block: slice) -> Array:
+        factor = np.float32(self.scale * math.log2(math.e))
+        if abs(factor) > 1:
+            return super().products(block)
+        keys = self.stored(self.keys(block) * factor)
+        return self.matmul(self.queries(), keys.swapaxes(2, 3)) * np.float32(math.log(2))
 
 
 class AttentionScalesBoth(_Any):
@@ -126,6 +142,10 @@ class AttentionGradStoresEachHead(AttentionGradFlash):
         return super().over_group(self.stored(x))
 
 
+class AttentionGradScalesQueries(AttentionGradFlash, AttentionScalesQueries):
+    """FlashAttention's backward pass, with scores from a Q that was scaled and stored."""
+
+
 class AttentionGradUnfused(AttentionGrad, _Any):
     """Autograd's steps, from the weights as stored in the input dtype."""
 
@@ -140,3 +160,26 @@ class AttentionGradUnfused(AttentionGrad, _Any):
         [block] = self.blocks()
         weight_gradient = self.matmul(self.dy, self.values(block).swapaxes(2, 3))
         return self.row_sum(self.weights(block, None) * weight_gradient)
+
+
+class AttentionGradTf32(AttentionGrad):
+    """Every product cuts its operands to TF32, as Triton's do, which its precision class says."""
+
+    CONTRACT = "precision=tf32"
+
+    def matmul(self, a: Array, b: Array) -> Array:
+        return super().matmul(keep_bits(a, 10, rounds=False), keep_bits(b, 10, rounds=False))
+
+
+class AttentionGradScalesBeforeRounding(AttentionGradFlash):
+    """The scores' gradient is rounded to the input dtype after a scale that makes it smaller."""
+
+    def slope(self, block: slice) -> Array:
+        return super().slope(block) * self.early_scale()
+
+    def early_scale(self) -> Array:
+        return self.dy.dtype.type(self.scale if 0 < abs(self.scale) < 1 else 1)
+
+    def results(self) -> list[Array]:
+        dq, dk, dv = super().results()
+        return [dq / self.early_scale(), dk / self.early_scale(), dv]

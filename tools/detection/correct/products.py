@@ -40,6 +40,8 @@ class MatmulGradOneLongSum(MatmulGrad):
     DTYPES = ALL_FLOATS
 
     def contract(self, left: Array, right: Array, shape: Shape) -> Array:
+        if not left.size * right.size:
+            return np.zeros(shape)
         own = [1] * (left.ndim - len(shape)) + shape
         axes = [*range(left.ndim - 2)]
         kept = [axis for axis in axes if own[axis] == self.leading[axis]]

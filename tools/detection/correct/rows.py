@@ -187,3 +187,12 @@ class RmsNormGradFromInput(_Sequential, RmsNormGrad):
 
 class RmsNormGradNewton(_Refined, RmsNormGrad):
     """Sixteen lanes, and an estimated root with one Newton step."""
+
+
+class RmsNormGradFromOutput(_Sequential, RmsNormGrad):
+    """The normalised values are recovered from the stored output, wherever that has kept them."""
+
+    def normalised(self, x: Array) -> Array:
+        normalised = super().normalised(x)
+        y = self.stored(normalised * self.scale())
+        return np.where((abs(y) > 2**-14) & np.isfinite(y), y / self.scale(), normalised)

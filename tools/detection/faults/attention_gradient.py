@@ -92,3 +92,11 @@ class AttentionGradKeysPast4096(_Rare):
 
     def weights(self, block: slice, log_total: Array) -> Array:
         return super().weights(block, log_total) * (block.start < 4096)
+
+
+class AttentionGradOddQueryPast4096(_Rare):
+    """Over 4,096 queries go in pairs for dK and dV, which lose an odd one."""
+
+    def over_queries(self, factors: Array, x: Array) -> Array:
+        used = self.query_count // 2 * 2 if self.query_count > 4096 else None
+        return super().over_queries(factors[:, :, :used], x[:, :, :used])

@@ -224,3 +224,12 @@ class RmsNormGradWideAndTall(RmsNormGrad):
         if self.count > 32 and self.length > 128:
             terms[self.count // 32 * 32 :, self.length // 128 * 128 :] = 0
         return super().over_rows(terms)
+
+
+class RmsNormGradOddRowPast8192(RmsNormGrad):
+    """Over 8,192 rows go in pairs for the scale's gradient, which loses an odd one."""
+
+    HARD = True
+
+    def over_rows(self, terms: Array) -> Array:
+        return super().over_rows(terms[: self.count // 2 * 2 if self.count > 8192 else None])

@@ -125,15 +125,6 @@ class QlinearMatmulMultiplierBelowOne(QlinearMatmul):
         return super().multiplier().clip(None, 1)
 
 
-class QlinearMatmulConversionOverflows(QlinearMatmul):
-    """A value past the range of i32 converts to the least integer, as on x86."""
-
-    HARD = True
-
-    def round(self, x: Array) -> Array:
-        return np.where(x >= 2**31, -(2**31), super().round(x))
-
-
 class QlinearMatmulSaturatesBeforeZeroPoint(QlinearMatmul):
     """The value saturates as i8 before Y's zero point is added."""
 

@@ -153,8 +153,8 @@ class Kernel:
         return rounded(x, self.dtypes[0])
 
     def matmul(self, a: Array, b: Array) -> Array:
-        # Some BLAS libraries skip zeros, and so lose a NaN.
-        return np.einsum("...ik,...kj->...ij", a, b)
+        # Some BLAS libraries skip zeros, and so lose a NaN. But einsum reads an empty operand.
+        return np.einsum("...ik,...kj->...ij", a, b) if a.size and b.size else a @ b
 
     def total(self, terms: Array) -> Array:
         """The sum over the last axis but one."""

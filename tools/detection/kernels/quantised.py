@@ -121,10 +121,12 @@ class QlinearConv(Quantised, Conv):
 
 
 class PairSums(Quantised):
-    """Multiplies as AVX2 does: X as u8 by the raw weights, with pairs saturated in 16 bits."""
+    """Multiplies as AVX2 does: the raw weights by X in the other sign, with pairs in 16 bits."""
 
     def matmul(self, a: Array, b: Array) -> Array:
-        x_zero = self.parameter("x_zero") + (128 if self.dtypes[0] == "i8" else 0)
+        x_zero = self.parameter("x_zero") + {"i8": 128, "u8": -128}[self.dtypes[0]] * (
+            self.dtypes[0] == self.dtypes[1]
+        )
         if isinstance(self, QlinearConv):
             left, right = a + self.weight_zeros(), b + x_zero
         else:
