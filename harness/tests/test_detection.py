@@ -101,35 +101,44 @@ def rows(dtype, *tensors):
 
 
 # Each kernel is sound, and on this call comes far from the plainest formula's own rounding.
-HARD_CALLS = {
-    "attention.AttentionScalesQueries": heads(
-        "f16", 2, [136, 208], [1, 0, 0, 0.65625], [1, 0, 0, 1]
+HARD_CALLS = [
+    (
+        "attention.AttentionScalesQueries",
+        heads("f16", 2, [136, 208], [1, 0, 0, 0.65625], [1, 0, 0, 1]),
     ),
-    "attention.AttentionFlash": heads("f32", 1, [12345], [0] * 64 + [-7654321], [1] * 65),
-    "attention.AttentionGradTf32": heads(
-        "f32", 1, [-0.068359375], [-0.265625, 0.46875], [0, 0.1875], [1.546875]
+    ("attention.AttentionFlash", heads("f32", 1, [12345], [0] * 64 + [-7654321], [1] * 65)),
+    (
+        "attention.AttentionGradTf32",
+        heads("f32", 1, [-0.068359375], [-0.265625, 0.46875], [0, 0.1875], [1.546875]),
     ),
-    "attention.AttentionGradUnfused": heads(
-        "f64",
-        2,
-        [1, -1.58416158764798e-309],
-        [0, -1, 16 / 3, -1, 32 / 3, 1],
-        [1, -1, -1, 1, -1, 1],
-        [0.24717809686290104, -0.659794079473028],
+    (
+        "attention.AttentionGradUnfused",
+        heads(
+            "f64",
+            2,
+            [1, -1.58416158764798e-309],
+            [0, -1, 16 / 3, -1, 32 / 3, 1],
+            [1, -1, -1, 1, -1, 1],
+            [0.24717809686290104, -0.659794079473028],
+        ),
     ),
-    "rows.RmsNormScaleFirst": rows("f32", [2e-34], [4e-9]),
-    "rows.LayerNormGradTimesLength": rows("f32", [-1, 1, -1, -1, -1], [1, -1, -1, -1, -8.5e37]),
-    "rows.RmsNormGradFromOutput": rows(
-        "f16",
-        [1, 1, -1, 1, -1, -1, 0.546875, -1.390625, -1.375],
-        [0.453125, -0.875, -0.046875, 1, -1, 1, 1, 1, 0],
+    ("attention.AttentionGradTf32", heads("f32", 1, [8.6e-40], [1, 1], [-1, 1], [-1])),
+    ("rows.RmsNormScaleFirst", rows("f32", [2e-34], [4e-9])),
+    ("rows.LayerNormGradTimesLength", rows("f32", [-1, 1, -1, -1, -1], [1, -1, -1, -1, -8.5e37])),
+    (
+        "rows.RmsNormGradFromOutput",
+        rows(
+            "f16",
+            [1, 1, -1, 1, -1, -1, 0.546875, -1.390625, -1.375],
+            [0.453125, -0.875, -0.046875, 1, -1, 1, 1, 1, 0],
+        ),
     ),
-}
+]
 
 
-@pytest.mark.parametrize("name", HARD_CALLS)
-def test_a_correct_kernel_passes_its_hardest_call(examiner, opjury, name):
-    case = {"op": CORRECT[f"correct.{name}"].OP, "inputs": HARD_CALLS[name]}
+@pytest.mark.parametrize("name, inputs", HARD_CALLS)
+def test_a_correct_kernel_passes_its_hardest_call(examiner, opjury, name, inputs):
+    case = {"op": CORRECT[f"correct.{name}"].OP, "inputs": inputs}
     path = opjury.folder / opjury.write("case.json", case)
     assert not examiner.diverges(f"correct.{name}", ["replay", path, "--oracle", "naive"])
 

@@ -34,7 +34,9 @@ class Factor {
     const bool is_cut = call_.takes_tf32 && call_.rounding.dtype == DType::f32 &&
                         ball.is_finite() &&
                         !(ball.is_exact() && round_to(DType::f16, ball.mid) == ball.mid);
-    if (is_cut) ball.radius += kTf32Cut * ball.largest();
+    // A subnormal number may lose all its bits.
+    if (is_cut)
+      ball.radius += kTf32Cut * ball.largest() + std::min<double>(ball.largest(), FLT_MIN);
     return ball;
   }
 
@@ -123,7 +125,8 @@ Balls matmul(Application& call) {
     b.mids = b.mids.cwiseAbs() + b.radii;
     errors.noalias() = a.radii * b.mids;
     if (!b.is_exact) errors.noalias() += a.mids * b.radii;
-    const bool may_be_exact = a.is_whole && b.is_whole && !rounding.may_be_regrouped && stored == 0 && !is_cut;
+    const bool may_be_exact =
+        a.is_whole && b.is_whole && !rounding.may_be_regrouped && stored == 0 && !is_cut;
     for (int64_t row = 0; row < left[1]; ++row) {
       for (int64_t column = 0; column < right[2]; ++column, ++next) {
         const Ball sum{sums(row, column), errors(row, column)};

@@ -175,11 +175,7 @@ class AttentionGradScalesBeforeRounding(AttentionGradFlash):
     """The scores' gradient is rounded to the input dtype after a scale that makes it smaller."""
 
     def slope(self, block: slice) -> Array:
-        return super().slope(block) * self.early_scale()
+        return super().slope(block) * self.dy.dtype.type(self.scale / self.last_scale())
 
-    def early_scale(self) -> Array:
-        return self.dy.dtype.type(self.scale if 0 < abs(self.scale) < 1 else 1)
-
-    def results(self) -> list[Array]:
-        dq, dk, dv = super().results()
-        return [dq / self.early_scale(), dk / self.early_scale(), dv]
+    def last_scale(self) -> float:
+        return max(abs(self.scale), 1)

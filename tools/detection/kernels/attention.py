@@ -182,8 +182,12 @@ class AttentionGrad(Gradient, Attention):
         """Sums over the heads that share one of K and V."""
         return self.total(x.reshape(self.batch, self.kv_heads, self.group, x.shape[2] * x.shape[3]))
 
+    def last_scale(self) -> float:
+        """What dQ and dK are multiplied by after their products."""
+        return self.scale
+
     def backward(self, output: Array, log_total: Array) -> list[Array]:
-        correction, scale = self.correction(output), output.dtype.type(self.scale)
+        correction, scale = self.correction(output), output.dtype.type(self.last_scale())
         dq, dk, dv = [], [], []
         for block in self.blocks():
             weights = self.weights(block, log_total)
