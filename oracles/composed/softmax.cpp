@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "oracles/composed/composition.h"
 
 namespace opjury::composed {
@@ -26,10 +28,20 @@ void leave_out_spoilt_rows(const Evaluated& call, ReferenceOutput& output) {
   });
 }
 
+// However far rounding may move huge logits, a weight is still about 1 at most, and no NaN.
+void relax_softmax(const Evaluated& call, ReferenceOutput& output) {
+  const bool are_weights = !call.is_gradient && !call.check.flag("log");
+  for (size_t entry = 0; are_weights && entry < output.bounds.size(); ++entry) {
+    double& limit = output.bounds[entry].limit;
+    if (output.values.reals[entry] > 0) limit = std::min(limit, 1.0);
+  }
+  leave_out_spoilt_rows(call, output);
+}
+
 }  // namespace
 
 // Saved seeds depend on the 4.
 const Composition kSoftmax{softmax_outputs, [](const Checker&) { return 4.0; }, softmax_formula,
-                           leave_out_spoilt_rows};
+                           relax_softmax};
 
 }  // namespace opjury::composed
