@@ -32,7 +32,7 @@ void fit_gradient(Case& test, const Case& forward) {
   }
 }
 
-void add_gradient(Choices&, DType dtype, Case& test, Case forward) {
+void add_gradient(Choices&, DType dtype, Case& test, const Case& forward) {
   test.inputs = forward.inputs;
   add_input(test, dtype, {});
   fit_gradient(test, forward);
