@@ -27,6 +27,10 @@ opjury_add_conformance_test(NAME avg_pool_conformance PLUGIN avg_pool_plugin ARG
 set_tests_properties(avg_pool_conformance PROPERTIES
   PASS_REGULAR_EXPRESSION "wrong_value in avg_pool.*ceil_mode, count_include_pad")
 
+add_library(rms_norm_plugin MODULE ../rms_norm_plugin.c)
+target_link_libraries(rms_norm_plugin PRIVATE opjury::plugin m)
+opjury_add_conformance_test(NAME rms_norm_conformance PLUGIN rms_norm_plugin)
+
 add_executable(kernel_test kernel_test.cpp)
 target_link_libraries(kernel_test PRIVATE opjury::fuzz GTest::gtest_main)
 add_test(NAME kernel_test COMMAND kernel_test)

@@ -49,4 +49,31 @@ TEST(AbsoluteValues, ACrashFailsTheAssertionAndNotTheProgram) {
   EXPECT_NE(std::string(result.message()).find("crash in abs"), std::string::npos);
 }
 
+// Attributes and operands are looked up by name. This kernel may be told to ignore `log`.
+testing::AssertionResult softmax_survives(const char* ops, bool reads_log) {
+  return opjury::SurvivesFuzzing(
+      {.ops = ops, .ranks = "1", .layouts = "row_major", .cases = 200, .generator = 5},
+      [=](const OpjuryCall& call, const OpjuryTensor* outputs) {
+        const auto* x = static_cast<const float*>(opjury_input(&call, "X")->data);
+        auto* y = static_cast<float*>(opjury_output(&call, outputs, "Y")->data);
+        const int64_t count = outputs[0].shape[0];
+        const bool is_log = reads_log && opjury_integer(&call, "log") != 0;
+        const double most = count > 0 ? *std::max_element(x, x + count) : 0;
+        double sum = 0;
+        for (int64_t i = 0; i < count; ++i) sum += std::exp(x[i] - most);
+        for (int64_t i = 0; i < count; ++i) {
+          const double logarithm = x[i] - most - std::log(sum);
+          y[i] = static_cast<float>(is_log ? logarithm : std::exp(logarithm));
+        }
+        return OPJURY_OK;
+      });
+}
+
+TEST(Softmax, SurvivesFuzzing) { EXPECT_TRUE(softmax_survives("softmax+log", true)); }
+
+TEST(Softmax, GetsLogOnlyIfItAsks) {
+  EXPECT_TRUE(softmax_survives("softmax", false));
+  EXPECT_FALSE(softmax_survives("softmax+log", false));
+}
+
 }  // namespace

@@ -13,7 +13,7 @@ struct Operand {
   enum Role : uint8_t { data, weights, bias, index, scale, zero_point, mask, gradient };
   enum Count : uint8_t { one, optional, one_or_more };
 
-  std::string name;  // a finding that needs an optional input says so by this
+  std::string name;  // plugins look it up by this, and a finding that needs it says so
   Role role = data;
   Count count = one;
   // Into Signature::dtypes. The inputs of one type all have the same dtype.
@@ -35,7 +35,7 @@ struct Output {
   Operand::Role role = Operand::data;  // of a gradient, that of its input
 };
 
-// A field of the call that a plugin gets. An int32_t takes a flag, or the position of a choice.
+// A field of a plugin's call, as of ABI 1. An int32_t takes a flag, or the position of a choice.
 using PluginField = std::variant<int32_t OpjuryCall::*, int64_t OpjuryCall::*, double OpjuryCall::*,
                                  const char * OpjuryCall::*, const int64_t * OpjuryCall::*,
                                  int64_t (OpjuryCall::*)[3]>;
@@ -50,8 +50,8 @@ struct AttributeSpec {
   Presence presence = defaulted;
   // The default. For a list by spatial axis, even a required one, it is the entry for a new axis.
   Attribute usual = false;
-  // One, or one for the beginnings and one for the ends. Without any, a plugin gets only the calls
-  // in which the attribute has its default.
+  // One, or one for the beginnings and one for the ends. A new attribute needs none, since plugins
+  // look it up by name.
   std::vector<PluginField> fields{};
   // Of a list by spatial axis: 1, or 2 for all the beginnings and then all the ends.
   int64_t per_axis = 0;

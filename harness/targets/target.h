@@ -44,6 +44,8 @@ struct TargetInfo {
   bool takes_resolved_attributes = false;
   // It is a user's own plugin or Python file, which says all this of itself.
   bool is_declared = false;
+  // Of a plugin: what it would not look at, as "softmax+log". It gets no call that sets one.
+  std::set<std::string> unread_attributes{};
 };
 
 std::vector<std::string> names_of(std::span<const Variant> variants);

@@ -41,14 +41,15 @@ else()
 endif()
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/consumer ${PROJECT_BINARY_DIR}/examples)
-foreach(example library_example avg_pool_plugin kernel_test)
+foreach(example library_example avg_pool_plugin rms_norm_plugin kernel_test)
   opjury_configure(${example})
 endforeach()
 
-foreach(name buffers_plugin echo_plugin forking_plugin gemm_plugin host_cuda_driver variants_plugin)
+foreach(name buffers_plugin echo_plugin forking_plugin gemm_plugin host_cuda_driver names_plugin
+    quantised_plugin variants_plugin)
   add_library(${name} MODULE targets/${name}.c)
   opjury_configure(${name})
-  target_link_libraries(${name} PRIVATE opjury::plugin)
+  target_link_libraries(${name} PRIVATE opjury::plugin m)
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins)
 endforeach()
 set_target_properties(host_cuda_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)

@@ -7,11 +7,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import OPJURY, ROOT, tensor
+from conftest import OPJURY, ROOT, TARGETS, tensor
 
 pytestmark = pytest.mark.skipif(not shutil.which("clang"), reason="libFuzzer needs clang")
 
 LIBRARIES = Path(OPJURY).parents[1] / "lib"
+AS_FUZZER = ["-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all", "-ofuzzer"]
+AS_FUZZER += [f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-lopjury_libfuzzer"]
 SHA1 = "0123456789abcdef0123456789abcdef01234567"
 SOURCE = """
 #include <math.h>
@@ -49,10 +51,9 @@ def built(tmp_path_factory):
     """The fuzzer and the plugins, made by the commands in docs/libfuzzer.md."""
     folder = tmp_path_factory.mktemp("libfuzzer")
     (folder / "mine.c").write_text(SOURCE)
-    sanitized = ["-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
     trapping = ["-fsanitize=undefined", "-fsanitize-trap=undefined"]
     for flags in (
-        [*sanitized, f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-lopjury_libfuzzer", "-ofuzzer"],
+        AS_FUZZER,
         ["-shared", "-fPIC", "-oplain.so"],
         ["-shared", "-fPIC", *trapping, "-otrapping.so"],
     ):
@@ -119,6 +120,15 @@ def test_undefined_behaviour_replays_only_under_a_sanitizer(opjury, built):
     replay(opjury, built / "trapping.so", crash.name, 1, "overflow")
     (finding,) = opjury.report()["findings"]
     assert (finding["kind"], finding["call"]) == ("crash", "abs f32[3,1]")
+
+
+def test_operators_without_a_kernel_are_fuzzed_by_name(opjury):
+    sources = [f"-I{ROOT}/harness/include", TARGETS / "quantised_plugin.c"]
+    subprocess.run(["clang", *sources, *AS_FUZZER], cwd=opjury.folder, check=True)
+    result = fuzz(opjury, opjury.folder, "-runs=100")
+    assert result.returncode == 0 and "skipped" not in result.stderr, result.stderr
+    printed = fuzz(opjury, opjury.folder, "-runs=5000", fault="one_zero").stderr
+    assert "wrong_value in qlinear_matmul on the plugin" in printed
 
 
 def test_a_plugin_that_cannot_start_says_why(opjury, built):

@@ -117,7 +117,9 @@ def test_what_is_no_plugin_is_refused_with_what_to_do(opjury):
     assert "there is no file './absent.so'" in refusal("./absent.so")
     assert "cc -shared" in refusal(opjury.write("text.so", "not a library"))
     assert "no opjury_plugin()" in refusal(PLUGINS / "libcuda.so.1")
-    assert "abi_version is 99, and this opjury takes 1" in refusal(GEMM, FAULT="abi")
+    assert "abi_version is 99, and this opjury takes 1 to 2; use a newer" in refusal(
+        GEMM, FAULT="abi"
+    )
     assert "did you mean 'gemm'?" in refusal(GEMM, FAULT="names")
     assert not (opjury.folder / "opjury-out").exists()
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "harness/frontends/cli/plugin_call.h"
 #include "harness/frontends/cli/session.h"
 #include "harness/operators/calls.h"
 #include "harness/operators/resolution.h"
@@ -10,7 +11,6 @@
 #include "harness/problem/precision.h"
 #include "harness/sources/files/case_files.h"
 #include "harness/sources/files/case_json.h"
-#include "harness/targets/plugin/resolved_call.h"
 #include "harness/targets/worker/spawn.h"
 #include "oracles/onednn/onednn.h"
 #include "reports/json_file.h"
@@ -77,50 +77,6 @@ int export_for_python(const Launch& launch, const reports::Finding& finding,
     return write_script(launch, {"checking.script", launch.name}, input);
   return write_script(
       launch, {"targets.reproduce", std::string(find_ready_made(launch.name)->name)}, input);
-}
-
-// What a plugin gets beside its tensors.
-Json plugin_call(const Problem& problem, const TargetInfo& info) {
-  const ResolvedCall resolved(problem.call, info.scope.invalid_calls);
-  const OpjuryCall& call = resolved.fields;
-  const auto axes = [&](const int64_t* entries) {
-    return Dims(entries, entries + call.spatial_rank);
-  };
-  const Layout layout = info.scope.layout_of(problem.call.inputs).value_or(Layout::row_major);
-  Json outputs = Json::array();
-  for (size_t i = 0; i < resolved.outputs.size(); ++i) {
-    const TensorSpec& spec = resolved.is_valid ? problem.outputs[i] : resolved.outputs[i];
-    outputs.push_back(
-        {{"dtype", name_of(spec.dtype)},
-         {"shape", *spec.shape},
-         {"strides", i < problem.out_buffers.size() ? problem.out_buffers[i].strides
-                                                    : dense_strides(*spec.shape, layout)}});
-  }
-  return {{"outputs", outputs},
-          {"adds_batch", resolved.is_unbatched},
-          {"fields",
-           {{"spatial_rank", call.spatial_rank},
-            {"kernel", axes(call.kernel)},
-            {"strides", axes(call.strides)},
-            {"dilations", axes(call.dilations)},
-            {"pads_begin", axes(call.pads_begin)},
-            {"pads_end", axes(call.pads_end)},
-            {"output_padding", axes(call.output_padding)},
-            {"output_size", axes(call.output_size)},
-            {"group", call.group},
-            {"divisor_override", call.divisor_override},
-            {"ceil_mode", call.ceil_mode},
-            {"count_include_pad", call.count_include_pad},
-            {"return_indices", call.return_indices},
-            {"axis", call.axis},
-            {"list", Dims(call.list, call.list + call.list_length)},
-            {"allowzero", call.allowzero},
-            {"keepdims", call.keepdims},
-            {"upper", call.upper},
-            {"mode", call.mode},
-            {"alpha", call.alpha},
-            {"correction", call.correction},
-            {"seed", call.seed}}}};
 }
 
 // The script gives a user's own file the call just as a run would.

@@ -6,43 +6,15 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include <sstream>
 #include <utility>
 
 #include "harness/targets/plugin/cuda_mirror.h"
+#include "harness/targets/plugin/declaration.h"
 #include "harness/targets/plugin/resolved_call.h"
 #include "harness/targets/worker/arena.h"
 
 namespace opjury::harness {
 namespace {
-
-std::vector<std::string> split_names(const char* list) {
-  std::string spaced = list != nullptr ? list : "";
-  std::ranges::replace(spaced, ',', ' ');
-  std::istringstream words(spaced);
-  std::vector<std::string> names;
-  for (std::string word; words >> word;) names.push_back(word);
-  return names;
-}
-
-TargetInfo declared_info(const OpjuryPlugin& plugin, bool runs, const std::string& contract) {
-  Declaration declaration{
-      {split_names(plugin.ops), split_names(plugin.dtypes), {}, split_names(plugin.layouts)},
-      plugin.version != nullptr ? plugin.version : "",
-      split_names(plugin.variants),
-      plugin.precision != nullptr ? plugin.precision : "",
-      contract};
-  for (const std::string& rank : split_names(plugin.ranks)) {
-    if (rank.size() > 2 || rank.find_first_not_of("0123456789") != std::string::npos) {
-      throw BadInput(fmt::format("ranks: '{}' is no rank", rank));
-    }
-    declaration.scope.ranks.push_back(std::stoi(rank));
-  }
-  TargetInfo info = info_of(declaration, plugin.infer != nullptr, runs);
-  info.scope.invalid_calls = plugin.validates != 0;
-  info.scope.unknown_sizes = false;
-  return info;
-}
 
 void throw_unless_ok(OpjuryStatus status, ResolvedCall& resolved) {
   resolved.message[OPJURY_MESSAGE_SIZE - 1] = '\0';
@@ -75,9 +47,10 @@ class BoundCall {
   BoundCall(const Invocation& invocation, std::span<const Tensor> outputs, ResolvedCall& resolved,
             int32_t device)
       : resolved_(resolved), device_(device), variant_(invocation.execution.variant.name()) {
-    for (const Tensor& input : invocation.inputs)
-      bind(inputs_, input, &input == invocation.inputs.data());
-    for (const Tensor& output : outputs) bind(outputs_, output, true);
+    for (size_t i = 0; i < invocation.inputs.size(); ++i)
+      bind(inputs_, invocation.inputs[i], resolved.input_operands.adds_batch[i]);
+    for (size_t i = 0; i < outputs.size(); ++i)
+      bind(outputs_, outputs[i], resolved.output_operands.adds_batch.at(i));
     const std::vector<Dims>& reversed = invocation.execution.buffers.reversed;
     for (size_t i = 0; i < reversed.size(); ++i)
       inputs_.reverse(i, reversed[i], invocation.inputs[i].rank());
@@ -100,13 +73,13 @@ class BoundCall {
   }
 
  private:
-  void bind(TensorList& list, const Tensor& tensor, bool is_spatial) {
+  void bind(TensorList& list, const Tensor& tensor, bool adds_batch) {
     void* data = tensor.bytes();
     if (device_ == OPJURY_CUDA) {
       const std::span host(tensor.bytes(), span_bytes(tensor.spec()));
       data = mirrors_.try_emplace(host.data(), host).first->second.data();
     }
-    list.add(tensor.spec(), data, device_, is_spatial && resolved_.is_unbatched);
+    list.add(tensor.spec(), data, device_, adds_batch);
   }
 
   ResolvedCall& resolved_;
@@ -135,7 +108,7 @@ class PluginTarget final : public Target {
   TargetInfo info() const override { return info_; }
 
   std::vector<TensorSpec> infer(const Call& call, std::span<const Dims> out) override {
-    ResolvedCall resolved(call, plugin_.validates != 0);
+    ResolvedCall resolved(call, info_);
     for (size_t i = 0; resolved.is_valid && i < out.size(); ++i) {
       if (overlaps_itself(*resolved.outputs[i].shape, out[i]))
         throw Unsupported("its inference sees no output buffers");
@@ -150,9 +123,10 @@ class PluginTarget final : public Target {
 
   std::function<void()> prepare(const Invocation& invocation,
                                 std::vector<Tensor>& outputs) override {
-    const auto resolved = std::make_shared<ResolvedCall>(invocation.call, plugin_.validates != 0);
+    const auto resolved = std::make_shared<ResolvedCall>(invocation.call, info_);
     note_rewritings(resolved->rewritings);
     if (outputs.empty()) outputs = allocate_outputs(invocation, *resolved);
+    if (resolved->is_valid && resolved->is_unbatched) refuse_channels_last(invocation, outputs);
     const auto bound = std::make_shared<BoundCall>(invocation, outputs, *resolved, plugin_.device);
     // Only the first run's results are judged. The later ones are timed.
     return [this, resolved, bound, is_first = true]() mutable {
@@ -162,12 +136,17 @@ class PluginTarget final : public Target {
   }
 
  private:
+  // Axis 1 of an unbatched tensor is innermost then, and that is not its channels.
+  void refuse_channels_last(const Invocation& invocation, std::span<const Tensor> outputs) const {
+    if (!info_.scope.layouts.contains(Layout::strided) &&
+        info_.scope.layout_of(invocation.call.inputs, specs_of(outputs)) == Layout::channels_last)
+      throw Unsupported("an unbatched call is not channels-last once it has a batch axis");
+  }
+
   std::vector<TensorSpec> ask_inference(const Call& call, ResolvedCall& resolved) const {
     TensorList inputs;
-    for (const TensorSpec& input : call.inputs) {
-      inputs.add(input, nullptr, plugin_.device,
-                 resolved.is_unbatched && &input == call.inputs.data());
-    }
+    for (size_t i = 0; i < call.inputs.size(); ++i)
+      inputs.add(call.inputs[i], nullptr, plugin_.device, resolved.input_operands.adds_batch[i]);
     OpjuryCall fields = resolved.fields;
     fields.inputs = inputs.data();
     const std::string variant = info_.variants.front().name();
@@ -177,8 +156,8 @@ class PluginTarget final : public Target {
     throw_unless_ok(plugin_.infer(&fields, shapes.data()), resolved);
     std::vector<TensorSpec> specs;
     specs.reserve(shapes.size());
-    for (const OpjuryShape& shape : shapes)
-      specs.push_back(inferred_spec(shape, resolved.is_unbatched));
+    for (size_t i = 0; i < shapes.size(); ++i)
+      specs.push_back(inferred_spec(shapes[i], resolved.output_operands.adds_batch[i]));
     return specs;
   }
 
@@ -234,12 +213,7 @@ std::unique_ptr<Target> adopt_plugin(const OpjuryPlugin* plugin, const char* con
         "it has no opjury_plugin() that returns a plugin; include <opjury/plugin.h> and define "
         "that function");
   }
-  if (plugin->abi_version != OPJURY_ABI_VERSION) {
-    throw BadInput(fmt::format(
-        "its abi_version is {}, and this opjury takes {}; set the field to OPJURY_ABI_VERSION "
-        "and rebuild it with this opjury's <opjury/plugin.h>",
-        plugin->abi_version, OPJURY_ABI_VERSION));
-  }
+  check_abi_version(plugin->abi_version);
   const std::string clauses = contract != nullptr ? contract : "";
   if (plugin->run == nullptr) return make_plugin_target(*plugin, nullptr, clauses);
   return make_plugin_target(

@@ -3,8 +3,42 @@
 #include <algorithm>
 
 #include "harness/operators/resolution.h"
+#include "harness/targets/plugin/declaration.h"
 
 namespace opjury::harness {
+namespace {
+
+// It points into both arguments.
+OpjuryAttribute named_attribute(const AttributeSpec& spec, const Attribute& value) {
+  OpjuryAttribute named{.name = spec.name.c_str(), .text = ""};
+  switch (spec.type) {
+    case AttributeSpec::flag:
+      named.type = OPJURY_ATTRIBUTE_FLAG;
+      named.integer = value == Attribute(true) ? 1 : 0;
+      break;
+    case AttributeSpec::integer:
+    case AttributeSpec::axis:
+      named.type = OPJURY_ATTRIBUTE_INTEGER;
+      named.integer = std::get<int64_t>(value);
+      break;
+    case AttributeSpec::real:
+      named.type = OPJURY_ATTRIBUTE_REAL;
+      named.real = std::get<double>(value);
+      break;
+    case AttributeSpec::choice:
+      named.type = OPJURY_ATTRIBUTE_TEXT;
+      named.text = std::get<std::string>(value).c_str();
+      break;
+    case AttributeSpec::list:
+      named.type = OPJURY_ATTRIBUTE_LIST;
+      named.list = std::get<Dims>(value).data();
+      named.length = static_cast<int32_t>(std::get<Dims>(value).size());
+      break;
+  }
+  return named;
+}
+
+}  // namespace
 
 OpjuryDType dlpack_dtype(DType dtype) {
   return {dtype_info(dtype).dlpack_code, static_cast<uint8_t>(8 * size_of(dtype)), 1};
@@ -37,25 +71,30 @@ void TensorList::reverse(size_t number, const Dims& axes, int64_t rank) {
   }
 }
 
-ResolvedCall::ResolvedCall(const Call& call, bool plugin_validates)
+ResolvedCall::ResolvedCall(const Call& call, const TargetInfo& plugin)
     : outputs(outputs_to_resolve(call)) {
   is_valid = !outputs.empty();
-  Resolution resolution = resolve_attributes(call, outputs, plugin_validates);
+  Resolution resolution = resolve_attributes(call, outputs, plugin.scope.invalid_calls);
   values_ = std::move(resolution.values);
   rewritings = std::move(resolution.rewritings);
   const Operator& op = operator_named(call.op);
   const Case test = case_of(call);
   if (op.spatial) describe_axes(op, test);
   fields.mode = "";
-  for (const auto& [name, value] : values_) store(*op.signature.find(name), value);
-  for (const Output& output : op.signature.outputs) {
-    if (!is_valid && (output.only_with.empty() || values_.at(output.only_with) == Attribute(true)))
-      outputs.push_back({test.dtype(), Dims(test.shape(0).size(), 0)});
+  for (const auto& [name, value] : values_) {
+    const AttributeSpec& spec = *op.signature.find(name);
+    if (!spec.is_default(value)) refuse_if_unread(plugin, call.op, name);
+    store(spec, value);
   }
+  describe_operands(op.signature, test);
   fields.op = call.op.c_str();
   fields.num_inputs = static_cast<int32_t>(call.inputs.size());
   fields.num_outputs = static_cast<int32_t>(outputs.size());
   fields.message = message;
+  fields.num_attributes = static_cast<int32_t>(attributes_.size());
+  fields.attributes = attributes_.data();
+  fields.input_names = input_operands.names.data();
+  fields.output_names = output_operands.names.data();
 }
 
 void ResolvedCall::describe_axes(const Operator& op, const Case& test) {
@@ -64,15 +103,31 @@ void ResolvedCall::describe_axes(const Operator& op, const Case& test) {
   if (is_unbatched) rewritings.emplace_back("a batch axis added");
   fields.spatial_rank = static_cast<int32_t>(axes.count);
   for (size_t i = 0; i < test.inputs.size(); ++i) {
-    if (op.signature.input(i).role == Operand::weights &&
-        std::ssize(test.shape(i)) == axes.count + 2)
+    if (operand_of(test, i).role == Operand::weights && std::ssize(test.shape(i)) == axes.count + 2)
       std::copy_n(test.shape(i).begin() + 2, axes.count, fields.kernel);
   }
 }
 
+void ResolvedCall::describe_operands(const Signature& signature, const Case& test) {
+  const auto add = [&](NamedOperands& operands, const auto& operand) {
+    operands.names.push_back(operand.name.c_str());
+    operands.adds_batch.push_back(is_unbatched && Operand::is_spatial(operand.role));
+  };
+  for (size_t i = 0; i < test.inputs.size(); ++i) add(input_operands, operand_of(test, i));
+  // A gradient's outputs stand for the inputs before dY, of which some are optional.
+  const bool is_gradient = signature.inputs.back().role == Operand::gradient;
+  for (size_t i = 0; i < signature.outputs.size(); ++i) {
+    const Output& output = signature.outputs[i];
+    if (is_gradient && i + 1 >= test.inputs.size()) break;
+    if (!output.only_with.empty() && values_.at(output.only_with) != Attribute(true)) continue;
+    add(output_operands, output);
+    if (!is_valid)
+      outputs.push_back({test.dtype(), Dims(test.shape(is_gradient ? i : 0).size(), 0)});
+  }
+}
+
 void ResolvedCall::store(const AttributeSpec& spec, const Attribute& value) {
-  if (spec.fields.empty() && !spec.is_default(value))
-    throw Unsupported(fmt::format("a plugin's call has no field for '{}'", spec.name));
+  attributes_.push_back(named_attribute(spec, value));
   for (size_t part = 0; part < spec.fields.size(); ++part) {
     const auto write = [&]<class T>(T OpjuryCall::*field) {
       if constexpr (std::is_same_v<T, int32_t>) {

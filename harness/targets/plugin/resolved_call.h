@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "harness/operators/calls.h"
+#include "harness/targets/target.h"
 #include "ops/tensor.h"
 
 namespace opjury::harness {
@@ -23,11 +24,18 @@ class TensorList {
   std::vector<OpjuryTensor> tensors_;
 };
 
-// A call with its attributes as a plugin gets them. Its tensors are the caller's to set.
+// The inputs or the outputs of one call.
+struct NamedOperands {
+  std::vector<const char*> names;
+  // It lacks the batch axis that the plugin is shown.
+  std::vector<bool> adds_batch;
+};
+
+// A call with its attributes and names as a plugin gets them. Its tensors are the caller's to set.
 class ResolvedCall {
  public:
-  // Throws Unsupported for a call too broken to resolve.
-  ResolvedCall(const Call& call, bool plugin_validates);
+  // Throws Unsupported for a call too broken to resolve, or with what the plugin would not read.
+  ResolvedCall(const Call& call, const TargetInfo& plugin);
   ResolvedCall(const ResolvedCall&) = delete;
   ResolvedCall& operator=(const ResolvedCall&) = delete;
 
@@ -35,18 +43,21 @@ class ResolvedCall {
   bool is_valid = false;
   // Empty stand-ins where the call is invalid.
   std::vector<TensorSpec> outputs;
-  // X and the outputs lack the batch axis that the plugin is shown.
   bool is_unbatched = false;
+  NamedOperands input_operands;
+  NamedOperands output_operands;
   // What was worked out for the plugin, which so need not handle it.
   std::vector<std::string> rewritings;
   char message[OPJURY_MESSAGE_SIZE] = {};
 
  private:
   void describe_axes(const Operator& op, const Case& test);
+  void describe_operands(const Signature& signature, const Case& test);
   void store(const AttributeSpec& spec, const Attribute& value);
 
   // What `fields` points into.
   Attributes values_;
+  std::vector<OpjuryAttribute> attributes_;
 };
 
 }  // namespace opjury::harness

@@ -32,7 +32,7 @@ void code_fields(auto& code, Greeting& v) {
   Scope& scope = info.scope;
   code(v.error, info.version, info.variants, info.timed_variants, info.setups, info.precision,
        info.variant_precisions, info.has_winograd, info.infers, info.runs, info.infers_completely,
-       info.is_declared);
+       info.is_declared, info.unread_attributes);
   code(scope.ops, scope.dtypes, scope.ranks, scope.layouts, scope.invalid_calls,
        scope.shape_only_calls, scope.unknown_sizes, scope.out_buffers);
   std::string contract = info.contract.text();

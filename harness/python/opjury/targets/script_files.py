@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -162,24 +163,29 @@ class Plugin(_File):
         fields["threads"] = finding.threads
         reversed_axes = dict(zip(finding.call.input_names, finding.reversed_axes))
 
-        def described(name: str, spec: Spec, has_batch_added: bool) -> Code:
+        def described(variable: str, spec: Spec, name: str, adds_batch: bool) -> Code:
             shape, strides = spec.sizes, strides_of(spec)
-            for axis in () if finding.in_inference else reversed_axes.get(name, ()):
+            for axis in () if finding.in_inference else reversed_axes.get(variable, ()):
                 strides[axis] = -strides[axis]
-            if has_batch_added and resolved["adds_batch"]:
+            if adds_batch:
                 span = 1 + sum(max(size - 1, 0) * abs(step) for size, step in zip(shape, strides))
                 shape, strides = [1, *shape], [span, *strides]
-            array = "None" if finding.in_inference else name
-            return Code(f"({array}, {literal(spec.dtype)}, {shape}, {strides})")
+            array = "None" if finding.in_inference else variable
+            return Code(f"({literal(name)}, {array}, {literal(spec.dtype)}, {shape}, {strides})")
 
-        named = zip(self.inputs, finding.call.inputs)
-        inputs = [described(name, spec, name == self.inputs[0]) for name, spec in named]
-        buffers = [described(f"{y}_out", spec, True) for y, spec in zip(results, outputs)]
-        call = invocation("call_plugin", Code(repr(path)), _mapping(fields), inputs, buffers)
+        taken, given = resolved["input_operands"], resolved["output_operands"]
+        inputs = map(
+            described, self.inputs, finding.call.inputs, taken["names"], taken["adds_batch"]
+        )
+        variables = [f"{y}_out" for y in results]
+        buffers = map(described, variables, outputs, given["names"], given["adds_batch"])
+        attributes = _mapping(resolved["attributes"])
+        arguments = Code(repr(path)), _mapping(fields), attributes, list(inputs), list(buffers)
+        call = invocation("call_plugin", *arguments)
         if finding.in_inference:
+            batched = itertools.compress(results, given["adds_batch"])
             statement = f"{', '.join(results)}, = {call}"
-            if resolved["adds_batch"]:
-                statement += "".join(f'\ndel {y}["shape"][0]' for y in results)
+            statement += "".join(f'\ndel {y}["shape"][0]' for y in batched)
         else:
             statement = f"{call}\n{', '.join(results)} = {', '.join(self.buffers)}"
         self.program = Program(overwriting + statement, results)

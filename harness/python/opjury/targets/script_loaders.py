@@ -26,12 +26,14 @@ def as_list(answer: object) -> list[object]:
 def call_plugin(
     path: str,
     fields: dict[str, typing.Any],
+    attributes: dict[str, typing.Any],
     inputs: list[typing.Any],
     outputs: list[typing.Any],
 ) -> list[dict[str, object]]:
-    """Calls `run` of a plugin of ABI 1, or `infer` if the tensors have no arrays.
+    """Calls `run` of a plugin of ABI 1 or 2, or `infer` if the tensors have no arrays.
 
-    A tensor is (array, dtype, shape, strides). The script's argument may name another library.
+    A tensor is (name, array, dtype, shape, strides). The script's argument may name another
+    library.
     """
     i32, i64, text, address = ctypes.c_int32, ctypes.c_int64, ctypes.c_char_p, ctypes.c_void_p
     numbers, u8 = ctypes.POINTER(i64), ctypes.c_uint8
@@ -43,7 +45,7 @@ def call_plugin(
     def array(values: list[int]) -> typing.Any:
         return (i64 * (len(values) + 1))(*values)
 
-    kinds = {"i": 0, "u": 1, "f": 2, "bf": 4, "c": 5}
+    kinds = {"i": 0, "u": 1, "f": 2, "bf": 4, "c": 5, "bool": 6}
     dtype = (u8, "code bits"), (ctypes.c_uint16, "lanes")
     tensor = struct(
         (address, "data"),
@@ -53,6 +55,14 @@ def call_plugin(
         (i64, "byte_offset"),
     )
     inferred = struct(*dtype, (i32, "ndim has_strides"), (i64 * 40, "shape strides"))
+    attribute = struct(
+        (text, "name"),
+        (i32, "type length"),
+        (i64, "integer"),
+        (ctypes.c_double, "real"),
+        (text, "text"),
+        (numbers, "list"),
+    )
     call = struct(
         (text, "op variant"),
         (i32, "threads num_inputs num_outputs"),
@@ -68,20 +78,37 @@ def call_plugin(
         (text, "mode"),
         (ctypes.c_double, "alpha correction"),
         (i64, "seed"),
-    )(mode=b"", num_inputs=len(inputs), num_outputs=len(outputs))
+        (i32, "num_attributes"),
+        (ctypes.POINTER(attribute), "attributes"),
+        (ctypes.POINTER(text), "input_names output_names"),
+    )(mode=b"", num_inputs=len(inputs), num_outputs=len(outputs), num_attributes=len(attributes))
     entry = ctypes.CFUNCTYPE(ctypes.c_int, address, address)
     plugin = struct((i32, "abi"), (text * 7, "texts"), (i32 * 2, "flags"), (entry, "infer run"))
 
     def tensors(described: list[typing.Any]) -> typing.Any:
         made = (tensor * len(described))()
-        for one, (data, name, shape, strides) in zip(made, described):
+        for one, (_, data, name, shape, strides) in zip(made, described):
             kind = name.rstrip("0123456789")
             one.data = None if data is None else data.ctypes.data
-            one.device_type, one.code, one.bits = 1, kinds[kind], int(name[len(kind) :])
+            one.device_type, one.code, one.bits = 1, kinds[kind], int(name[len(kind) :] or 8)
             one.lanes, one.ndim = 1, len(shape)
             one.shape, one.strides = array(shape), array(strides)
         return made
 
+    def named(name: str, value: typing.Any) -> typing.Any:
+        made = attribute(name.encode(), [bool, int, float, str, list].index(type(value)), text=b"")
+        if isinstance(value, list):
+            made.list, made.length = array(value), len(value)
+        elif isinstance(value, str):
+            made.text = value.encode()
+        else:
+            setattr(made, "real" if isinstance(value, float) else "integer", value)
+        return made
+
+    call.attributes = (attribute * len(attributes))(*map(named, attributes, attributes.values()))
+    call.input_names, call.output_names = (
+        (text * len(group))(*(name.encode() for name, *_ in group)) for group in (inputs, outputs)
+    )
     for name, value in fields.items():
         if name == "list":
             call.list, call.list_length = array(value), len(value)
@@ -92,7 +119,7 @@ def call_plugin(
     call.inputs, call.message = tensors(inputs), ctypes.create_string_buffer(512)
     library = ctypes.CDLL(str(pathlib.Path(sys.argv[1] if len(sys.argv) > 1 else path).absolute()))
     library.opjury_plugin.restype = ctypes.POINTER(plugin)
-    functions, infers = library.opjury_plugin().contents, inputs[0][0] is None
+    functions, infers = library.opjury_plugin().contents, inputs[0][1] is None
     answers = (inferred * len(outputs))() if infers else tensors(outputs)
     if status := (functions.infer if infers else functions.run)(ctypes.byref(call), answers):
         raise RuntimeError(f"status {status}: {ctypes.string_at(call.message)!r}")
