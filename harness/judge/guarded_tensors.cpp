@@ -146,6 +146,9 @@ std::optional<Failure> find_unwritten(size_t output, const Tensor& tensor, const
     if (is_judged && unwritten++ == 0) first = element;
   });
   if (unwritten == 0) return std::nullopt;
+  // One wrong byte in 256 is the poison by chance.
+  if (size == 1 && 2 * unwritten < std::ranges::count(wrong_elements(expected, actual), true))
+    return std::nullopt;
   return Failure{Kind::unwritten_output,
                  fmt::format("{} of {} elements never written", unwritten, actual.size()),
                  reports::Mismatch{.output = static_cast<int64_t>(output),

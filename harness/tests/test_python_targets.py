@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import OPJURY
+from conftest import OPJURY, tensor
 
 ABS = 'import numpy as np\nOPS = ["abs"]\nDTYPES = ["f32"]\nVALIDATES = False\n'
 
@@ -152,3 +152,14 @@ def run(op, attrs, inputs):
 """
     findings = opjury.fuzz(target(opjury, source))["findings"]
     assert {finding["call"] for finding in findings} == {"abs f32[]", "abs f32[41]"}
+
+
+def test_a_wrong_byte_that_happens_to_be_the_poison_is_not_called_unwritten(opjury):
+    source = """import numpy as np
+OPS, DTYPES = ["abs"], ["u8"]
+def run(op, attrs, inputs):
+    return [np.arange(inputs[0].size, dtype=np.uint8)]
+"""
+    case = opjury.write("case.json", {"op": "abs", "inputs": [tensor([256], "u8", data=[0] * 256)]})
+    printed = opjury("replay", case, "--target", opjury.write("mine.py", source), status=1).stdout
+    assert "wrong_value in abs" in printed and "unwritten" not in printed
