@@ -93,7 +93,7 @@ install(DIRECTORY python/opjury DESTINATION ${CMAKE_INSTALL_DATADIR}/opjury/pyth
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER tests EXCLUDE REGEX "added_operator|check_cases")
 opjury_test(harness_test SOURCES ${tests} LIBRARIES opjury_harness)
-set_source_files_properties(targets/plugin/plugin_test.cpp PROPERTIES
+set_source_files_properties(tests/plugin_abi_test.cpp PROPERTIES
   COMPILE_DEFINITIONS OPJURY_DOCS="${PROJECT_SOURCE_DIR}/docs")
 # Apart, since the others walk the registry that these add to.
 opjury_test(added_operator_test SOURCES tests/added_operator_test.cpp LIBRARIES opjury_harness)
