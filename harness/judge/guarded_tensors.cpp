@@ -112,19 +112,7 @@ bool is_fresh_memory(std::span<const std::byte> element, double expected) {
          std::ranges::count(element, std::byte{0x7F}) == std::ssize(element);
 }
 
-int64_t count_wrong_integers(const ReferenceOutput& expected, const Values& actual) {
-  int64_t wrong = 0;
-  for (size_t i = 0; i < actual.integers.size(); ++i) {
-    const Bound bound = expected.bound(i);
-    if (bound.is_judged() &&
-        !is_within(expected.values.integers[i], actual.integers[i], bound.limit))
-      ++wrong;
-  }
-  return wrong;
-}
-
-// An integer's poison is also a value, so it counts only where that value is wrong. Wrong bytes
-// often have it by chance, so there it counts only if no other value is wrong.
+// An integer's poison is also a value, so it counts only where that value is wrong.
 std::optional<Failure> find_unwritten(size_t output, const Tensor& tensor, const Values& actual,
                                       const Problem& problem) {
   const Reference& reference = *problem.reference;
@@ -157,7 +145,9 @@ std::optional<Failure> find_unwritten(size_t output, const Tensor& tensor, const
                             reference.check_property && primary.bound(element).is_judged());
     if (is_judged && unwritten++ == 0) first = element;
   });
-  if (unwritten == 0 || (size == 1 && unwritten < count_wrong_integers(expected, actual)))
+  if (unwritten == 0) return std::nullopt;
+  // One wrong byte in 256 is the poison by chance.
+  if (size == 1 && 2 * unwritten < std::ranges::count(wrong_elements(expected, actual), true))
     return std::nullopt;
   return Failure{Kind::unwritten_output,
                  fmt::format("{} of {} elements never written", unwritten, actual.size()),
