@@ -33,15 +33,17 @@ Effort window_effort(const Tensor& x, const Tensor& y, const Window& window, dou
 
 Effort effort_of(const Primitive& primitive) {
   if (const auto* conv = std::get_if<Convolution>(&primitive)) {
-    const int64_t channels = conv->weights.shape()[conv->weights.rank() - conv->x.rank() + 1];
-    return window_effort(conv->x, conv->y, conv->window, static_cast<double>(channels));
+    const auto filters = conv->weights.shape().end() - conv->x.rank();
+    if (conv->pass == Convolution::Pass::backward_data)
+      return window_effort(conv->y, conv->x, conv->window, static_cast<double>(filters[0]));
+    return window_effort(conv->x, conv->y, conv->window, static_cast<double>(filters[1]));
   }
   if (const auto* pool = std::get_if<Pooling>(&primitive))
     return window_effort(pool->x, pool->y, pool->window, 1);
   const std::vector<Operand> operands = operands_of(primitive);
   double terms = std::max(count_of(operands.front().tensor), count_of(operands.back().tensor));
   if (const auto* product = std::get_if<Matmul>(&primitive))
-    terms = count_of(product->y) * static_cast<double>(product->a.shape()[1]);
+    terms = count_of(product->y) * static_cast<double>(product->a.shape().back());
   return {terms, terms};
 }
 

@@ -5,9 +5,7 @@ namespace {
 
 void multiply(Translation& translation, const Tensor& a, const Tensor& b, const Tensor& y) {
   // With K = 0, 2.x divides by zero and 3.x writes nothing. As a target it answers for that.
-  if (translation.form == Form::oracle && a.shape()[1] == 0) {
-    throw Unsupported("oneDNN gives no zeros for an empty sum");
-  }
+  if (translation.form == Form::oracle) translation.require_no_empty_sums();
   const DType dtype = translation.carrier(Effect::sums_products);
   const Tensor staged_a = translation.stage_input(a, dtype);
   const Tensor staged_b = translation.form == Form::packed ? translation.stage_weights(b, dtype)

@@ -33,7 +33,7 @@ enum class Form : uint8_t {
   winograd,
   // A product's second matrix as oneDNN prefers it.
   packed,
-  // A pool's channels in blocks, as a convolution before it would leave them.
+  // A pool's or a softmax's channels in blocks, as a convolution before it would leave them.
   blocked8,
   blocked16,
 };
@@ -47,6 +47,8 @@ struct BoundCall {
   Allocator allocator{};
 };
 
+inline constexpr const char* kSaturating = "saturating ";
+
 // One way for oneDNN to run a call.
 struct Method {
   Form form;
@@ -54,18 +56,24 @@ struct Method {
   std::string implementation{};
   // How many that oneDNN prefers to it have the same name.
   int64_t namesakes = 0;
+  // Of a product's gradient, which takes two primitives: it is that of the weights and the bias.
+  bool for_weights = false;
+  // It adds pairs of 8-bit products in 16 bits. Its variant's name starts with kSaturating.
+  bool saturates = false;
 
-  // "jit:avx2 on reordered", "gemm:jit #2 on strided", or a form alone.
+  // "jit:avx2 on reordered", "gemm:jit #2 for weights on strided", or a form alone.
   Variant variant() const;
   static std::optional<Method> of(const Variant& variant);
 };
 
 struct Description;
 
-// A method that oneDNN has accepted. It serves any call that differs only in its values.
+// A method that oneDNN has accepted. It serves any call with the same `deciding_values`.
 struct Offer {
   Method method;
   std::shared_ptr<const Description> description;
+  // Where the call takes two primitives, the other one, in the oracle's form.
+  std::shared_ptr<const Description> rest{};
 };
 
 std::string version();
@@ -84,12 +92,15 @@ void set_threads(int threads);
 // Dense strides for an output, in the axis order that a caller with these inputs would use.
 Dims output_strides(std::span<const Tensor> inputs, const Dims& shape);
 
+// The values that a call's offers depend on.
+std::vector<double> deciding_values(const BoundCall& bound);
+
 // All of these throw Unsupported for what oneDNN cannot express, or promises nothing for.
 
 // What oneDNN picks in the usual forms or, if `exhaustive`, all that it offers in every form.
 // Repeats of the same work are left out, and so is what would only be slow.
 std::vector<Offer> offers(const BoundCall& bound, bool exhaustive);
-// Gives a phrase for each way in which the primitive differs from the call, in every form alike.
+// Gives a phrase for each way in which the primitive differs from the call.
 std::vector<std::string> run(const BoundCall& bound, const Offer& offer);
 
 // Creates the primitives that oneDNN picks, with its own scratchpad, and packs the weights. The
@@ -105,9 +116,11 @@ struct Circumstances {
   int64_t offset;     // elements between a buffer and its guard page
 };
 
+using ExpectedOutputs = std::function<std::vector<ReferenceOutput>(const Attributes&)>;
+
 // The source of a C++ program that makes the same oneDNN call, needs nothing else, and fails unless
 // it gets what `expected` gives for the primitive's attributes. No primitive is created here.
 std::string reproducer(const BoundCall& bound, const Circumstances& circumstances,
-                       const std::function<ReferenceOutput(const Attributes&)>& expected);
+                       const ExpectedOutputs& expected);
 
 }  // namespace opjury::onednn

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "oracles/onednn/library.h"
+#include "oracles/onednn/walk.h"
 
 namespace opjury::onednn {
 namespace {
@@ -11,62 +11,47 @@ using dnnl::algorithm;
 using dnnl::memory;
 
 constexpr dnnl::prop_kind kInference = dnnl::prop_kind::forward_inference;
-
-dnnl::primitive_attr attributes_for(const Query& query) {
-  dnnl::primitive_attr attributes;
-  if (query.takes_scratchpad) attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  return attributes;
-}
-
-// A clone, since next_impl changes a descriptor in place.
-std::shared_ptr<const Description> kept(const dnnl::primitive_desc_base& current) {
-  dnnl_primitive_desc_t clone = nullptr;
-  dnnl::error::wrap_c_api(dnnl_primitive_desc_clone(&clone, current.get()),
-                          "could not clone a primitive descriptor");
-  auto description = std::make_shared<Description>();
-  description->held.reset(clone);
-  return description;
-}
-
-Descriptions walk(dnnl::primitive_desc current, const Query& query) {
-  Descriptions descriptions{kept(current)};
-  while (query.exhaustive && current.next_impl()) descriptions.push_back(kept(current));
-  return descriptions;
-}
+constexpr dnnl::prop_kind kTraining = dnnl::prop_kind::forward_training;
 
 #if DNNL_VERSION_MAJOR >= 3
-using PoolingPrimitive = dnnl::pooling_forward;
+using PoolingForward = dnnl::pooling_forward;
+using PoolingBackward = dnnl::pooling_backward;
+using SoftmaxForward = dnnl::softmax_forward;
+using SoftmaxBackward = dnnl::softmax_backward;
 
-template <class Operation, class... Parameters>
-Descriptions ask(const Query& query, const Parameters&... parameters) {
-  const dnnl::primitive_attr attributes = attributes_for(query);
-  return walk(typename Operation::primitive_desc(cpu_engine(), parameters..., attributes), query);
+auto both_sides(const Tensor& source, const Tensor& destination) {
+  return std::tuple(layout_of(source), layout_of(destination));
 }
-Descriptions ask_eltwise(const Query& query, algorithm kind, const memory::desc& data,
-                         float alpha) {
-  return ask<dnnl::eltwise_forward>(query, kInference, kind, data, data, alpha, 0.0F);
-}
-auto ask_concat(const Query& query, const memory::desc& y, int axis,
+auto ask_concat(const Request& request, const memory::desc& y, int axis,
                 const std::vector<memory::desc>& inputs) {
-  return dnnl::concat::primitive_desc(cpu_engine(), y, axis, inputs, attributes_for(query));
+  return dnnl::concat::primitive_desc(cpu_engine(), y, axis, inputs, request.attributes);
+}
+void quantise(dnnl::primitive_attr& attributes, const Operand& list) {
+  const int argument = argument_of({list.role});
+  if (list.quantises == Operand::Quantises::by_scale)
+    return attributes.set_scales_mask(argument, list.mask);
+  attributes.set_zero_points_mask(argument, list.mask);
 }
 #else
-using PoolingPrimitive = dnnl::pooling_v2_forward;
+using PoolingForward = dnnl::pooling_v2_forward;
+using PoolingBackward = dnnl::pooling_v2_backward;
+using SoftmaxForward = dnnl::softmax_v2_forward;
+using SoftmaxBackward = dnnl::softmax_v2_backward;
 
-template <class Operation, class... Parameters>
-Descriptions ask(const Query& query, const Parameters&... parameters) {
-  // The walk refers to both.
-  const typename Operation::desc operation(parameters...);
-  const dnnl::primitive_attr attributes = attributes_for(query);
-  return walk(typename Operation::primitive_desc(operation, attributes, cpu_engine()), query);
+auto both_sides(const Tensor& source, const Tensor& destination) {
+  if (layout_of(source) != layout_of(destination))
+    throw Unsupported("oneDNN could not give the two sides different layouts");
+  return std::tuple(layout_of(source));
 }
-Descriptions ask_eltwise(const Query& query, algorithm kind, const memory::desc& data,
-                         float alpha) {
-  return ask<dnnl::eltwise_forward>(query, kInference, kind, data, alpha, 0.0F);
-}
-auto ask_concat(const Query& query, const memory::desc& y, int axis,
+auto ask_concat(const Request& request, const memory::desc& y, int axis,
                 const std::vector<memory::desc>& inputs) {
-  return dnnl::concat::primitive_desc(y, axis, inputs, cpu_engine(), attributes_for(query));
+  return dnnl::concat::primitive_desc(y, axis, inputs, cpu_engine(), request.attributes);
+}
+void quantise(dnnl::primitive_attr& attributes, const Operand& list) {
+  if (list.quantises == Operand::Quantises::by_zero_point)
+    return attributes.set_zero_points(argument_of({list.role}), list.mask, {DNNL_RUNTIME_S32_VAL});
+  const float* scales = list.tensor.data<float>();
+  attributes.set_output_scales(list.mask, {scales, scales + list.tensor.size()});
 }
 #endif
 
@@ -79,61 +64,120 @@ memory::data_type data_type_of(DType dtype) {
   throw Unsupported(fmt::format("oneDNN has no {} on a CPU", name_of(dtype)));
 }
 
-template <class Operation>
-Descriptions ask_convolution(const Query& query, algorithm kind, const Convolution& call) {
+template <class Forward, class BackwardData, class BackwardWeights>
+Descriptions ask_convolution(const Request& request, algorithm kind, const Convolution& call) {
+  const memory::desc x = layout_of(call.x, call.activations_layout);
+  const memory::desc weights = layout_of(call.weights, call.weights_layout);
+  const memory::desc bias = call.bias ? layout_of(*call.bias) : memory::desc();
   const Window& window = call.window;
-  return ask<Operation>(query, kInference, kind, layout_of(call.x, call.activations_layout),
-                        layout_of(call.weights, call.weights_layout),
-                        call.bias ? layout_of(*call.bias) : memory::desc(),
-                        layout_of(call.y, call.activations_layout), window.strides,
+  const std::tuple rest(layout_of(call.y, call.activations_layout), window.strides,
                         window.dilations, window.pads_begin, window.pads_end);
+  const auto with_bias = std::tuple_cat(std::tuple(kind, x, weights, bias), rest);
+  if (call.pass == Convolution::Pass::forward)
+    return ask<Forward>(request, std::tuple_cat(std::tuple(kInference), with_bias));
+  const auto hint = std::tuple_cat(std::tuple(kTraining), with_bias);
+  if (call.pass == Convolution::Pass::backward_weights)
+    return ask_with_hint<Forward, BackwardWeights>(request, hint, with_bias);
+  return ask_with_hint<Forward, BackwardData>(request, hint,
+                                              std::tuple_cat(std::tuple(kind, x, weights), rest));
 }
 
-Descriptions ask_for(const Convolution& call, const Query& query) {
+Descriptions ask_for(const Convolution& call, const Request& request) {
   if (call.transposed) {
-    return ask_convolution<dnnl::deconvolution_forward>(query, algorithm::deconvolution_direct,
-                                                        call);
+    return ask_convolution<dnnl::deconvolution_forward, dnnl::deconvolution_backward_data,
+                           dnnl::deconvolution_backward_weights>(
+        request, algorithm::deconvolution_direct, call);
   }
-  return ask_convolution<dnnl::convolution_forward>(
-      query, call.winograd ? algorithm::convolution_winograd : algorithm::convolution_direct, call);
+  return ask_convolution<dnnl::convolution_forward, dnnl::convolution_backward_data,
+                         dnnl::convolution_backward_weights>(
+      request, call.winograd ? algorithm::convolution_winograd : algorithm::convolution_direct,
+      call);
 }
 
-Descriptions ask_for(const Pooling& call, const Query& query) {
+Descriptions ask_for(const Pooling& call, const Request& request) {
   constexpr algorithm kAlgorithms[] = {algorithm::pooling_max,
                                        algorithm::pooling_avg_include_padding,
                                        algorithm::pooling_avg_exclude_padding};
-  const Window& window = call.window;
-  return ask<PoolingPrimitive>(query, kInference, kAlgorithms[static_cast<int>(call.kind)],
-                               layout_of(call.x, call.layout), layout_of(call.y, call.layout),
-                               window.strides, window.kernel, window.dilations, window.pads_begin,
-                               window.pads_end);
+  const auto between = [&](const Tensor& x, const Tensor& y) {
+    const Window& window = call.window;
+    return std::tuple(kAlgorithms[static_cast<int>(call.kind)], layout_of(x, call.layout),
+                      layout_of(y, call.layout), window.strides, window.kernel, window.dilations,
+                      window.pads_begin, window.pads_end);
+  };
+  const auto forward =
+      std::tuple_cat(std::tuple(call.gradients ? kTraining : kInference), between(call.x, call.y));
+  if (!call.gradients) return ask<PoolingForward>(request, forward);
+  return ask_after<PoolingForward, PoolingBackward>(
+      request, forward, between(call.gradients->dx, call.gradients->dy));
+}
+
+Descriptions ask_for(const Softmax& call, const Request& request) {
+  const algorithm kind = call.log ? algorithm::softmax_log : algorithm::softmax_accurate;
+  const memory::desc y = layout_of(call.y, call.layout);
+  const std::tuple forward(call.gradients ? kTraining : kInference, kind,
+                           layout_of(call.x, call.layout), y, call.axis);
+  if (!call.gradients) return ask<SoftmaxForward>(request, forward);
+  return ask_after<SoftmaxForward, SoftmaxBackward>(
+      request, forward,
+      std::tuple(kind, layout_of(call.gradients->dx, call.layout),
+                 layout_of(call.gradients->dy, call.layout), y, call.axis));
+}
+
+dnnl::normalization_flags flags_of(const Normalisation& call) {
+  using Flags = dnnl::normalization_flags;
+  Flags flags = call.weights.empty() ? Flags::none : Flags::use_scale;
+  if (call.weights.size() > 1) flags |= Flags::use_shift;
+#if OPJURY_ONEDNN_HAS_RMS_NORM
+  if (call.is_rms) flags |= Flags::rms_norm;
+#endif
+  return flags;
+}
+
+Descriptions ask_for(const Normalisation& call, const Request& request) {
+  using Forward = dnnl::layer_normalization_forward;
+  const std::tuple rest(
+      call.gradients
+          ? layout_of(call.statistics[0])
+          : memory::desc(call.statistics_shape(), memory::data_type::f32, memory::format_tag::any),
+      call.epsilon, flags_of(call));
+  const auto forward = std::tuple_cat(std::tuple(call.gradients ? kTraining : kInference),
+                                      both_sides(call.x, call.y), rest);
+  if (!call.gradients) return ask<Forward>(request, forward);
+  const auto pass =
+      call.weights.empty() ? dnnl::prop_kind::backward_data : dnnl::prop_kind::backward;
+  return ask_after<Forward, dnnl::layer_normalization_backward>(
+      request, forward,
+      std::tuple_cat(std::tuple(pass), both_sides(call.gradients->dx, call.gradients->dy),
+                     std::tuple(layout_of(call.x)), rest));
 }
 
 // Concat has no next_impl.
-Descriptions ask_for(const Concat& call, const Query& query) {
+Descriptions ask_for(const Concat& call, const Request& request) {
   std::vector<memory::desc> layouts;
   layouts.reserve(call.inputs.size());
   for (const Tensor& input : call.inputs) layouts.push_back(layout_of(input));
   return {std::make_shared<Description>(
-      Description{ask_concat(query, layout_of(call.y), static_cast<int>(call.axis), layouts)})};
+      Description{ask_concat(request, layout_of(call.y), static_cast<int>(call.axis), layouts)})};
 }
 
-Descriptions ask_for(const Matmul& call, const Query& query) {
-  return ask<dnnl::matmul>(query, layout_of(call.a), layout_of(call.b, call.b_layout),
-                           layout_of(call.y));
+Descriptions ask_for(const Matmul& call, const Request& request) {
+  return ask<dnnl::matmul>(
+      request, std::tuple(layout_of(call.a), layout_of(call.b, call.b_layout), layout_of(call.y)));
 }
 
-Descriptions ask_for(const Eltwise& call, const Query& query) {
+Descriptions ask_for(const Eltwise& call, const Request& request) {
   constexpr algorithm kAlgorithms[] = {algorithm::eltwise_relu, algorithm::eltwise_elu,
                                        algorithm::eltwise_logistic, algorithm::eltwise_tanh,
                                        algorithm::eltwise_abs};
-  return ask_eltwise(query, kAlgorithms[static_cast<int>(call.kind)], layout_of(call.x),
-                     call.alpha);
+  return ask<dnnl::eltwise_forward>(
+      request, std::tuple_cat(std::tuple(kInference, kAlgorithms[static_cast<int>(call.kind)]),
+                              both_sides(call.x, call.x), std::tuple(call.alpha, 0.0F)));
 }
 
-Descriptions ask_for(const Reduction& call, const Query& query) {
+Descriptions ask_for(const Reduction& call, const Request& request) {
   const algorithm kind = call.largest ? algorithm::reduction_max : algorithm::reduction_min;
-  return ask<dnnl::reduction>(query, kind, layout_of(call.x), layout_of(call.y), 0.0F, 0.0F);
+  return ask<dnnl::reduction>(request,
+                              std::tuple(kind, layout_of(call.x), layout_of(call.y), 0.0F, 0.0F));
 }
 
 }  // namespace
@@ -153,12 +197,6 @@ memory::desc layout_of(const Tensor& tensor, Layout layout) {
   return {tensor.shape(), type, kBlocked[layout == Layout::blocked8 ? 0 : 1][tensor.rank() - 3]};
 }
 
-int argument_of(const Operand& operand) {
-  constexpr int kArguments[] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS,
-                                DNNL_ARG_MULTIPLE_SRC, DNNL_ARG_DST};
-  return kArguments[static_cast<int>(operand.role)] + operand.number;
-}
-
 bool takes_strides(const Tensor& tensor) {
   try {
     layout_of(tensor);
@@ -170,7 +208,10 @@ bool takes_strides(const Tensor& tensor) {
 
 Descriptions describe(const Primitive& primitive, const Query& query) {
   return or_unsupported([&] {
-    return std::visit([&](const auto& held) { return ask_for(held, query); }, primitive);
+    Request request{query.exhaustive};
+    if (query.takes_scratchpad) request.attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+    for (const Operand& list : quantisation_of(primitive).lists) quantise(request.attributes, list);
+    return std::visit([&](const auto& held) { return ask_for(held, request); }, primitive);
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "oracles/onednn/cost.h"
 #include "oracles/onednn/library.h"
 #include "oracles/onednn/onednn.h"
 
@@ -67,6 +68,15 @@ void cap_isa(std::string_view cap) {
   const auto found = std::ranges::find(caps, cap, &Cap::name);
   if (found == caps.end() || dnnl::set_max_cpu_isa(found->isa) != dnnl::status::success)
     throw Unsupported(fmt::format("this oneDNN cannot be capped to {}", cap));
+}
+
+bool saturates(std::string_view implementation) {
+  if (is_reference_code(implementation)) return false;
+  const auto has = [present = static_cast<unsigned>(dnnl::get_effective_cpu_isa())](
+                       dnnl::cpu_isa isa) { return (static_cast<unsigned>(isa) & ~present) == 0; };
+  const auto is_for = [&](std::string_view isa) { return implementation.ends_with(isa); };
+  return !(has(dnnl::cpu_isa::avx512_core_vnni) || has(dnnl::cpu_isa::avx2_vnni)) ||
+         is_for("sse41") || is_for("avx2") || is_for("avx512_core");
 }
 
 void disable_primitive_cache() { dnnl::set_primitive_cache_capacity(0); }

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numeric>
 
-#include "ops/text.h"
 #include "oracles/onednn/reproducer_prelude.h"
+#include "oracles/onednn/reproducer_text.h"
 #include "oracles/onednn/translation.h"
 
 namespace opjury::onednn {
@@ -28,12 +29,6 @@ Spelling spelling_of(DType dtype) {
   throw Unsupported(fmt::format("oneDNN has no {} on a CPU", name_of(dtype)));
 }
 
-std::string number_text(double value) {
-  if (std::isnan(value)) return "NAN";
-  if (std::isinf(value)) return value > 0 ? "INFINITY" : "-INFINITY";
-  return fmt::format(std::abs(value) < 1e7 ? fmt::runtime("{}") : fmt::runtime("{:.17e}"), value);
-}
-
 std::string braced(const std::vector<std::string>& items) {
   constexpr size_t kPerLine = 10;
   std::string text;
@@ -41,8 +36,6 @@ std::string braced(const std::vector<std::string>& items) {
     text += (i == 0 ? "" : i % kPerLine == 0 ? ",\n      " : ", ") + items[i];
   return fmt::format("{{{}}}", text);
 }
-
-std::string dims_text(const Dims& dims) { return fmt::format("dims{{{}}}", fmt::join(dims, ", ")); }
 
 std::string values_text(const Tensor& tensor) {
   const Values values = read_values(tensor);
@@ -58,88 +51,30 @@ std::string values_text(const Tensor& tensor) {
   return braced(items);
 }
 
-std::string argument_text(const Operand& operand) {
-  constexpr const char* kArguments[] = {"SRC", "WEIGHTS", "BIAS", "MULTIPLE_SRC", "DST"};
-  const bool is_numbered = operand.role == Operand::Role::multiple_src;
-  return fmt::format("DNNL_ARG_{}{}", kArguments[static_cast<int>(operand.role)],
-                     is_numbered ? fmt::format(" + {}", operand.number) : "");
-}
-
 // Declares the operand, and the layout that the primitive is asked to take it in.
 std::string operand_text(const Operand& operand) {
-  constexpr const char* kNames[] = {"src", "weights", "bias", "src", "dst"};
   const Tensor& tensor = operand.tensor;
   const Spelling spelling = spelling_of(tensor.dtype());
-  const bool is_numbered = operand.role == Operand::Role::multiple_src;
-  std::string text = fmt::format(
-      "operand<{}>({}, {}, type::{}, /*strides*/ {}{})", spelling.storage, argument_text(operand),
-      dims_text(tensor.shape()), spelling.dtype, dims_text(tensor.strides()),
-      operand.role == Operand::Role::dst ? "" : ",\n      " + values_text(tensor));
-  if (is_numbered) return fmt::format("  srcs.push_back({});\n", text);
+  const std::string argument = argument_text(operand);
+  std::string text =
+      fmt::format("operand<{}>({}, {}, type::{}, /*strides*/ {}{})", spelling.storage, argument,
+                  dims_text(tensor.shape()), spelling.dtype, dims_text(tensor.strides()),
+                  operand.use == Operand::Use::read ? ",\n      " + values_text(tensor) : "");
+  if (operand.role == Operand::Role::multiple_src)
+    return fmt::format("  srcs.push_back({});\n", text);
+  if (operand.quantises != Operand::Quantises::nothing)
+    return fmt::format("  {};\n  quantise({}, /*mask*/ {});\n", text, argument, operand.mask);
   if (operand.layout != Layout::given) {
     const std::string tag =
         operand.layout == Layout::any
             ? "any"
             : fmt::format("{}{}b", std::string_view("aBcde").substr(0, tensor.rank()),
                           operand.layout == Layout::blocked8 ? 8 : 16);
-    text += fmt::format(";\n  {} = memory::desc({}, type::{}, memory::format_tag::{})",
-                        kNames[static_cast<int>(operand.role)], dims_text(tensor.shape()),
-                        spelling.dtype, tag);
+    text += fmt::format(
+        ";\n  {} = operands[{}].layout = memory::desc({}, type::{}, memory::format_tag::{})",
+        role_name(operand), argument, dims_text(tensor.shape()), spelling.dtype, tag);
   }
-  return fmt::format("  memory::desc {} = {};\n", kNames[static_cast<int>(operand.role)], text);
-}
-
-std::string window_text(const Window& window) {
-  return fmt::format("/*dilations*/ {}, /*pads*/ {}, {}", dims_text(window.dilations),
-                     dims_text(window.pads_begin), dims_text(window.pads_end));
-}
-
-std::string call_text(const Convolution& call) {
-  return fmt::format(
-      "DESCRIBE({0}_forward, prop_kind::forward_inference, algorithm::{0}_{1},\n"
-      "      src, weights, {2}, dst,\n      /*strides*/ {3}, {4})",
-      call.transposed ? "deconvolution" : "convolution", call.winograd ? "winograd" : "direct",
-      call.bias ? "bias" : "memory::desc()", dims_text(call.window.strides),
-      window_text(call.window));
-}
-
-std::string call_text(const Pooling& call) {
-  constexpr const char* kNames[] = {"max", "avg_include_padding", "avg_exclude_padding"};
-  return fmt::format(
-      "DESCRIBE(pooling, prop_kind::forward_inference, algorithm::pooling_{}, src, dst,\n"
-      "      /*strides*/ {}, /*kernel*/ {}, {})",
-      kNames[static_cast<int>(call.kind)], dims_text(call.window.strides),
-      dims_text(call.window.kernel), window_text(call.window));
-}
-
-std::string call_text(const Concat& call) {
-  return fmt::format("DESCRIBE_CONCAT(dst, /*axis*/ {}, srcs)", call.axis);
-}
-
-std::string call_text(const Matmul&) { return "DESCRIBE(matmul, src, weights, dst)"; }
-
-std::string call_text(const Eltwise& call) {
-  constexpr const char* kNames[] = {"relu", "elu", "logistic", "tanh", "abs"};
-  return fmt::format(
-      "DESCRIBE(eltwise_forward, prop_kind::forward_inference, algorithm::eltwise_{},\n"
-      "      ELTWISE_DATA(src, dst), float({}), 0.f)",
-      kNames[static_cast<int>(call.kind)], number_text(call.alpha));
-}
-
-std::string call_text(const Reduction& call) {
-  return fmt::format("DESCRIBE(reduction, algorithm::reduction_{}, src, dst, 0.f, 0.f)",
-                     call.largest ? "max" : "min");
-}
-
-// The name comes from a saved file, so nothing of it may leave the literal.
-std::string string_literal(std::string_view text) {
-  std::string literal;
-  for (const unsigned char letter : text) {
-    const bool is_plain = letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
-    literal += is_plain ? std::string(1, static_cast<char>(letter))
-                        : fmt::format("\\{:03o}", static_cast<unsigned>(letter));
-  }
-  return '"' + literal + '"';
+  return fmt::format("  memory::desc {} = {};\n", role_name(operand), text);
 }
 
 std::string start_text(const Circumstances& circumstances) {
@@ -153,7 +88,7 @@ std::string start_text(const Circumstances& circumstances) {
                     circumstances.method.form == Form::oracle ? "library" : "user");
 }
 
-std::string run_text(const Primitive& primitive, const Method& method) {
+std::string operands_text(const Primitive& primitive) {
   const bool is_concat = std::holds_alternative<Concat>(primitive);
   std::string text = is_concat ? "  std::vector<memory::desc> srcs;\n" : "";
   std::map<const std::byte*, std::string> arguments;  // the first at each address
@@ -167,13 +102,21 @@ std::string run_text(const Primitive& primitive, const Method& method) {
                       argument_text(operand), first->second);
     }
   }
-  text += fmt::format("  {};\n",
-                      std::visit([](const auto& held) { return call_text(held); }, primitive));
-  if (!is_concat && !method.implementation.empty()) {
-    text += fmt::format("  seek(pd, {}, /*namesakes*/ {});\n",
-                        string_literal(method.implementation), method.namesakes);
+  return text;
+}
+
+// The same elements and bounds, in the order of a view.
+ReferenceOutput in_view(const ReferenceOutput& expected,
+                        const std::function<Tensor(const Tensor&)>& view) {
+  Values numbers(DType::i64, expected.values.shape);
+  std::iota(numbers.integers.begin(), numbers.integers.end(), 0);
+  const Dims order = read_values(view(to_tensor(numbers, DType::i64))).integers;
+  ReferenceOutput viewed{expected.values};
+  for (int64_t i = 0; i < std::ssize(order); ++i) {
+    viewed.values.copy_element(i, expected.values, order[i]);
+    viewed.bounds.push_back(expected.bound(order[i]));
   }
-  return text + "  run(pd);\n";
+  return viewed;
 }
 
 // An oracle's concat moves bytes, so the answer is compared as bytes.
@@ -183,7 +126,8 @@ ReferenceOutput as_stored(const ReferenceOutput& expected, const Tensor& y) {
   return {read_values(Tensor::view(DType::u8, dense.bytes(), y.shape()))};
 }
 
-std::string check_text(const ReferenceOutput& expected, DType dtype) {
+std::string check_text(const ReferenceOutput& expected, const Operand& result) {
+  const DType dtype = result.tensor.dtype();
   const Values& truth = expected.values;
   std::vector<std::string> values;
   std::vector<std::string> bounds;
@@ -195,24 +139,59 @@ std::string check_text(const ReferenceOutput& expected, DType dtype) {
   }
   const Spelling spelling = spelling_of(dtype);
   return fmt::format(
-      "  return check<{}>({}, {},\n      /*expected*/ {},\n      /*bounds*/ {});\n",
-      spelling.storage, spelling.widen,
+      "  check<{}>({}, \"{}\", {}, {},\n      /*expected*/ {},\n      /*bounds*/ {});\n",
+      spelling.storage, argument_text(result), role_name(result), spelling.widen,
       number_text(is_integer(dtype) ? integer_range(dtype).second : float_format(dtype).largest),
       braced(values), braced(bounds));
 }
 
+// A function that runs one primitive and checks its results.
+std::string function_text(const BoundCall& bound, const Method& method, const char* name,
+                          const ExpectedOutputs& expected) {
+  Translation translation(bound, method.form, method.for_weights);
+  translation.stage();
+  const Primitive& primitive = translation.primitive();
+  std::vector<ReferenceOutput> truths =
+      expected(translation.primitive_attrs.value_or(bound.check.call.attrs));
+  auto truth = truths.begin() + (method.for_weights ? 1 : 0);
+  if (translation.result_view) *truth = in_view(*truth, translation.result_view);
+  std::string text = operands_text(primitive) + call_text(primitive, method);
+  if (method.implementation.empty() && quantisation_of(primitive).has_wide_weights)
+    text += "  // Only reference code and VNNI are meant to be exact on weights of over 7 bits.\n";
+  for (const Operand& operand : operands_of(primitive)) {
+    if (operand.use == Operand::Use::result)
+      text += check_text(as_stored(*truth++, operand.tensor), operand);
+  }
+  return fmt::format("\nvoid {}() {{\n{}  check_surroundings();\n}}\n", name, text);
+}
+
 }  // namespace
 
+std::string number_text(double value) {
+  if (std::isnan(value)) return "NAN";
+  if (std::isinf(value)) return value > 0 ? "INFINITY" : "-INFINITY";
+  return fmt::format(std::abs(value) < 1e7 ? fmt::runtime("{}") : fmt::runtime("{:.17e}"), value);
+}
+
+std::string dims_text(const Dims& dims) { return fmt::format("dims{{{}}}", fmt::join(dims, ", ")); }
+
 std::string reproducer(const BoundCall& bound, const Circumstances& circumstances,
-                       const std::function<ReferenceOutput(const Attributes&)>& expected) {
-  Translation translation(bound, circumstances.method.form);
-  translation.stage();
-  const ReferenceOutput truth =
-      expected(translation.primitive_attrs.value_or(bound.check.call.attrs));
-  const Tensor y = operands_of(translation.primitive()).back().tensor;
-  return fmt::format("{}\nint main() {{\n{}{}{}}}\n", kReproducerPrelude, start_text(circumstances),
-                     run_text(translation.primitive(), circumstances.method),
-                     check_text(as_stored(truth, y), y.dtype()));
+                       const ExpectedOutputs& expected) {
+  const std::vector<bool> halves = halves_of(bound.check.call);
+  std::string functions;
+  std::string calls;
+  for (const bool for_weights : halves) {
+    Method method = circumstances.method;
+    // An implementation belongs to one half.
+    if (halves.size() > 1 && !method.implementation.empty() && method.for_weights != for_weights)
+      continue;
+    method.for_weights = for_weights;
+    const char* name = for_weights ? "call_for_weights" : "call";
+    functions += function_text(bound, method, name, expected);
+    calls += fmt::format("  {}();\n", name);
+  }
+  return fmt::format("{}{}\nint main() {{\n{}{}  return has_failed;\n}}\n", kReproducerPrelude,
+                     functions, start_text(circumstances), calls);
 }
 
 }  // namespace opjury::onednn

@@ -22,16 +22,28 @@ using type = memory::data_type;
 engine cpu;
 primitive_attr attributes;
 
+bool has_failed;
+
 #if DNNL_VERSION_MAJOR >= 3
 #define DESCRIBE(P, ...) P::primitive_desc pd(cpu, __VA_ARGS__, attributes)
+#define DESCRIBE_HINT(name, P, ...) auto hint = prefer(name, [&] { return P::primitive_desc(cpu, __VA_ARGS__, attributes); })
+#define DESCRIBE_BACKWARD(P, ...) P::primitive_desc pd(cpu, __VA_ARGS__, hint, attributes)
 #define DESCRIBE_CONCAT(dst, axis, srcs) concat::primitive_desc pd(cpu, dst, axis, srcs, attributes)
-#define ELTWISE_DATA(src, dst) src, dst
+#define BOTH_SIDES(src, dst) src, dst
 using pooling = pooling_forward;
+using pooling_gradient = pooling_backward;
+using softmax = softmax_forward;
+using softmax_gradient = softmax_backward;
 #else
 #define DESCRIBE(P, ...) P::desc operation(__VA_ARGS__); P::primitive_desc pd(operation, attributes, cpu)
+#define DESCRIBE_HINT(name, P, ...) P::desc forward(__VA_ARGS__); auto hint = prefer(name, [&] { return P::primitive_desc(forward, attributes, cpu); })
+#define DESCRIBE_BACKWARD(P, ...) P::desc operation(__VA_ARGS__); P::primitive_desc pd(operation, attributes, cpu, hint)
 #define DESCRIBE_CONCAT(dst, axis, srcs) concat::primitive_desc pd(dst, axis, srcs, cpu, attributes)
-#define ELTWISE_DATA(src, dst) src
+#define BOTH_SIDES(src, dst) src
 using pooling = pooling_v2_forward;
+using pooling_gradient = pooling_v2_backward;
+using softmax = softmax_v2_forward;
+using softmax_gradient = softmax_v2_backward;
 #endif
 
 // Every buffer lies `guard_offset` elements from an inaccessible page, among NaNs.
@@ -40,9 +52,11 @@ size_t guard_offset, element_bytes;
 
 struct Operand {
   memory data;
+  memory::desc layout;  // that the primitive is asked to take it in
   std::vector<size_t> places;  // of the elements, in row-major order
   char* room;
   std::vector<char> before;  // all of the room, as it was before the call
+  size_t written_bytes = 0;  // of each element, if oneDNN is to write it
 };
 std::map<int, Operand> operands;
 
@@ -60,10 +74,10 @@ Operand allocate(const memory::desc& layout, size_t bytes) {
   char* room = static_cast<char*>(mmap(nullptr, size + 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) + guard;
   mprotect(room, size, PROT_READ | PROT_WRITE);
   std::fill_n(reinterpret_cast<uint16_t*>(room), size / 2, 0x7FA5);
-  return {memory(layout, cpu, guard_at_start ? room + gap : room + size - bytes - gap), {}, room, std::vector<char>(size)};
+  return {memory(layout, cpu, guard_at_start ? room + gap : room + size - bytes - gap), layout, {}, room, std::vector<char>(size)};
 }
 
-// `values` are in row-major order, as bits if they are 16-bit floats.
+// `values` are in row-major order, as bits if they are 16-bit floats. What oneDNN writes has none.
 template <class T>
 memory::desc operand(int argument, const dims& shape, type dtype, const dims& strides, const std::vector<T>& values = {}) {
   std::vector<size_t> places{0};
@@ -76,8 +90,32 @@ memory::desc operand(int argument, const dims& shape, type dtype, const dims& st
   Operand& made = operands[argument] = allocate({shape, dtype, strides}, places.empty() ? 0 : (places.back() + 1) * sizeof(T));
   for (size_t i = 0; i < values.size(); ++i) static_cast<T*>(made.data.get_data_handle())[places[i]] = values[i];
   made.places = places;
+  if (values.empty()) made.written_bytes = sizeof(T);
   std::copy_n(made.room, made.before.size(), made.before.begin());
   return made.data.get_desc();
+}
+
+// Makes an operand the scales or the zero points of another.
+void quantise(int argument, int mask) {
+  const memory& list = operands[argument].data;
+#if DNNL_VERSION_MAJOR >= 3
+  if (list.get_desc().get_data_type() == type::f32) return attributes.set_scales_mask(argument ^ DNNL_ARG_ATTR_SCALES, mask);
+  attributes.set_zero_points_mask(argument ^ DNNL_ARG_ATTR_ZERO_POINTS, mask);
+#else
+  const float* scales = static_cast<float*>(list.get_data_handle());
+  if (list.get_desc().data_type() == type::f32) return attributes.set_output_scales(mask, {scales, scales + operands[argument].places.size()});
+  attributes.set_zero_points(argument ^ DNNL_ARG_ATTR_ZERO_POINTS, mask, {DNNL_RUNTIME_S32_VAL});
+#endif
+}
+
+// The forward implementation of this name, or else the first.
+template <class Describe>
+auto prefer(const std::string& implementation, Describe describe) {
+  auto pd = describe();
+  while (!implementation.empty() && implementation != pd.impl_info_str()) {
+    if (!pd.next_impl()) return describe();
+  }
+  return pd;
 }
 
 void seek(primitive_desc& pd, const std::string& implementation, int namesakes) {
@@ -89,20 +127,28 @@ void seek(primitive_desc& pd, const std::string& implementation, int namesakes) 
 }
 
 // Reorders an operand to and from the layout that the primitive has for it.
-void run(const primitive_desc_base& pd) {
+void run(const primitive_desc_base& pd, const primitive_desc_base* forward = nullptr) {
   std::printf("%s\n", pd.impl_info_str());
   stream queue(cpu);
   std::unordered_map<int, memory> arguments;
-  if (const size_t bytes = pd.scratchpad_desc().get_size()) arguments[DNNL_ARG_SCRATCHPAD] = allocate(pd.scratchpad_desc(), bytes).data;
   for (auto& [argument, given] : operands) {
-    const memory::desc layout = pd.query_md(query::exec_arg_md, argument);
+    const bool is_open = given.layout.get_size() == 0;  // format_tag::any
+    const memory::desc layout = is_open ? pd.query_md(query::exec_arg_md, argument) : given.layout;
     const bool is_same = layout == given.data.get_desc() || given.places.empty();
     memory& used = arguments[argument] = is_same ? given.data : allocate(layout, layout.get_size()).data;
-    if (!is_same && argument != DNNL_ARG_DST) reorder(given.data, used).execute(queue, given.data, used);
+    if (!is_same && !given.written_bytes) reorder(given.data, used).execute(queue, given.data, used);
   }
-  primitive(pd.get()).execute(queue, arguments);
-  memory &result = arguments[DNNL_ARG_DST], &dst = operands[DNNL_ARG_DST].data;
-  if (result != dst) reorder(result, dst).execute(queue, result, dst);
+  if (forward && !forward->workspace_desc().is_zero()) arguments[DNNL_ARG_WORKSPACE] = allocate(forward->workspace_desc(), forward->workspace_desc().get_size()).data;
+  for (const primitive_desc_base* next : {forward, &pd}) {
+    if (!next) continue;
+    if (const size_t bytes = next->scratchpad_desc().get_size()) arguments[DNNL_ARG_SCRATCHPAD] = allocate(next->scratchpad_desc(), bytes).data;
+    primitive(next->get()).execute(queue, arguments);
+    arguments.erase(DNNL_ARG_SCRATCHPAD);
+  }
+  for (auto& [argument, given] : operands) {
+    memory& used = arguments[argument];
+    if (given.written_bytes && used != given.data) reorder(used, given.data).execute(queue, used, given.data);
+  }
   queue.wait();
 }
 
@@ -122,26 +168,34 @@ double from_bfloat(uint16_t bits) {
 
 // A negative bound marks an element that has no single right value.
 template <class T, class Widen>
-int check(Widen widen, double largest, const std::vector<double>& expected, const std::vector<double>& bounds) {
-  Operand& dst = operands[DNNL_ARG_DST];
-  int wrong = 0, strays = 0;
+void check(int argument, const char* name, Widen widen, double largest, const std::vector<double>& expected, const std::vector<double>& bounds) {
+  const Operand& result = operands[argument];
+  int wrong = 0;
   for (size_t i = 0; i < expected.size(); ++i) {
-    const T* element = static_cast<T*>(dst.data.get_data_handle()) + dst.places[i];
-    std::memcpy(&dst.before[reinterpret_cast<const char*>(element) - dst.room], element, sizeof(T));
-    const double actual = widen(*element);
+    const double actual = widen(static_cast<T*>(result.data.get_data_handle())[result.places[i]]);
     const bool may_overflow = std::isinf(actual) && std::copysign(1, actual) * expected[i] + bounds[i] > largest;
     if (bounds[i] < 0 || actual == expected[i] || std::abs(actual - expected[i]) <= bounds[i] ||
         may_overflow || (std::isnan(actual) && std::isnan(expected[i]))) {
       continue;
     }
-    if (++wrong <= 10) std::printf("dst[%zu]: expected %.9g, got %.9g\n", i, expected[i], actual);
+    if (++wrong <= 10) std::printf("%s[%zu]: expected %.9g, got %.9g\n", name, i, expected[i], actual);
   }
-  std::printf("%d of %zu elements wrong\n", wrong, expected.size());
+  std::printf("%s: %d of %zu elements wrong\n", name, wrong, expected.size());
+  has_failed |= wrong > 0;
+}
+
+void check_surroundings() {
+  int strays = 0;
   for (auto& [argument, given] : operands) {
+    for (size_t i = 0; given.written_bytes && i < given.places.size(); ++i) {
+      const char* element = static_cast<char*>(given.data.get_data_handle()) + given.places[i] * given.written_bytes;
+      std::memcpy(&given.before[element - given.room], element, given.written_bytes);
+    }
     for (size_t i = 0; i < given.before.size(); ++i) strays += given.room[i] != given.before[i];
   }
-  if (strays > 0) std::printf("%d bytes changed that are no element of dst\n", strays);
-  return wrong + strays > 0;
+  if (strays > 0) std::printf("%d bytes changed that are no element of an output\n", strays);
+  has_failed |= strays > 0;
+  operands.clear();
 }
 )source";
 

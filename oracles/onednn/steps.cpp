@@ -44,36 +44,47 @@ class Buffers {
   const Allocator& allocator_;
 };
 
+// The primitive with a scratchpad of its own.
+Step primitive_step(const Description& description, Arguments arguments, Buffers& buffers) {
+  if (const dnnl::memory::desc room = description.held.scratchpad_desc(); room.get_size() > 0)
+    arguments.emplace(DNNL_ARG_SCRATCHPAD, buffers.add(room));
+  return step_of(dnnl::primitive(description.held.get()), std::move(arguments));
+}
+
 Step bind_memory(const std::vector<Operand>& operands, const Description& description,
                  const Allocator& allocator) {
   Buffers buffers(operands.back().tensor.dtype(), allocator);
   Arguments arguments;
-  if (const dnnl::memory::desc room = description.held.scratchpad_desc(); room.get_size() > 0)
-    arguments.emplace(DNNL_ARG_SCRATCHPAD, buffers.add(room));
-
   std::vector<Step> steps;
-  Step last_step;
+  std::vector<Step> last_steps;
   for (const Operand& operand : operands) {
     const int argument = argument_of(operand);
     const dnnl::memory given(layout_of(operand.tensor), cpu_engine(), operand.tensor.bytes());
-    if (operand.layout == Layout::given || description.layout(argument) == given.get_desc()) {
+    const dnnl::memory::desc layout = operand.layout == Layout::any
+                                          ? description.layout(argument)
+                                          : layout_of(operand.tensor, operand.layout);
+    if (layout == given.get_desc()) {
       arguments.emplace(argument, given);
       continue;
     }
-    const dnnl::memory chosen = arguments[argument] = buffers.add(description.layout(argument));
-    if (operand.role == Operand::Role::dst) {
-      last_step = reorder_step(chosen, given);
+    const dnnl::memory chosen = arguments[argument] = buffers.add(layout);
+    if (operand.use == Operand::Use::result) {
+      last_steps.push_back(reorder_step(chosen, given));
     } else if (operand.role == Operand::Role::weights) {
       reorder_step(given, chosen)();
-    } else {
+    } else if (operand.use == Operand::Use::read) {
       steps.push_back(reorder_step(given, chosen));
     }
   }
-  steps.push_back(step_of(dnnl::primitive(description.held.get()), std::move(arguments)));
-  if (last_step) steps.push_back(last_step);
-  return [all = std::move(steps), kept_alive = std::move(buffers.held)] {
-    for (const Step& step : all) step();
-  };
+  // Each primitive takes what it needs of the same arguments.
+  if (const Description* forward = description.forward.get()) {
+    if (const dnnl::memory::desc room = forward->held.workspace_desc(); !room.is_zero())
+      arguments.emplace(DNNL_ARG_WORKSPACE, buffers.add(room));
+    steps.push_back(primitive_step(*forward, arguments, buffers));
+  }
+  steps.push_back(primitive_step(description, std::move(arguments), buffers));
+  steps.insert(steps.end(), last_steps.begin(), last_steps.end());
+  return in_turn(std::move(steps), std::move(buffers.held));
 }
 
 }  // namespace

@@ -60,11 +60,12 @@ Dims likeliest_order(const Tensor& tensor) {
 
 }  // namespace
 
-Translation::Translation(const BoundCall& bound, Form chosen_form)
+Translation::Translation(const BoundCall& bound, Form chosen_form, bool of_weights)
     : check(bound.check),
       inputs(bound.inputs),
       outputs(bound.outputs),
       form(chosen_form),
+      for_weights(of_weights),
       allocator_(bound.allocator) {
   translate(*this);
 }
@@ -109,6 +110,18 @@ void Translation::require_comparable_inputs() const {
   }
 }
 
+void Translation::require_no_empty_sums() const {
+  const auto is_empty = [](const Tensor& tensor) { return tensor.size() == 0; };
+  if (std::ranges::any_of(inputs, is_empty) && !std::ranges::all_of(outputs, is_empty))
+    throw Unsupported("oneDNN gives no zeros for an empty sum");
+}
+
+Layout Translation::blocking() const {
+  return form == Form::blocked8    ? Layout::blocked8
+         : form == Form::blocked16 ? Layout::blocked16
+                                   : Layout::given;
+}
+
 std::optional<Tensor> Translation::in_place(const Tensor& tensor, DType dtype,
                                             bool needs_row_major) const {
   if (form == Form::oracle || tensor.dtype() != dtype) return std::nullopt;
@@ -123,7 +136,11 @@ std::optional<Tensor> Translation::in_place(const Tensor& tensor, DType dtype,
 
 Tensor Translation::stage_input(const Tensor& tensor, DType dtype, bool needs_row_major) {
   if (auto direct = in_place(tensor, dtype, needs_row_major)) return *direct;
-  Tensor copy = scratch(dtype, tensor.shape());
+  return refreshed_copy(tensor, dtype);
+}
+
+Tensor Translation::refreshed_copy(const Tensor& tensor, DType dtype, const Dims& strides) {
+  Tensor copy = scratch(dtype, tensor.shape(), strides);
   add([=] { convert(tensor, copy); });
   return copy;
 }
@@ -140,6 +157,22 @@ Tensor Translation::stage_output(const Tensor& tensor, DType dtype, bool needs_r
   return stand_in(tensor, dtype);
 }
 
+Tensor Translation::stage_input_like(const Tensor& tensor, const Tensor& model) {
+  if (form == Form::strided) return stage_input(tensor, model.dtype());
+  const Dims strides = strides_in_order(tensor.shape(), likeliest_order(model));
+  if (form != Form::oracle && same_layout(tensor.shape(), tensor.strides(), strides))
+    return tensor.as_strided(tensor.shape(), strides);
+  return refreshed_copy(tensor, model.dtype(), strides);
+}
+
+Tensor Translation::stage_output_like(const Tensor& tensor, const Tensor& model) {
+  if (form == Form::strided) return stage_output(tensor, model.dtype());
+  const Dims strides = strides_in_order(tensor.shape(), likeliest_order(model));
+  if (form != Form::oracle && same_layout(tensor.shape(), tensor.strides(), strides))
+    return tensor.as_strided(tensor.shape(), strides);
+  return stand_in(tensor, model.dtype(), strides);
+}
+
 Tensor Translation::stand_in(const Tensor& tensor, DType dtype, const Dims& strides) {
   Tensor other = scratch(dtype, tensor.shape(), strides);
   // Starting from what the caller's buffer holds keeps an unwritten element in plain sight.
@@ -152,14 +185,17 @@ Tensor Translation::scratch(DType dtype, const Dims& shape, const Dims& strides)
   return scratch_.emplace_back(Tensor::empty(dtype, shape, strides, allocator_));
 }
 
+Tensor Translation::scratch_like(const Tensor& model) {
+  return scratch(model.dtype(), model.shape(),
+                 overlaps_itself(model.shape(), model.strides()) ? Dims{} : model.strides());
+}
+
 Step Translation::finish(const Description& description) {
   for (const Step& step : preparations_) step();
   steps_.push_back(make_step(primitive(), description, allocator_));
   steps_.insert(steps_.end(), last_steps_.begin(), last_steps_.end());
   steps_.insert(steps_.end(), output_copies_.begin(), output_copies_.end());
-  return [steps = std::move(steps_), kept_alive = std::move(scratch_)] {
-    for (const Step& step : steps) step();
-  };
+  return in_turn(std::move(steps_), std::move(scratch_));
 }
 
 void Translation::stage() {

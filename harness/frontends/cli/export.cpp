@@ -192,7 +192,7 @@ int export_for_onednn(const reports::Finding& finding, const Problem& problem) {
     const Problem posed(std::move(test));
     return declared_reference(posed, is_winograd ? Precision::winograd : Precision::strict)
         .value_or(*posed.reference)
-        .outputs[0];
+        .outputs;
   };
   const std::string source =
       onednn::reproducer({checked(problem.call), inputs, outputs}, circumstances, expected);

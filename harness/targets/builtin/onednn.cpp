@@ -53,6 +53,7 @@ class OnednnTarget final : public Target {
     info.scope.dtypes = {DType::f32, DType::f16, DType::bf16, DType::i32, DType::i8, DType::u8};
     for (const char* start : {"jit_fp32_wino", "jit_wino", "wino"})
       info.variant_precisions[start] = Precision::winograd;
+    info.variant_precisions[onednn::kSaturating] = Precision::reduced_range;
     // A cap from the environment is the user's, and is the only one.
     if (std::getenv("ONEDNN_MAX_CPU_ISA") == nullptr &&
         std::getenv("DNNL_MAX_CPU_ISA") == nullptr) {
@@ -68,8 +69,9 @@ class OnednnTarget final : public Target {
     const naive::Checker check = checked(invocation.call);
     const onednn::BoundCall bound{check, invocation.inputs, outputs, invocation.allocator};
     const Execution& execution = invocation.execution;
-    const Question question{invocation.call.op, invocation.call.attrs, invocation.call.inputs,
-                            specs_of(outputs),  execution.threads,     execution.exhaustive};
+    const Question question{
+        invocation.call.op, invocation.call.attrs, invocation.call.inputs,        specs_of(outputs),
+        execution.threads,  execution.exhaustive,  onednn::deciding_values(bound)};
     if (question != asked_) {
       offers_ = onednn::offers(bound, execution.exhaustive);
       asked_ = question;
@@ -103,6 +105,7 @@ class OnednnTarget final : public Target {
     std::vector<TensorSpec> inputs, outputs;
     int64_t threads;
     bool exhaustive;
+    std::vector<double> values;
 
     bool operator==(const Question&) const = default;
   };
