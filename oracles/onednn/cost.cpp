@@ -9,6 +9,7 @@ namespace {
 
 // Reference code makes some 50 million visits a second.
 constexpr double kQuickVisits = 5e4;
+constexpr double kBearableVisits = 1e6;
 constexpr double kMostIdleVisits = 1e7;
 constexpr double kMostVisitsPerTerm = 64;
 // A pool's code has each tap of a row written out, at some 5 microseconds a tap.
@@ -55,6 +56,11 @@ bool is_reference_code(std::string_view implementation) {
 
 bool is_quick_in_reference_code(const Primitive& primitive) {
   return effort_of(primitive).visits <= kQuickVisits;
+}
+
+void require_bearable_in_reference_code(const Primitive& primitive) {
+  if (effort_of(primitive).visits > kBearableVisits)
+    throw Unsupported("the call is too large for oneDNN's reference code");
 }
 
 bool is_quick_to_generate(const Primitive& primitive) {

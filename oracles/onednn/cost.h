@@ -10,6 +10,8 @@ namespace opjury::onednn {
 
 bool is_reference_code(std::string_view implementation);
 bool is_quick_in_reference_code(const Primitive& primitive);
+// Throws Unsupported where a second opinion would hold a campaign up.
+void require_bearable_in_reference_code(const Primitive& primitive);
 
 // Whether generating its code once for each implementation takes milliseconds, and not seconds.
 bool is_quick_to_generate(const Primitive& primitive);

@@ -55,6 +55,8 @@ void normalise(Translation& translation, bool is_rms) {
 }
 
 void normalise_backwards(Translation& translation, bool is_rms) {
+  if (is_rms && translation.form == Form::oracle)
+    throw Unsupported("oneDNN's gradient of rms_norm keeps a term of layer_norm's");
   translation.require_no_empty_sums();
   const std::span<const Tensor> inputs = translation.inputs;
   NormStaging staging(translation);

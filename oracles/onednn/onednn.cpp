@@ -128,16 +128,9 @@ std::shared_ptr<const Description> safest_description(const Primitive& primitive
   return describe(primitive, {.exhaustive = is_quick_in_reference_code(primitive)}).back();
 }
 
-constexpr const char* kNeedsVnni = "without VNNI, oneDNN is exact only on weights of 7 bits";
-
-// What oneDNN picks, unless that would saturate.
-std::shared_ptr<const Description> first_exact_description(const Primitive& primitive) {
-  const bool is_choosy = quantisation_of(primitive).has_wide_weights;
-  for (const auto& description : describe(primitive, {.exhaustive = is_choosy})) {
-    const std::string name = implementation_name(*description);
-    if (!is_choosy || !saturates(name)) return description;
-  }
-  throw Unsupported(kNeedsVnni);
+void require_no_saturation(const Primitive& primitive, const Description& description) {
+  if (quantisation_of(primitive).has_wide_weights && saturates(implementation_name(description)))
+    throw Unsupported("without VNNI, oneDNN is exact only on weights of 7 bits");
 }
 
 }  // namespace
@@ -191,8 +184,7 @@ std::vector<std::string> run(const BoundCall& bound, const Offer& offer) {
         .finish (*offer.rest)();
   }
   Translation translation(bound, method.form, method.for_weights);
-  if (method.saturates && quantisation_of(translation.primitive()).has_wide_weights)
-    throw Unsupported(kNeedsVnni);
+  require_no_saturation(translation.primitive(), *offer.description);
   const auto is_refused = [](const Tensor& tensor) {
     return tensor.size() > 1 && !takes_strides(tensor);
   };
@@ -211,7 +203,9 @@ std::function<void()> prepare(const BoundCall& bound, Form form) {
   for (const bool for_weights : halves_of(bound.check.call)) {
     Translation translation(bound, form, for_weights);
     require_affordable(translation.primitive());
-    steps.push_back(translation.finish(*first_exact_description(translation.primitive())));
+    const auto description = translation.usual_description();
+    require_no_saturation(translation.primitive(), *description);
+    steps.push_back(translation.finish(*description));
   }
   return in_turn(std::move(steps));
 }

@@ -29,6 +29,7 @@ class Quantiser {
         weights_(values_of(Quantised::w)),
         zeros_(values_of(Quantised::w_zero)),
         step_(row_major_strides(weights_.shape)[axis]) {
+    translation.keep_oracle_to_reference_code();
     translation.require_no_empty_sums();
     if (weights_.size() == 0) throw Unsupported("oneDNN takes no scales for empty weights");
   }
@@ -156,9 +157,7 @@ void translate_qlinear_conv(Translation& translation) {
     throw Unsupported("oneDNN's convolution takes only i8 weights without a zero point");
   if (x.dtype() == DType::i8) quantiser.make_room_for_halving();
 
-  // Only reference code takes the oracle's row-major bytes.
-  const Form form = translation.form == Form::oracle ? Form::reordered : translation.form;
-  Convolution convolution = convolution_of(geometry, form, false);
+  Convolution convolution = convolution_of(geometry, translation.form, false);
   convolution.x = translation.stage_input(with_batch(x, geometry), x.dtype());
   convolution.weights = translation.stage_weights(
       grouped_weights(quantiser.weights(), geometry.group, false), DType::i8);

@@ -146,11 +146,13 @@ std::string check_text(const ReferenceOutput& expected, const Operand& result) {
 }
 
 // A function that runs one primitive and checks its results.
-std::string function_text(const BoundCall& bound, const Method& method, const char* name,
+std::string function_text(const BoundCall& bound, Method method, const char* name,
                           const ExpectedOutputs& expected) {
   Translation translation(bound, method.form, method.for_weights);
   translation.stage();
   const Primitive& primitive = translation.primitive();
+  if (translation.needs_reference_code())
+    method.implementation = implementation_name(*translation.usual_description());
   std::vector<ReferenceOutput> truths =
       expected(translation.primitive_attrs.value_or(bound.check.call.attrs));
   auto truth = truths.begin() + (method.for_weights ? 1 : 0);

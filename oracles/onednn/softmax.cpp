@@ -9,6 +9,8 @@ Softmax stage_softmax(Translation& translation) {
   const Tensor& x = translation.inputs[0];
   if (translation.blocking() != Layout::given && (x.rank() < 3 || x.rank() > 5))
     throw Unsupported("oneDNN blocks the channels of 3 to 5 axes");
+  // Its generated logarithm has five digits.
+  translation.keep_oracle_to_reference_code();
   if (check.integer("axis") < 0)
     translation.rewritings.emplace_back("a negative axis counted from 0");
   return {.log = check.flag("log"),

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "oracles/onednn/cost.h"
+
 namespace opjury::onednn {
 namespace {
 
@@ -188,6 +190,12 @@ Tensor Translation::scratch(DType dtype, const Dims& shape, const Dims& strides)
 Tensor Translation::scratch_like(const Tensor& model) {
   return scratch(model.dtype(), model.shape(),
                  overlaps_itself(model.shape(), model.strides()) ? Dims{} : model.strides());
+}
+
+std::shared_ptr<const Description> Translation::usual_description() const {
+  if (needs_reference_code_) require_bearable_in_reference_code(primitive());
+  // Reference code comes last.
+  return describe(primitive(), {.exhaustive = needs_reference_code_}).back();
 }
 
 Step Translation::finish(const Description& description) {

@@ -51,6 +51,12 @@ class Translation {
   void use(Primitive chosen) { primitive_ = std::move(chosen); }
   const Primitive& primitive() const { return primitive_.value(); }
 
+  // For where its faster code is inexact or faulty, and would only make noise as a second opinion.
+  void keep_oracle_to_reference_code() { needs_reference_code_ = form == Form::oracle; }
+  bool needs_reference_code() const { return needs_reference_code_; }
+  // The implementation for a run that names none.
+  std::shared_ptr<const Description> usual_description() const;
+
   // Creates the primitive, and gives the whole run.
   Step finish(const Description& description);
   // Runs only the steps before the primitive, which leave its inputs in place.
@@ -78,6 +84,7 @@ class Translation {
 
   Allocator allocator_;
   std::optional<Primitive> primitive_;
+  bool needs_reference_code_ = false;
   std::vector<Step> preparations_;
   std::vector<Step> steps_;
   std::vector<Step> last_steps_;
