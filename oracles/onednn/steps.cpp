@@ -58,6 +58,7 @@ Step bind_memory(const std::vector<Operand>& operands, const Description& descri
   std::vector<Step> steps;
   std::vector<Step> last_steps;
   for (const Operand& operand : operands) {
+    buffers.held.push_back(operand.tensor);
     const int argument = argument_of(operand);
     const dnnl::memory given(layout_of(operand.tensor), cpu_engine(), operand.tensor.bytes());
     const dnnl::memory::desc layout = operand.layout == Layout::any
