@@ -1,5 +1,6 @@
 """oneDNN as an oracle and as a target, in whichever version the program was built with."""
 
+import math
 import os
 import re
 import subprocess
@@ -195,3 +196,109 @@ def test_the_oracle_judges_most_calls_on_the_cpus_best_instructions(opjury, unca
     opjury("fuzz", "--op", "conv,max_pool", "--dtype", "f32,bf16", "--seed", 1, "--cases", 500)
     oracle = opjury.report()["targets"][1]
     assert oracle["passed"] > oracle["unsupported"] + oracle["failed"]
+
+
+def quantised(op, x, w, dtypes, *bias, lists=(), zeros=(3, -2, 100), **attrs):
+    """`dtypes` are those of X, W and Y, and `lists` is the shape of W's scale and zero point."""
+    x_zero, w_zero, y_zero = (
+        tensor(list(shape), dtype, data=[zero] * math.prod(shape))
+        for shape, dtype, zero in zip(((), lists, ()), dtypes, zeros)
+    )
+    w_scale = tensor(list(lists), data=[1 / (8 + i) for i in range(math.prod(lists))])
+    x, w = (
+        tensor(shape, dtype, data=[(i * i + 5 * i) % 23 for i in range(math.prod(shape))])
+        for shape, dtype in zip((x, w), dtypes)
+    )
+    scale, y_scale = tensor([], data=[0.5]), tensor([], data=[1.25])
+    inputs = [x, scale, x_zero, w, w_scale, w_zero, y_scale, y_zero, *bias]
+    return {"op": op, "attrs": attrs, "inputs": inputs}
+
+
+def dense(op, *shapes, **attrs):
+    inputs = [tensor(shape) for shape in shapes]
+    return {"op": op, "attrs": attrs, "inputs": inputs, "fill": {"kind": "real"}}
+
+
+BIAS = tensor([4], "i32", data=[-300, 7, 0, 150])
+# One for each way in which these operators reach a primitive. Both versions get them right.
+TRAINING_AND_8_BITS = [
+    dense("matmul", [2, 1, 3, 4], [5, 4, 2]),
+    dense("matmul_grad", [2, 1, 3, 4], [5, 4, 2], [2, 5, 3, 2]),
+    dense("softmax", [2, 5, 3], axis=-2),
+    dense("softmax_grad", [2, 5], [2, 5]),
+    dense("layer_norm", [2, 3, 4], [3, 4], [3, 4], axis=1),
+    dense("layer_norm_grad", [2, 3, 4], [4], [4], [2, 3, 4]),
+    dense("conv_grad", [2, 4, 5], [6, 2, 3], [6], [2, 6, 4], group=2, pads=[1, 0]),
+    dense("conv_transpose_grad", [1, 4, 3], [4, 3, 2], [1, 6, 6], group=2, strides=[2]),
+    dense("max_pool_grad", [1, 3, 6], [1, 3, 3], kernel_shape=[3], strides=[2], ceil_mode=True),
+    dense("avg_pool_grad", [3, 5], [3, 4], kernel_shape=[2], divisor_override=5),
+    dense("adaptive_avg_pool_grad", [1, 2, 6], [1, 2, 2], output_size=[2]),
+    quantised("qlinear_conv", [1, 4, 5], [4, 4, 2], ["i8", "i8", "u8"], BIAS, lists=[4]),
+    quantised("qlinear_matmul", [3, 4], [4, 5], ["u8", "i8", "u8"], lists=[5]),
+]
+
+
+def runs_of(report, op):
+    return report["targets"][0]["operators"][op]["runs"]
+
+
+def test_it_agrees_on_training_and_8_bits_as_an_oracle(opjury, uncapped):
+    ops = [case["op"] for case in TRAINING_AND_8_BITS]
+    options = ["--dtype", "f32,bf16,i8,u8", "--valid-only", "--seed", 1, "--cases", 400]
+    opjury("fuzz", "--target", "naive", "--op", ",".join(ops), *options)
+    oracle = opjury.report()["targets"][1]
+    assert oracle["failed"] == 0 and oracle["passed"] > 3 * oracle["unsupported"]
+    assert all(oracle["operators"][op]["judged"] > 0 for op in ops)
+
+
+@needs_sse4
+def test_it_is_judged_on_each_implementation_of_each_backward_primitive(opjury):
+    cases = [{**case, "execution": {"exhaustive": True}} for case in TRAINING_AND_8_BITS]
+    report = replay(opjury, cases, 0)
+    assert report["summary"]["passed"] == len(cases)
+    for op in ("conv_grad", "matmul_grad", "max_pool_grad", "layer_norm_grad"):
+        codes = {variant.partition(" on ")[0] for variant in runs_of(report, op)}
+        for_weights = {code for code in codes if code.endswith(" for weights")}
+        assert len(codes - for_weights) > 1, codes
+        assert (len(for_weights) > 1) == (op in ("conv_grad", "matmul_grad")), codes
+
+
+def test_their_reproducers_check_every_output(opjury, build):
+    """One program holds them all, since a build takes a second."""
+    prelude, parts, calls = "", "", ""
+    for number, case in enumerate(TRAINING_AND_8_BITS):
+        source = opjury("export", opjury.write("case.json", case), "--target", "onednn").stdout
+        prelude, start, rest = source.partition("\nvoid call() {")
+        parts += f"namespace case{number} {{{start}{rest}}}\n"
+        calls += f"case{number}::main();"
+    build(f"{prelude}{parts}{PLANT}int main() {{ {calls} return has_failed; }}")
+    for fault, status in (("none", 0), ("idle", 1)):
+        result = opjury.shell("./a.out", FAULT=fault)
+        wrong = re.findall(r": (\d+) of [1-9]\d* elements wrong", result.stdout)
+        # The gradients have six outputs beyond their first.
+        assert result.returncode == status and len(wrong) == len(TRAINING_AND_8_BITS) + 6
+        assert {count != "0" for count in wrong} == {bool(status)}, result.stdout
+
+
+@needs_sse4
+@pytest.mark.parametrize("weight, outcome", [(63, "passed"), (127, "skipped")])
+def test_code_that_saturates_is_held_only_to_weights_of_7_bits(opjury, weight, outcome):
+    case = quantised("qlinear_conv", [1, 8, 1], [8, 8, 1], ["u8", "i8", "u8"], zeros=(0, 0, 0))
+    case["inputs"][0]["data"], case["inputs"][3]["data"] = [255] * 8, [weight] * 64
+    case["inputs"][6]["data"] = [100]
+    report = replay(opjury, {**case, "execution": {"exhaustive": True}}, 0)
+    runs = runs_of(report, "qlinear_conv")
+    saturating = [run for name, run in runs.items() if name.startswith("saturating ")]
+    assert saturating and len(saturating) < len(runs)
+    for run in saturating:
+        assert run[outcome] == (1 if outcome == "passed" else {"precision_class": 1})
+    opjury("replay", "case.json", "--target", "naive", "--out", "out")
+    assert opjury.report("out")["targets"][1]["passed"] == 1
+
+
+def test_rms_norm_is_judged_where_the_version_has_it(opjury):
+    case = opjury.write("case.json", dense("rms_norm", [3, 5], [5]))
+    opjury("replay", case, "--target", "naive", "--out", "out")
+    oracle = opjury.report("out")["targets"][1]
+    has_it = tuple(map(int, oracle["version"].split("."))) >= (3, 9)
+    assert (oracle["passed"], oracle["failed"]) == (has_it, 0)
