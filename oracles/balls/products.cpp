@@ -92,6 +92,9 @@ Balls matmul(Application& call) {
   // A parameter says that a kernel may have these elements from longer sums.
   const auto terms = static_cast<double>(
       call.step.parameters.empty() ? left[2] : std::max(left[2], call.parameter(0)));
+  // If no such part of a longer sum passes this, then no order of the whole overflows.
+  const double largest =
+      rounding.accumulator.largest * (static_cast<double>(left[2]) / std::max(terms, 1.0));
   // Tensor cores cut their sums, which doubles the error of each step.
   const double summing = rounding.gamma((call.takes_tf32 ? 2 * terms : terms) + 4);
   const double stored =
@@ -125,7 +128,7 @@ Balls matmul(Application& call) {
         } else if (sum.is_exact() ||
                    (may_be_exact && magnitude * rounding.accumulator.roundoff < 1)) {
           *next = rounding.kept({sum.mid});
-        } else if (magnitude > rounding.accumulator.largest) {
+        } else if (magnitude > largest) {
           *next = unjudged(sum.mid);
         } else {
           *next = rounding.rounded(sum.mid, sum.radius + terms * least);
