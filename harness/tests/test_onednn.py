@@ -263,6 +263,17 @@ def test_it_is_judged_on_each_implementation_of_each_backward_primitive(opjury):
         assert (len(for_weights) > 1) == (op in ("conv_grad", "matmul_grad")), codes
 
 
+def test_a_strided_factor_is_copied_before_it_is_packed(opjury, uncapped):
+    inputs = [tensor([2, 3]), tensor([3, 4], strides=[9, 2])]
+    replay(opjury, {"op": "matmul", "inputs": inputs, "execution": {"exhaustive": True}}, 0)
+
+
+def test_one_sum_over_a_broadcast_axis_may_overflow_where_the_shares_do_not(opjury):
+    a = tensor([2, 2, 1], data=[3e38, 0, 1e38, -1e38])
+    inputs = [a, tensor([1, 1], data=[1]), tensor([2, 2, 1], data=[1] * 4)]
+    replay(opjury, {"op": "matmul_grad", "inputs": inputs, "execution": {"exhaustive": True}}, 0)
+
+
 def test_their_reproducers_check_every_output(opjury, build):
     """One program holds them all, since a build takes a second."""
     prelude, parts, calls = "", "", ""

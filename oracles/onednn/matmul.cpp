@@ -44,8 +44,11 @@ Matmul stage_product(Translation& translation, const Tensor& a, const Tensor& b,
     return translation.stage_input(with_rank(factor, y.rank()), dtype_of(factor),
                                    needs_copy(factor));
   };
-  return {stage(a), stage(b), translation.stage_output(y, dtype_of(y), !is_contiguous(y, 1)),
-          translation.form == Form::packed ? Layout::any : Layout::given};
+  const bool packs = translation.form == Form::packed;
+  return {stage(a),
+          packs ? translation.stage_weights(with_rank(b, y.rank()), dtype_of(b)) : stage(b),
+          translation.stage_output(y, dtype_of(y), !is_contiguous(y, 1)),
+          packs ? Layout::any : Layout::given};
 }
 
 // A dense copy in which the `summed` batch axes have joined the inner axis, and have the size 1.

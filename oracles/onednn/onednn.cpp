@@ -123,11 +123,6 @@ std::vector<Offer> offers_for_half(const BoundCall& bound, bool for_weights, boo
   return found;
 }
 
-// The half of a call that is not being judged should not be what fails. Reference code comes last.
-std::shared_ptr<const Description> safest_description(const Primitive& primitive) {
-  return describe(primitive, {.exhaustive = is_quick_in_reference_code(primitive)}).back();
-}
-
 void require_no_saturation(const Primitive& primitive, const Description& description) {
   if (quantisation_of(primitive).has_wide_weights && saturates(implementation_name(description)))
     throw Unsupported("without VNNI, oneDNN is exact only on weights of 7 bits");
@@ -169,7 +164,7 @@ std::vector<Offer> offers(const BoundCall& bound, bool exhaustive) {
     std::shared_ptr<const Description> rest;
     for (Offer& offer : offers_for_half(unguarded, for_weights, exhaustive)) {
       if (halves.size() > 1 && !rest)
-        rest = safest_description(Translation(unguarded, Form::oracle, !for_weights).primitive());
+        rest = Translation(unguarded, Form::oracle, !for_weights).usual_description();
       found.push_back({std::move(offer.method), offer.description, rest});
     }
   }

@@ -146,19 +146,19 @@ std::string check_text(const ReferenceOutput& expected, const Operand& result) {
 }
 
 // A function that runs one primitive and checks its results.
-std::string function_text(const BoundCall& bound, Method method, const char* name,
+std::string function_text(const BoundCall& bound, const Method& method, const char* name,
                           const ExpectedOutputs& expected) {
   Translation translation(bound, method.form, method.for_weights);
   translation.stage();
   const Primitive& primitive = translation.primitive();
-  if (translation.needs_reference_code())
-    method.implementation = implementation_name(*translation.usual_description());
   std::vector<ReferenceOutput> truths =
       expected(translation.primitive_attrs.value_or(bound.check.call.attrs));
   auto truth = truths.begin() + (method.for_weights ? 1 : 0);
   if (translation.result_view) *truth = in_view(*truth, translation.result_view);
-  std::string text = operands_text(primitive) + call_text(primitive, method);
-  if (method.implementation.empty() && quantisation_of(primitive).has_wide_weights)
+  std::string text = operands_text(primitive) +
+                     call_text(primitive, method, translation.takes_last_implementation());
+  if (method.implementation.empty() && method.form != Form::oracle &&
+      quantisation_of(primitive).has_wide_weights)
     text += "  // Only reference code and VNNI are meant to be exact on weights of over 7 bits.\n";
   for (const Operand& operand : operands_of(primitive)) {
     if (operand.use == Operand::Use::result)
@@ -184,9 +184,9 @@ std::string reproducer(const BoundCall& bound, const Circumstances& circumstance
   std::string calls;
   for (const bool for_weights : halves) {
     Method method = circumstances.method;
-    // An implementation belongs to one half.
+    // An implementation belongs to one half, and the oracle's form supplies the other.
     if (halves.size() > 1 && !method.implementation.empty() && method.for_weights != for_weights)
-      continue;
+      method = {Form::oracle};
     method.for_weights = for_weights;
     const char* name = for_weights ? "call_for_weights" : "call";
     functions += function_text(bound, method, name, expected);

@@ -121,7 +121,7 @@ std::string string_literal(std::string_view text) {
 
 }  // namespace
 
-std::string call_text(const Primitive& primitive, const Method& method) {
+std::string call_text(const Primitive& primitive, const Method& method, bool takes_last) {
   const Wording wording = std::visit([](const auto& held) { return wording_of(held); }, primitive);
   if (std::holds_alternative<Concat>(primitive))
     return fmt::format("  DESCRIBE_CONCAT({});\n  run(pd);\n", wording.primitive);
@@ -131,7 +131,9 @@ std::string call_text(const Primitive& primitive, const Method& method) {
       wording.hint.empty()
           ? fmt::format("  DESCRIBE({});\n", wording.primitive)
           : fmt::format("  DESCRIBE_HINT(/*preferred*/ {}, {});\n  DESCRIBE_BACKWARD({});\n",
-                        runs_hint ? name : "\"\"", wording.hint, wording.primitive);
+                        runs_hint ? (takes_last ? "\"ref:any\"" : name) : "\"\"", wording.hint,
+                        wording.primitive);
+  if (takes_last) text += "  while (pd.next_impl()) continue;  // to reference code\n";
   if (!method.implementation.empty())
     text += fmt::format("  seek(pd, {}, /*namesakes*/ {});\n", name, method.namesakes);
   return text + (runs_hint ? "  run(pd, /*after*/ &hint);\n" : "  run(pd);\n");

@@ -192,10 +192,16 @@ Tensor Translation::scratch_like(const Tensor& model) {
                  overlaps_itself(model.shape(), model.strides()) ? Dims{} : model.strides());
 }
 
+bool Translation::takes_last_implementation() const {
+  // This form also supplies the half of a call that a variant does not judge, which should not
+  // fail.
+  return needs_reference_code_ || (form == Form::oracle && halves_of(check.call).size() > 1 &&
+                                   is_quick_in_reference_code(primitive()));
+}
+
 std::shared_ptr<const Description> Translation::usual_description() const {
   if (needs_reference_code_) require_bearable_in_reference_code(primitive());
-  // Reference code comes last.
-  return describe(primitive(), {.exhaustive = needs_reference_code_}).back();
+  return describe(primitive(), {.exhaustive = takes_last_implementation()}).back();
 }
 
 Step Translation::finish(const Description& description) {

@@ -53,8 +53,8 @@ class Translation {
 
   // For where its faster code is inexact or faulty, and would only make noise as a second opinion.
   void keep_oracle_to_reference_code() { needs_reference_code_ = form == Form::oracle; }
-  bool needs_reference_code() const { return needs_reference_code_; }
-  // The implementation for a run that names none.
+  // Whether a run that names no implementation takes the last, which is reference code.
+  bool takes_last_implementation() const;
   std::shared_ptr<const Description> usual_description() const;
 
   // Creates the primitive, and gives the whole run.
