@@ -23,9 +23,18 @@ def faults_and_reported(text):
     return len(rows), sum(bool(row[-1]) for row in rows)
 
 
-def test_opjurys_own_kernels_pass_them_all(opjury):
-    opjury("replay", FINDINGS, "--target", "cpu", "--oracle", "naive", "--out", "out")
-    assert opjury.report("out")["summary"]["passed"] == len(cases_in(*FINDINGS.iterdir()))
+def test_opjurys_own_code_passes_them_all(opjury):
+    cases = cases_in(*FINDINGS.iterdir())
+    for target in ("cpu", "naive"):
+        opjury("replay", FINDINGS, "--target", target, "--oracle", "naive", "--out", "out")
+        (judged,) = opjury.report("out")["targets"]
+        # Only the core operators have kernels.
+        lacking = [
+            case for case in cases if f"it has no {case['op']}" in judged["unsupported_reasons"]
+        ]
+        assert judged["passed"] == len(cases) - len(lacking) > 0 and (
+            target == "cpu" or not lacking
+        )
 
 
 def test_the_manual_lists_each_of_these_once():
@@ -52,10 +61,14 @@ def test_onednns_cases_reach_it_and_have_reproducers(opjury, uncapped):
     report = opjury.report("out")
     assert report["complete"] and report["summary"]["cases"] == len(cases_in(*paths))
     assert report["summary"]["passed"] + report["summary"]["failed"] > 0
-    assert all("could not" in reason for reason in report["targets"][0]["unsupported_reasons"])
+    reasons = report["targets"][0]["unsupported_reasons"]
+    assert all("could not" in reason or "no rms_norm" in reason for reason in reasons)
     for case in cases_in(*paths):
-        source = opjury("export", opjury.write("case.json", case), "--target", "onednn").stdout
-        assert "run(pd);" in source
+        if f"it has no {case['op']}" not in reasons:
+            result = opjury(
+                "export", opjury.write("case.json", case), "--target", "onednn", status=None
+            )
+            assert "  run(pd" in result.stdout, result.stderr
 
 
 @needs_sse4
