@@ -274,6 +274,12 @@ def test_one_sum_over_a_broadcast_axis_may_overflow_where_the_shares_do_not(opju
     replay(opjury, {"op": "matmul_grad", "inputs": inputs, "execution": {"exhaustive": True}}, 0)
 
 
+def test_a_bf16_gradient_of_softmax_may_be_flushed_to_zero(opjury, uncapped):
+    inputs = [tensor([2], "bf16", data=[1, 87]), tensor([2], "bf16", data=[1.0625, 1])]
+    case = {"op": "softmax_grad", "inputs": inputs, "execution": {"exhaustive": True}}
+    assert not replay(opjury, case, None)["findings"]
+
+
 def test_their_reproducers_check_every_output(opjury, build):
     """One program holds them all, since a build takes a second."""
     prelude, parts, calls = "", "", ""

@@ -15,6 +15,9 @@ constexpr double kMostVisitsPerTerm = 64;
 // A pool's code has each tap of a row written out, at some 5 microseconds a tap.
 constexpr int64_t kQuickUnrolledTaps = 4100;
 
+// Creating one 8-bit convolution takes 60 ms at a quarter of this, and grows with the square.
+constexpr int64_t kMostCompensatedRows = 16000;
+
 // oneDNN's loops visit every tap for every output, whether or not it lands on the input.
 struct Effort {
   double visits;
@@ -72,6 +75,16 @@ void require_affordable(const Primitive& primitive) {
   const auto [visits, terms] = effort_of(primitive);
   if (visits > kMostIdleVisits && visits > kMostVisitsPerTerm * terms)
     throw Unsupported("oneDNN takes quadratic time on a kernel far longer than its input");
+}
+
+void require_affordable_to_create(const Primitive& primitive, std::string_view implementation) {
+  const auto* conv = std::get_if<Convolution>(&primitive);
+  if (conv == nullptr || conv->quantisation.lists.empty() ||
+      !implementation.starts_with("brg_conv"))
+    return;
+  const Dims& shape = conv->y.shape();
+  if (element_count({shape.begin() + 2, shape.end() - 1}) > kMostCompensatedRows)
+    throw Unsupported("oneDNN takes quadratic time to create this for so many rows");
 }
 
 }  // namespace opjury::onednn

@@ -16,7 +16,8 @@ void require_bearable_in_reference_code(const Primitive& primitive);
 // Whether generating its code once for each implementation takes milliseconds, and not seconds.
 bool is_quick_to_generate(const Primitive& primitive);
 
-// Throws Unsupported where oneDNN's time would be out of all proportion to the arithmetic.
+// These throw Unsupported where oneDNN's time would be out of all proportion to the arithmetic.
 void require_affordable(const Primitive& primitive);
+void require_affordable_to_create(const Primitive& primitive, std::string_view implementation);
 
 }  // namespace opjury::onednn

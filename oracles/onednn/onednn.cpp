@@ -180,6 +180,7 @@ std::vector<std::string> run(const BoundCall& bound, const Offer& offer) {
   }
   Translation translation(bound, method.form, method.for_weights);
   require_no_saturation(translation.primitive(), *offer.description);
+  require_affordable_to_create(translation.primitive(), method.implementation);
   const auto is_refused = [](const Tensor& tensor) {
     return tensor.size() > 1 && !takes_strides(tensor);
   };

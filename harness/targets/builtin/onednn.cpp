@@ -54,6 +54,8 @@ class OnednnTarget final : public Target {
     for (const char* start : {"jit_fp32_wino", "jit_wino", "wino"})
       info.variant_precisions[start] = Precision::winograd;
     info.variant_precisions[onednn::kSaturating] = Precision::reduced_range;
+    // Tiny weights come from ordinary logits, and its manual lets bf16 instructions flush them.
+    info.contract = Contract("softmax_grad.precision=flush_to_zero");
     // A cap from the environment is the user's, and is the only one.
     if (std::getenv("ONEDNN_MAX_CPU_ISA") == nullptr &&
         std::getenv("DNNL_MAX_CPU_ISA") == nullptr) {
