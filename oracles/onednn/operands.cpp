@@ -144,7 +144,7 @@ int argument_of(const Operand& operand) {
 }
 
 std::string argument_text(const Operand& operand) {
-  const std::string text = macro_text(kArguments[static_cast<int>(operand.role)]);
+  std::string text = macro_text(kArguments[static_cast<int>(operand.role)]);
   if (operand.role == Role::multiple_src) return fmt::format("{} + {}", text, operand.number);
   if (operand.quantises == Operand::Quantises::nothing) return text;
   return fmt::format("{} | {}", macro_text(kLists[static_cast<int>(operand.quantises)]), text);
