@@ -7,7 +7,7 @@ as an unknown attribute, is unsupported.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from opjury.worker.tensors import DTYPE_NAMES
@@ -16,6 +16,7 @@ FLOATS = ("f64", "f32", "f16", "bf16")
 INTEGERS = ("i64", "i32", "i8", "u8")
 COMPLEX = ("c64", "c128")
 EVERY_DTYPE = FLOATS + INTEGERS + COMPLEX
+BOOL = "bool"  # for masks alone
 
 DTYPES_BY_NAME = {name: dtype for dtype, name in DTYPE_NAMES.items()}
 
@@ -31,6 +32,19 @@ class Signature:
     attributes: tuple[str, ...] = ()
     inputs: tuple[str, ...] | None = ("x",)  # None: one or more
     optional_inputs: int = 0
+
+
+def _quantised(product: Signature) -> Signature:
+    first, second, *bias = product.inputs or ()
+    names = [f"{x}{part}" for x in (first, second, "y") for part in ("", "_scale", "_zero_point")]
+    names.remove("y")
+    return replace(product, dtypes=("i8", "u8"), inputs=(*names, *bias))
+
+
+def _gradient(forward: Signature) -> Signature:
+    """Without dY, which follows the optional inputs."""
+    attributes = tuple(name for name in forward.attributes if name != "return_indices")
+    return replace(forward, dtypes=FLOATS, attributes=attributes)
 
 
 _WINDOW = ("strides", "dilations", "pads", "auto_pad")
@@ -58,7 +72,24 @@ SIGNATURES = {
     "inverse": Signature(("f64", "f32", *COMPLEX)),
     "eigh": Signature(("f64", "f32", *COMPLEX), ("uplo",)),
     "bernoulli": Signature(FLOATS, ("seed",)),
+    "matmul": Signature(FLOATS, (), ("a", "b")),
+    "softmax": Signature(FLOATS, ("axis", "log")),
+    "layer_norm": Signature(FLOATS, ("axis", "epsilon"), ("x", "scale", "bias"), 2),
+    "rms_norm": Signature(FLOATS, ("axis", "epsilon"), ("x", "scale"), 1),
+    "attention": Signature(
+        FLOATS, ("scale", "softcap", "causal", "window"), ("q", "k", "v", "mask"), 1
+    ),
 }
+SIGNATURES |= {f"qlinear_{op}": _quantised(SIGNATURES[op]) for op in ("conv", "matmul")}
+# Each gradient's forward operator.
+GRADIENTS = {
+    f"{op}_grad": op
+    for op in (
+        *("conv", "conv_transpose", "max_pool", "avg_pool", "adaptive_avg_pool"),
+        *("matmul", "softmax", "layer_norm", "rms_norm", "attention"),
+    )
+}
+SIGNATURES |= {name: _gradient(SIGNATURES[op]) for name, op in GRADIENTS.items()}
 
 _DEFAULT_ALPHAS = {"relu": None, "leaky_relu": 0.01, "elu": 1.0, "sigmoid": None, "tanh": None}
 
@@ -102,8 +133,10 @@ class Call:
         for name in attrs:
             supported_if(name in signature.attributes, f"the attribute {name!r} has no translation")
         names = signature.inputs or [f"x{i}" for i in range(max(len(inputs), 1))]
+        last = ["dy"] if op in GRADIENTS else []
+        count = len(inputs) - len(last)
         supported_if(
-            0 <= len(names) - len(inputs) <= signature.optional_inputs,
+            0 <= len(names) - count <= signature.optional_inputs,
             "a wrong number of inputs has no translation",
         )
         supported_if(
@@ -113,8 +146,23 @@ class Call:
         self.op = op
         self.attrs = attrs
         self.inputs = list(inputs)
-        self.input_names = list(names[: len(inputs)])
+        self.input_names = [*names[:count], *last]
         self.x = inputs[0]
+
+    @property
+    def forward(self) -> Call:
+        """The call whose gradient this one is, or else itself."""
+        if self.op not in GRADIENTS:
+            return self
+        return type(self)(GRADIENTS[self.op], self.attrs, self.inputs[:-1])
+
+    @property
+    def product(self) -> Call:
+        """The convolution or product that this call quantises, or else itself."""
+        if not self.op.startswith("qlinear_"):
+            return self
+        factors = [replace(x, dtype="f32") for x in (self.x, self.inputs[3], *self.inputs[8:])]
+        return type(self)(self.op.removeprefix("qlinear_"), self.attrs, factors)
 
     def _attribute(self, name: str, default: object, *types: type) -> Any:
         value = self.attrs.get(name, default)
@@ -124,7 +172,7 @@ class Call:
     def integer(self, name: str, default: int | None = None) -> int:
         return int(self._attribute(name, default, int))
 
-    def real(self, name: str, default: float) -> float:
+    def real(self, name: str, default: float | None = None) -> float:
         return float(self._attribute(name, default, int, float))
 
     def text(self, name: str, default: str | None = None) -> str:

@@ -6,7 +6,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from opjury.targets.case_call import EVERY_DTYPE, AnyCall, Call, Spec
+from opjury.targets.case_call import BOOL, EVERY_DTYPE, AnyCall, Call, Spec
 from opjury.targets.script_numbers import flat_numbers, stored_values
 from opjury.targets.script_tensors import Placement
 
@@ -36,7 +36,7 @@ def _integers(entries: Any) -> Any:
 
 
 def spec_of(tensor: Mapping[str, Any]) -> Spec:
-    dtype = _one_of(EVERY_DTYPE, tensor["dtype"])
+    dtype = _one_of((*EVERY_DTYPE, BOOL), tensor["dtype"])
     return Spec(dtype, _integers(tensor["shape"]), _integers(tensor.get("strides")))
 
 

@@ -28,6 +28,8 @@ _IMPORTS = {
     r"\bort\.": "import onnxruntime as ort",
     r"\btorch\.": "import torch",
     r"\bF\.": "import torch.nn.functional as F",
+    r"\bsdpa_kernel\(": "from torch.nn.attention import SDPBackend, sdpa_kernel",
+    r"\bcausal_lower_right\(": "from torch.nn.attention.bias import causal_lower_right",
     r"\b(TensorProto|helper)\.": "from onnx import TensorProto, helper",
     r"\bnumpy_helper\.": "from onnx import numpy_helper",
     r"\bReferenceEvaluator\(": "from onnx.reference import ReferenceEvaluator",

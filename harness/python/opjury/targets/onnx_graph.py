@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection, Sequence
 
+import numpy as np
 import onnx
 
 from opjury.targets.case_call import Call, Spec, supported_if
@@ -12,6 +13,8 @@ from opjury.targets.framework_program import Code, invocation, literal
 from opjury.worker.rewriting import note_rewriting
 
 DEFAULT_OPSET = 22
+# The default for the operators that came after it.
+_FIRST_OPSETS = {"rms_norm": 23, "attention": 23}
 # The first with negative axes, and with pads as an input.
 OLDEST_OPSET = 11
 ELEMENT_TYPES = {
@@ -25,12 +28,13 @@ ELEMENT_TYPES = {
     "u8": "UINT8",
     "c64": "COMPLEX64",
     "c128": "COMPLEX128",
+    "bool": "BOOL",
 }
 
 
-def chosen_opset() -> int:
+def chosen_opset(op: str = "") -> int:
     """What follows the @ in the target's name."""
-    option = os.environ.get("OPJURY_TARGET_OPTION") or str(DEFAULT_OPSET)
+    option = os.environ.get("OPJURY_TARGET_OPTION") or str(_FIRST_OPSETS.get(op, DEFAULT_OPSET))
     newest = onnx.defs.onnx_opset_version()
     if not (option.isdecimal() and OLDEST_OPSET <= int(option) <= newest):
         raise ValueError(
@@ -47,9 +51,9 @@ def _block(entries: Sequence[str]) -> str:
 
 
 class Graph:
-    def __init__(self, call: Call, opset: int) -> None:
+    def __init__(self, call: Call) -> None:
         self.call = call
-        self.opset = opset
+        self.opset = chosen_opset(call.op)
         self.inputs = dict(zip(call.input_names, call.inputs))
         # The expression that gives each input its value.
         self.feeds = {name: name for name in call.input_names}
@@ -58,7 +62,7 @@ class Graph:
         self.epilogue: list[str] = []
         # ONNX's formulas give an empty output where the case counts that as an error.
         self.may_be_empty = False
-        self._domains = {"": opset}
+        self._domains = {"": self.opset}
         self._nodes: list[str] = []
         self._constants: list[str] = []
 
@@ -91,6 +95,19 @@ class Graph:
         array = invocation("np.array", values, Code("np.int64"))
         self._constants.append(invocation("numpy_helper.from_array", array, name))
         return name
+
+    def feed(self, name: str, spec: Spec, expression: str) -> str:
+        """Adds or replaces an input, whose value NumPy works out from those of the call."""
+        self.inputs[name], self.feeds[name] = spec, expression
+        return name
+
+    def real(self, name: str, default: float | None = None) -> float | None:
+        """An attribute of the call, or None if it leaves that to ONNX's default."""
+        is_written = name in self.call.attrs
+        value = self.call.real(name) if is_written else default
+        if value is not None and self.call.x.dtype == "f64":
+            supported_if(float(np.float32(value)) == value, f"ONNX holds {name} in f32")
+        return value if is_written else None
 
     def batched(self, spatial_axes: int, add_node: Callable[[str, Sequence[str]], object]) -> None:
         """Calls `add_node(input, outputs)`, with a batch of one around an unbatched input."""

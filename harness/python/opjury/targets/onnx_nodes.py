@@ -6,11 +6,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
+from opjury.targets import onnx_transformer
 from opjury.targets.case_call import Call, Spec, known, supported_if
 from opjury.targets.onnx_graph import Graph
 from opjury.targets.sliding_window import Axis, Window, check_spatial_form, reflection_pads
+from opjury.targets.transformer_calls import check_matrices
 from opjury.worker.rewriting import note_rewriting
 
 _ACTIVATIONS = {
@@ -166,8 +166,7 @@ def _gemm(graph: Graph, call: Call) -> None:
         shape, strides = matrix.shape or [], matrix.strides or []
         # Column-major storage is the one layout besides dense that ONNX can describe.
         if len(shape) == 2 and 1 not in shape and 0 not in shape and list(strides) == [1, shape[0]]:
-            graph.inputs[name] = Spec(matrix.dtype, shape[::-1])
-            graph.feeds[name] = f"{name}.T"
+            graph.feed(name, Spec(matrix.dtype, shape[::-1]), f"{name}.T")
             transposes[f"trans{name.upper()}"] = 1
     graph.node("Gemm", call.input_names, ["y"], **transposes)
 
@@ -179,9 +178,7 @@ def _dot(graph: Graph, call: Call) -> None:
 
 def _activation(graph: Graph, call: Call) -> None:
     mode, alpha = call.activation()
-    if alpha is not None and call.x.dtype == "f64":
-        supported_if(float(np.float32(alpha)) == alpha, "ONNX holds alpha in f32")
-    graph.node(_ACTIVATIONS[mode], ["x"], alpha=alpha if "alpha" in call.attrs else None)
+    graph.node(_ACTIVATIONS[mode], ["x"], alpha=graph.real("alpha", alpha))
 
 
 def _reshape(graph: Graph, call: Call) -> None:
@@ -223,6 +220,35 @@ def _bernoulli(graph: Graph, call: Call) -> None:
     graph.node("Bernoulli", ["x"], seed=float(call.integer("seed", 0)))
 
 
+def _check_quantisation(call: Call, channel_axis: int) -> None:
+    """Declines the scales and zero points that are errors here, and that ONNX allows."""
+    weights = call.inputs[3].dimensions
+    channels = weights[channel_axis] if weights else None
+    for index in (1, 2, 4, 5, 6, 7):
+        is_list = index in (4, 5) and channels == 1 and call.inputs[4].shape == call.inputs[5].shape
+        supported_if(is_list or call.inputs[index].dimensions != [1], "ONNX takes [1] as a scalar")
+
+
+def _qlinear_conv(graph: Graph, call: Call) -> None:
+    _check_quantisation(call, 0)
+    _add_sliding(graph, "QLinearConv", Window(call.product))
+
+
+def _qlinear_matmul(graph: Graph, call: Call) -> None:
+    check_matrices(call.product)
+    _check_quantisation(call, -1)
+    named = dict(zip(call.input_names, call.inputs))
+    supported_if(
+        all(named[name].rank == 0 for name in named if name.startswith(("a_", "y_"))),
+        "ONNX takes a scale for each row",
+    )
+    supported_if(
+        {named[name].dtype for name in named if name.endswith("_scale")} != {"f16"},
+        "ONNX takes f16 scales",
+    )
+    graph.node("QLinearMatMul", call.input_names)
+
+
 Translator = Callable[[Graph, Call], object]
 STANDARD_TRANSLATORS: dict[str, Translator] = {
     "conv": _conv,
@@ -242,6 +268,13 @@ STANDARD_TRANSLATORS: dict[str, Translator] = {
     "reduce_max": _extreme("ReduceMax"),
     "reduce_min": _extreme("ReduceMin"),
     "bernoulli": _bernoulli,
+    "matmul": onnx_transformer.matmul,
+    "softmax": onnx_transformer.softmax,
+    "layer_norm": onnx_transformer.layer_norm,
+    "rms_norm": onnx_transformer.rms_norm,
+    "attention": onnx_transformer.attention,
+    "qlinear_conv": _qlinear_conv,
+    "qlinear_matmul": _qlinear_matmul,
 }
 RUNTIME_TRANSLATORS: dict[str, Translator] = {
     **STANDARD_TRANSLATORS,

@@ -14,12 +14,16 @@ from opjury.targets.onnx_graph import Graph
 from opjury.targets.onnx_nodes import Translator
 
 CONSTANT_WEIGHTS = "constant-weights"
+_OPS_WITH_WEIGHTS = (
+    *("conv", "conv_transpose", "gemm", "matmul"),
+    *("layer_norm", "rms_norm", "qlinear_conv", "qlinear_matmul"),
+)
 _INFERENCE = "onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)"
 
 
-def graph_of(call: Call, opset: int, translators: Mapping[str, Translator]) -> Graph:
+def graph_of(call: Call, translators: Mapping[str, Translator]) -> Graph:
     supported_if(call.op in translators, f"ONNX has no {call.op}")
-    graph = Graph(call, opset)
+    graph = Graph(call)
     translators[call.op](graph, call)
     return graph
 
@@ -32,6 +36,9 @@ def call_on_arrays(op: str, attrs: Mapping[str, Any], arrays: Sequence[np.ndarra
     call = Call(op, attrs, specs)
     if op == "index_select":
         supported_if(not (arrays[1] < 0).any(), "Gather counts a negative index from the end")
+    if op.startswith("qlinear_"):
+        scales = [x for name, x in zip(call.input_names, arrays) if name.endswith("_scale")]
+        supported_if(all((x > 0).all() for x in scales), "ONNX does not ask for a positive scale")
     return call
 
 
@@ -68,7 +75,7 @@ def weights_of(call: Call, variant: str) -> list[str]:
     """The inputs to store in the model, which lets ONNX Runtime prepack them and change layouts."""
     if variant != CONSTANT_WEIGHTS:
         return []
-    supported_if(call.op in ("conv", "conv_transpose", "gemm"), "this operator has no weights")
+    supported_if(call.op in _OPS_WITH_WEIGHTS, "this operator has no weights")
     return call.input_names[1:]
 
 

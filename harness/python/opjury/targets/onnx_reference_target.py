@@ -77,8 +77,8 @@ def _evaluate(program: Program, names: dict[str, Any]) -> list[Any]:
 def run(op: str, attrs: Mapping[str, Any], inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
     with adapter_work():
         call = call_on_arrays(op, attrs, inputs)
-        graph = graph_of(call, OPSET, STANDARD_TRANSLATORS)
-        _check_affordable(call)
+        graph = graph_of(call, STANDARD_TRANSLATORS)
+        _check_affordable(call.product)
         program = reference_program(graph)
     outputs = [np.asarray(y) for y in _evaluate(program, dict(zip(call.input_names, inputs)))]
     check_not_empty(graph, outputs[0].shape)
@@ -90,7 +90,7 @@ def infer(
 ) -> list[dict[str, Any]]:
     with adapter_work():
         call = Call(op, attrs, [Spec.from_json(tensor) for tensor in inputs])
-        graph = graph_of(call, OPSET, STANDARD_TRANSLATORS)
+        graph = graph_of(call, STANDARD_TRANSLATORS)
         program = inference_program(graph)
     outputs = _evaluate(program, {})
     check_not_empty(graph, inferred_shape(outputs[0]))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,22 @@ from opjury.targets.onnx_programs import (
     weights_of,
 )
 
+
+def _saturates_pairs() -> bool:
+    """With AVX2 or AVX-512 and no VNNI, it adds pairs of 8-bit products in 16 bits."""
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    return "avx2" in flags and flags.isdisjoint({"avx512_vnni", "avx_vnni"})
+
+
 OPSET = chosen_opset()
 OPS = list(RUNTIME_TRANSLATORS)
 DTYPES = list(FLOATS + INTEGERS)
 VERSION = f"ONNX Runtime {onnxruntime.__version__}, opset {OPSET}"
 VARIANTS = ["inputs", CONSTANT_WEIGHTS]
 BF16 = "ml_dtypes"
+CONTRACT = [
+    f"{op}.precision=reduced_range" for op in OPS if "qlinear" in op and _saturates_pairs()
+]
 
 _DECLARED_LIMITS = re.compile(
     "NOT_IMPLEMENTED|Dilation not supported for AutoPadType|Pad should be smaller than kernel"
@@ -59,7 +70,7 @@ def run(
         if op == "inverse" and call.x.rank >= 2:
             has_no_zero_line = inputs[0].any(-1).all() and inputs[0].any(-2).all()
             supported_if(has_no_zero_line, "Inverse does not look for singular matrices")
-        graph = graph_of(call, OPSET, RUNTIME_TRANSLATORS)
+        graph = graph_of(call, RUNTIME_TRANSLATORS)
         program = runtime_program(graph, variant, _state.threads)
         arrays = dict(zip(call.input_names, inputs))
         model = (

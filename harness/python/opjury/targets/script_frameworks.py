@@ -162,12 +162,11 @@ class Onnx(Framework):
         self.package = package
         self.helpers = [programs.inferred_shape]
         self._element_types = onnx_graph.ELEMENT_TYPES
-        opset = onnx_graph.chosen_opset()
         if package == "onnxruntime":
-            graph = programs.graph_of(finding.call, opset, onnx_nodes.RUNTIME_TRANSLATORS)
+            graph = programs.graph_of(finding.call, onnx_nodes.RUNTIME_TRANSLATORS)
             self.program = programs.runtime_program(graph, finding.variant, finding.threads)
         else:
-            graph = programs.graph_of(finding.call, opset, onnx_nodes.STANDARD_TRANSLATORS)
+            graph = programs.graph_of(finding.call, onnx_nodes.STANDARD_TRANSLATORS)
             make = (
                 programs.inference_program if finding.in_inference else programs.reference_program
             )

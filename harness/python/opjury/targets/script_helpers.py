@@ -68,6 +68,25 @@ def check_indices(right_indices: list[list[int]], indices: np.ndarray) -> bool:
     return not wrong
 
 
+def check_ties(
+    ties: list[list[tuple[int, float, float, float]]], expected: list[float], dx: np.ndarray
+) -> bool:
+    """Tied maxima may share out their windows' gradients, and keep the sum.
+
+    Each has its flat index, how much less and more than expected it may get, and its tolerance.
+    """
+    ok = True
+    for group in ties:
+        places, less, more, slack = map(np.array, zip(*group))
+        wanted, actual = np.array(expected)[places], dx.ravel()[places]
+        change = actual - wanted
+        is_past = (change > more + slack) | (-change > less + slack)
+        if is_past.any() or abs(change.sum()) > slack.sum():
+            print(f"tied maxima at {places}: expected a sharing of {wanted}, got {actual}")
+            ok = False
+    return ok
+
+
 def check_eigenvectors(
     x: np.ndarray, upper: bool, values: np.ndarray, vectors: np.ndarray, limit: list[float]
 ) -> bool:

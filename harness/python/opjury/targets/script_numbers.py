@@ -8,8 +8,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from opjury.targets.case_call import INTEGERS
-
 
 @dataclass(frozen=True)
 class FloatFormat:
@@ -42,7 +40,7 @@ FLOAT_FORMATS = {
 
 def flat_numbers(dtype: str, data: Iterable[Any]) -> list[float]:
     """The entries of a `data` field, two for each complex value."""
-    if dtype in INTEGERS:
+    if dtype not in FLOAT_FORMATS:
         return [int(entry) for entry in data]
     if dtype.startswith("c"):
         data = [
@@ -54,7 +52,7 @@ def flat_numbers(dtype: str, data: Iterable[Any]) -> list[float]:
 def stored_values(dtype: str, data: Iterable[Any]) -> list[Any]:
     """The elements of an input, as its dtype holds them."""
     numbers = flat_numbers(dtype, data)
-    if dtype not in INTEGERS:
+    if dtype in FLOAT_FORMATS:
         numbers = [FLOAT_FORMATS[dtype].nearest(number) for number in numbers]
     return list(map(complex, numbers[::2], numbers[1::2])) if dtype.startswith("c") else numbers
 

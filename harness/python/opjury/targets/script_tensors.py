@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from opjury.targets.case_call import INTEGERS, Spec
-from opjury.targets.script_numbers import list_source
+from opjury.targets.case_call import BOOL, Spec
+from opjury.targets.script_numbers import FLOAT_FORMATS, list_source
 from opjury.worker.tensors import DTYPE_NAMES
 
-_ELEMENT_BYTES = {"f16": 2, "bf16": 2, "f32": 4, "i32": 4, "i8": 1, "u8": 1, "c128": 16}
+_ELEMENT_BYTES = {"f16": 2, "bf16": 2, "f32": 4, "i32": 4, "i8": 1, "u8": 1, BOOL: 1, "c128": 16}
 
 
 def dense_strides(shape: Sequence[int]) -> list[int]:
@@ -71,7 +71,7 @@ class ArrayLibrary(ABC):
             return f"{name} = {self.array(values, dtype)}{shape}"
         offsets = [place.margin + offset for offset in element_offsets(spec)]
         length = max(offsets, default=place.margin) + 1 + place.margin
-        filler = 99 if dtype in INTEGERS else math.nan
+        filler = math.nan if dtype in FLOAT_FORMATS else 1 if dtype == BOOL else 99
         held = dict(zip(offsets, values or ()))
         if held and length <= 2 * len(held) + 8:
             contents = self.array([held.get(i, filler) for i in range(length)], dtype)
@@ -93,6 +93,8 @@ class ArrayLibrary(ABC):
 
 class NumPyArrays(ArrayLibrary):
     def dtype(self, dtype: str) -> str:
+        if dtype == BOOL:
+            return "np.bool_"  # NumPy 1 has no np.bool
         return f"{'ml_dtypes' if dtype == 'bf16' else 'np'}.{DTYPE_NAMES[dtype]}"
 
     def array(self, values: Sequence[Any], dtype: str) -> str:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
+from opjury.targets.case_call import Spec
 from opjury.targets.finding import Finding
 from opjury.targets.script_numbers import FLOAT_FORMATS, list_source
 from opjury.targets.sliding_window import Window
@@ -29,23 +31,51 @@ def _element_check(finding: Finding, index: int, name: str, array: str) -> list[
     return [*lines, f'ok &= check_values("{name}", expected, {array}{options})']
 
 
-def _max_pool_property(finding: Finding, x: str, outputs: list[str]) -> list[str]:
-    if len(outputs) == 1:
-        return []
-    window, values = Window(finding.call), finding.input_values(0)
-    windows = list(window.plane_offsets(finding.outputs[0].sizes[-window.count :]))
+def _maxima(finding: Finding, pooled: Spec) -> Iterator[tuple[int, list[int]]]:
+    """For each window of a max pool: where its plane starts, and its maxima within that plane."""
+    window, values = Window(finding.call.forward), finding.input_values(0)
+    windows = list(window.plane_offsets(pooled.sizes[-window.count :]))
     plane_size = math.prod(finding.call.x.sizes[-window.count :])
-    right_indices = []
     for start in range(0, len(values), plane_size):
         plane = values[start : start + plane_size]
         for offsets in windows:
             nans = [at for at in offsets if math.isnan(plane[at])]
             maximum = max((plane[at] for at in offsets), default=None)
-            right_indices.append(nans or [at for at in offsets if plane[at] == maximum])
+            yield start, nans or [at for at in offsets if plane[at] == maximum]
+
+
+def _max_pool_property(finding: Finding, x: str, outputs: list[str]) -> list[str]:
+    if len(outputs) == 1:
+        return []
+    right_indices = [maxima for _, maxima in _maxima(finding, finding.outputs[0])]
     return [
         f"right_indices = {list_source(right_indices)}",
         f"ok &= check_indices(right_indices, {outputs[1]})",
     ]
+
+
+def _tied_gradient_property(finding: Finding, x: str, outputs: list[str]) -> list[str]:
+    """The expected gradient gives each window's dY to its first maximum."""
+    bounds = finding.bounds(0)
+    less: dict[int, float] = defaultdict(float)
+    more: dict[int, float] = defaultdict(float)
+    groups: dict[int, set[int]] = {}
+    windows = _maxima(finding, finding.call.inputs[-1])
+    for (start, maxima), gradient in zip(windows, finding.input_values(1)):
+        places = [start + at for at in maxima] if len(maxima) > 1 else []
+        for at in places:
+            (more if (gradient > 0) == (at != places[0]) else less)[at] += abs(gradient)
+        group = set(places).union(*(groups.get(at, ()) for at in places))
+        groups.update(dict.fromkeys(group, group))
+    # What a bound has beyond the furthest sharing is for rounding.
+    ties = [
+        [(at, less[at], more[at], bounds[at] - max(less[at], more[at])) for at in sorted(group)]
+        for place, group in groups.items()
+        if place == min(group)
+    ]
+    if not ties or all(map(math.isnan, bounds)):
+        return []
+    return [f"ties = {list_source(ties)}", f"ok &= check_ties(ties, expected, {outputs[0]})"]
 
 
 def _eigh_property(finding: Finding, x: str, outputs: list[str]) -> list[str]:
@@ -74,6 +104,7 @@ def _bernoulli_property(finding: Finding, x: str, outputs: list[str]) -> list[st
 # For the operators that have several right answers.
 _PROPERTIES: dict[str, Callable[[Finding, str, list[str]], list[str]]] = {
     "max_pool": _max_pool_property,
+    "max_pool_grad": _tied_gradient_property,
     "eigh": _eigh_property,
     "inverse": _inverse_property,
     "bernoulli": _bernoulli_property,

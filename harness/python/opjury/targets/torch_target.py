@@ -12,8 +12,8 @@ import torch
 from opjury.targets.case_call import DTYPES_BY_NAME, EVERY_DTYPE, Call, Spec, supported_if
 from opjury.targets.framework_program import adapter_work, execute, framework_work
 from opjury.targets.torch_calls import (
+    BACKENDS,
     TRANSLATORS,
-    WITHOUT_ONEDNN,
     has_out_form,
     promises_strides,
     torch_program,
@@ -24,7 +24,7 @@ from opjury.worker.tensors import DTYPE_NAMES
 OPS = list(TRANSLATORS)
 DTYPES = list(EVERY_DTYPE)
 VERSION = f"PyTorch {torch.__version__}"
-VARIANTS = ["cpu", WITHOUT_ONEDNN, *(["cuda"] if torch.cuda.is_available() else [])]
+VARIANTS = ["cpu", *BACKENDS, *(["cuda"] if torch.cuda.is_available() else [])]
 TENSORS = "torch"
 TAKES_OUT = True
 
@@ -32,6 +32,7 @@ _DECLARED_LIMITS = re.compile(
     "not implemented for"  # a dtype
     "|integer out of range|cannot be converted to type int without"  # pools take 32-bit attributes
     "|(Storage size|Stride) calculation overflowed"  # bytes and strides must fit 63 bits too
+    "|No available kernel|No viable backend"  # for attention, under a variant that allows only one
 )
 
 
@@ -142,7 +143,8 @@ def infer(
         )
     answers = [dict(vars(_spec_of(result))) for result in results]
     if not promises_strides(call):
-        del answers[0]["strides"]
+        for answer in answers:
+            del answer["strides"]
     return answers
 
 
