@@ -42,6 +42,30 @@ void refuse_what_one_call_cannot_show(const std::string& path, const Case& test)
       "{}: the case needs {}, which a reproducer cannot show; `opjury replay` can", path, need));
 }
 
+// Where an integer's bound reaches both ways and only one of its neighbours is right too, as at a
+// tie: the output, the element, and that neighbour.
+Json tied_neighbours(const Reference& reference) {
+  Json ties = Json::array();
+  if (!reference.check_property) return ties;
+  std::vector<Values> answer;
+  for (const ReferenceOutput& output : reference.outputs) answer.push_back(output.values);
+  for (size_t i = 0; i < answer.size(); ++i) {
+    for (size_t element = 0; element < answer[i].integers.size(); ++element) {
+      if (reference.outputs[i].bound(element).limit != 1) continue;
+      int64_t& value = answer[i].integers[element];
+      const int64_t own = value;
+      Dims right;
+      for (int64_t neighbour : {own - 1, own + 1}) {
+        value = neighbour;
+        if (!reference.check_property(answer)) right.push_back(neighbour);
+      }
+      value = own;
+      if (right.size() == 1) ties.push_back({i, element, right.front()});
+    }
+  }
+  return ties;
+}
+
 // `reference` has the bounds that the target is held to.
 Json script_input(const reports::Finding& finding, const Problem& problem,
                   const std::optional<Reference>& reference) {
@@ -62,7 +86,15 @@ Json script_input(const reports::Finding& finding, const Problem& problem,
   }
   Json input = Json::parse(reproducer_input(finding, test, bounds));
   input["reads_poison"] = !finding.diagnosis.poison.empty();
+  if (reference) input["ties"] = tied_neighbours(*reference);
   return input;
+}
+
+std::optional<Reference> reference_for(const TargetInfo& info, const Problem& problem) {
+  const Terms& terms = info.contract.terms_for(problem.test.op);
+  const std::optional<Reference> declared =
+      declared_reference(problem, terms.precision.value_or(info.precision), terms);
+  return declared ? declared : problem.reference;
 }
 
 int write_script(const Launch& launch, const std::vector<std::string>& words, const Json& input) {
@@ -72,9 +104,15 @@ int write_script(const Launch& launch, const std::vector<std::string>& words, co
 
 int export_for_python(const Launch& launch, const reports::Finding& finding,
                       const Problem& problem) {
-  const Json input = script_input(finding, problem, problem.reference);
-  if (operator_of(problem.test).check)
-    return write_script(launch, {"checking.script", launch.name}, input);
+  if (operator_of(problem.test).check) {
+    return write_script(launch, {"checking.script", launch.name},
+                        script_input(finding, problem, problem.reference));
+  }
+  // A framework takes seconds to start, and its contract widens only the bounds of 16-bit floats.
+  const bool asks_target = problem.reference && size_of(problem.test.dtype()) == 2;
+  const Json input = script_input(
+      finding, problem,
+      asks_target ? reference_for(Worker(launch, {}).info(), problem) : problem.reference);
   return write_script(
       launch, {"targets.reproduce", std::string(find_ready_made(launch.name)->name)}, input);
 }
@@ -132,10 +170,7 @@ int export_for_file(const Launch& launch, const std::string& python, reports::Fi
   const std::unique_ptr<const Problem> fitted = fitted_to(info, posed);
   const Problem& problem = fitted ? *fitted : posed;
   if (finding.variant.empty()) finding.variant = info.variants.front().name();
-  const Terms& terms = info.contract.terms_for(problem.test.op);
-  const std::optional<Reference> declared =
-      declared_reference(problem, terms.precision.value_or(info.precision), terms);
-  Json input = script_input(finding, problem, declared ? declared : problem.reference);
+  Json input = script_input(finding, problem, reference_for(info, problem));
   const Buffers buffers = declared_buffers(info, problem);
   input["in_place"] = buffers.in_place;
   input["reversed_axes"] = buffers.reversed;

@@ -44,6 +44,7 @@ class Finding:
     def __init__(self, json: Mapping[str, Any], is_translated: bool = True) -> None:
         self._case = case = json["case"]
         self._bounds = json.get("bounds")
+        self._ties = json.get("ties", ())
         self._execution = case.get("execution", {})
         self.id = str(json.get("id", ""))
         # A case that was saved without a finding does not say where its fault lies.
@@ -91,6 +92,10 @@ class Finding:
     def expected_values(self, index: int) -> list[float]:
         data = self._case["expect"]["outputs"][index]["data"]
         return flat_numbers(self.outputs[index].dtype, data)
+
+    def tied_neighbours(self, index: int) -> dict[int, int]:
+        """The other right value of each element that has two."""
+        return {int(at): int(value) for output, at, value in self._ties if output == index}
 
     def bounds(self, index: int) -> list[float]:
         """NaN where an element has no single right value."""

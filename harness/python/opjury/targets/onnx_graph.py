@@ -13,8 +13,9 @@ from opjury.targets.framework_program import Code, invocation, literal
 from opjury.worker.rewriting import note_rewriting
 
 DEFAULT_OPSET = 22
-# The default for the operators that came after it.
-_FIRST_OPSETS = {"rms_norm": 23, "attention": 23}
+# The default for the operators that came after it. Attention's first text, in 23, forbade a mask
+# beside is_causal.
+_LATER_OPSETS = {"rms_norm": 23, "attention": 24}
 # The first with negative axes, and with pads as an input.
 OLDEST_OPSET = 11
 ELEMENT_TYPES = {
@@ -34,7 +35,7 @@ ELEMENT_TYPES = {
 
 def chosen_opset(op: str = "") -> int:
     """What follows the @ in the target's name."""
-    option = os.environ.get("OPJURY_TARGET_OPTION") or str(_FIRST_OPSETS.get(op, DEFAULT_OPSET))
+    option = os.environ.get("OPJURY_TARGET_OPTION") or str(_LATER_OPSETS.get(op, DEFAULT_OPSET))
     newest = onnx.defs.onnx_opset_version()
     if not (option.isdecimal() and OLDEST_OPSET <= int(option) <= newest):
         raise ValueError(

@@ -23,6 +23,7 @@ from opjury.targets.onnx_programs import (
     inferred_shape,
     reference_program,
 )
+from opjury.targets.onnx_transformer import ATTENTION_CONTRACT
 from opjury.targets.sliding_window import Window
 
 OPSET = chosen_opset()
@@ -31,6 +32,7 @@ DTYPES = list(EVERY_DTYPE)
 VERSION = f"ONNX {onnx.__version__}, opset {OPSET}"
 BF16 = "ml_dtypes"
 UNKNOWN_SIZES = True
+CONTRACT = ATTENTION_CONTRACT
 
 _DECLARED_LIMITS = re.compile("ceil_mode is not supported with auto_pad")
 _DTYPES_BY_ELEMENT_TYPE = {

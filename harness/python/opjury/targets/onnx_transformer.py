@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
+
+import numpy as np
 
 from opjury.targets.case_call import BOOL, Call, Spec, known, supported_if
 from opjury.targets.framework_program import Code
@@ -14,6 +17,9 @@ from opjury.targets.transformer_calls import (
     normalised_shape,
 )
 from opjury.worker.rewriting import note_rewriting
+
+# ONNX defines Attention as steps in Q's dtype, so its scores may be rounded to 16 bits.
+ATTENTION_CONTRACT = "attention.rounding=each_step"
 
 
 def matmul(graph: Graph, call: Call) -> None:
@@ -106,6 +112,9 @@ def attention(graph: Graph, call: Call) -> None:
     supported_if(call.inputs[2].dtype == call.x.dtype, "ONNX takes a V of another dtype")
     supported_if(call.real("scale", 1) > 0, "ONNX takes the root of the scale")
     supported_if(call.real("softcap", 1) > 0, "ONNX does not ask for a positive softcap")
+    if call.x.dtype == "f64":
+        root = math.sqrt(call.real("scale", known(form.q[3:])[0] ** -0.5))
+        supported_if(float(np.float32(root)) == root, "ONNX takes the scale's root in f32")
     if form.mask is not None:
         supported_if(form.mask.dtype in (BOOL, call.x.dtype), "ONNX takes a mask of any dtype")
         _span_keys(graph, form, form.mask)

@@ -23,6 +23,7 @@ from opjury.targets.onnx_programs import (
     runtime_program,
     weights_of,
 )
+from opjury.targets.onnx_transformer import ATTENTION_CONTRACT
 
 
 def _saturates_pairs() -> bool:
@@ -37,9 +38,9 @@ DTYPES = list(FLOATS + INTEGERS)
 VERSION = f"ONNX Runtime {onnxruntime.__version__}, opset {OPSET}"
 VARIANTS = ["inputs", CONSTANT_WEIGHTS]
 BF16 = "ml_dtypes"
-CONTRACT = [
-    f"{op}.precision=reduced_range" for op in OPS if "qlinear" in op and _saturates_pairs()
-]
+CONTRACT = [ATTENTION_CONTRACT]
+if _saturates_pairs():
+    CONTRACT += ["qlinear_conv.precision=reduced_range", "qlinear_matmul.precision=reduced_range"]
 
 _DECLARED_LIMITS = re.compile(
     "NOT_IMPLEMENTED|Dilation not supported for AutoPadType|Pad should be smaller than kernel"

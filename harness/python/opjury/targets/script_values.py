@@ -17,7 +17,12 @@ def _element_check(finding: Finding, index: int, name: str, array: str) -> list[
     expected, tolerances = finding.expected_values(index), finding.bounds(index)
     if all(map(math.isnan, tolerances)):
         return []
-    lines, options = [f"expected = {list_source(expected)}"], ""
+    ties = finding.tied_neighbours(index)
+    for at, neighbour in ties.items():
+        expected[at], tolerances[at] = (expected[at] + neighbour) / 2, 0.5
+    lines = ["# A half stands for a tie, at which both neighbours are right."] if ties else []
+    lines.append(f"expected = {list_source(expected)}")
+    options = ""
     if (number_format := FLOAT_FORMATS.get(finding.outputs[index].dtype)) is not None:
         for i, (value, bound) in enumerate(zip(expected, tolerances)):
             # The true value, rounded, is right whatever the bound.

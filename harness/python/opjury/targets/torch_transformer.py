@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opjury.targets.case_call import BOOL, Call, supported_if
+from opjury.targets.case_call import BOOL, Call, known, supported_if
 from opjury.targets.framework_program import Code, invocation
 from opjury.targets.torch_expression import Expression, X, both_forms, inputs_of
 from opjury.targets.transformer_calls import (
@@ -49,10 +49,9 @@ def rms_norm(call: Call) -> Expression:
 def _check_broadcasts(call: Call, form: Attention) -> None:
     batches = {form.q[0], form.k[0], form.v[0]}
     supported_if(len(batches) != 2 or 1 not in batches, "PyTorch broadcasts over the batch")
-    supported_if(
-        form.k[1] == form.v[1] or 1 not in (form.k[1], form.v[1]),
-        "PyTorch broadcasts K or V over the heads",
-    )
+    heads, *shared = known([form.q[1], form.k[1], form.v[1]])
+    is_spread = 1 in shared or all(heads % count == 0 for count in shared)
+    supported_if(shared[0] == shared[1] or not is_spread, "PyTorch spreads K and V each by itself")
     supported_if(
         form.mask is None or form.mask.dtype != "f32" or call.x.dtype == "f32",
         "PyTorch takes an f32 mask beside any dtype",
