@@ -5,6 +5,7 @@ OPJURY names the program, and OPJURY_PYTHON the interpreter that has the framewo
 
 import functools
 import json
+import math
 import os
 import subprocess
 import sys
@@ -80,6 +81,15 @@ def target(request):
     return request.param
 
 
+def quantised(x, w, channels=()):
+    """The weights have 7 bits, which every CPU takes."""
+    weights = tensor(w, "i8", data=[i % 9 - 4 for i in range(math.prod(w))])
+    scale, zero = tensor([]), tensor([], "u8")
+    parameters = [tensor(list(channels)), tensor(list(channels), "i8")]
+    return [tensor(x, "u8"), scale, zero, weights, *parameters, scale, zero]
+
+
+QKV = [[2, 4, 3, 2], [2, 2, 5, 2], [2, 2, 5, 2]]
 TRANSLATED = [
     case("conv", [1, 2, 6, 5], [3, 2, 3, 2], [3], pads=[2, 0, 1, 3], strides=[2, 1]),
     case("conv", [2, 7], [4, 1, 2], group=2, dilations=[2]),
@@ -101,13 +111,47 @@ TRANSLATED = [
     case("reflection_pad", [1, 2, 4, 5], pads=[1, 2, 3, 0]),
     case("concat", [2, 3], [3, 3], axis=1, error=True),
     case("index_select", [3], tensor([1], "i64", data=[3]), axis=0, error="run"),
+    case("matmul", [2, 1, 3, 4], [5, 4, 2]),
+    case("softmax", tensor([2, 2, 1], data=[1, 2, 3, 5]), axis=1, log=True),
+    case("layer_norm", [2, 3, 4], axis=-2, epsilon=0.5),
+    case("rms_norm", tensor([2], data=[0.001, 0.002]), [2]),
+    case("attention", *QKV, causal="upper_left", scale=0.25),
+    case("attention", *QKV, causal="LOWER_RIGHT"),
+    case("attention", *QKV, tensor([3, 1], "bool", data=[1, 1, 1])),
+    case("attention", *QKV, tensor([5], "bool"), causal="LOWER_RIGHT", window=3),
+    case("attention", *QKV, [4, 1, 5], causal="UPPER_LEFT", window=2),
+    case("attention", [1, 1, 4, 2], [1, 1, 3, 2], [1, 1, 3, 1], causal="LOWER_RIGHT"),
 ]
+ONNX_TRANSLATED = [
+    case("attention", *QKV, softcap=1.5),
+    case(
+        "qlinear_conv", *quantised([2, 5, 4], [3, 2, 2, 2]), tensor([3], "i32"), pads=[1, 0, 0, 2]
+    ),
+    case("qlinear_matmul", *quantised([2, 3, 4], [4, 5], channels=[5])),
+]
+OWN_TRANSLATED = {
+    "torch": [
+        case("conv_grad", [1, 2, 5], [3, 2, 2], [3], [1, 3, 6], pads=[2, 0]),
+        case("conv_transpose_grad", [1, 2, 3], [2, 1, 2], [1, 1, 3], pads=[0, 1]),
+        case("max_pool_grad", tensor([1, 3], data=[2, 2, 2]), [1, 2], kernel_shape=[2]),
+        case("avg_pool_grad", [1, 1, 4], [1, 1, 4], kernel_shape=[3], pads=[1, 1]),
+        case("adaptive_avg_pool_grad", [1, 1, 5], [1, 1, 3], output_size=[3]),
+        {**case("matmul_grad", [2, 2], [2, 2], [2, 2]), "execution": {"same_buffer": [0, 1]}},
+        case("softmax_grad", [2, 3], [2, 3], axis=0),
+        case("layer_norm_grad", [2, 3], [3], [3], [2, 3]),
+        case("rms_norm_grad", [2, 3], [2, 3]),
+        case("attention_grad", *QKV, [3, 5], QKV[0], causal="LOWER_RIGHT"),
+    ],
+    "onnxruntime": ONNX_TRANSLATED,
+    "onnx-reference": ONNX_TRANSLATED,
+}
 
 
 def test_translated_forms_are_judged_and_pass(target, tmp_path):
-    report = replay(target, tmp_path, TRANSLATED)
+    cases = TRANSLATED + OWN_TRANSLATED[target]
+    report = replay(target, tmp_path, cases)
     assert calls_of(report) == []
-    assert report["summary"]["passed"] == len(TRANSLATED)
+    assert report["summary"]["passed"] == len(cases)
 
 
 UNSEEN_RULES = [
@@ -116,12 +160,21 @@ UNSEEN_RULES = [
     case("activation", [2], mode="relu", alpha=1, error=True),
     case("max_pool", [1, 0, 4], kernel_shape=[2], error=True),
     case("reflection_pad", [1, 1, 4], pads=[-1, 0], error=True),
+    case("matmul", [2], [2, 2], error=True),
+    case("layer_norm", [2, 0], error=True),
+    case("rms_norm", [2], epsilon=0, error=True),
+    case("rms_norm", tensor([2], "f16"), [2], error=True),
+    case("attention", *(tensor(shape, "f16") for shape in QKV), [3, 5], error=True),
 ]
 ONNX_READINGS = [
     case("index_select", [3], tensor([1], "i64", data=[-1]), axis=0, error="run"),
     case("reduce_max", [0], error=True),
     case("reflection_pad", [1, 1, 2], pads=[2, 0], error=True),
     case("activation", tensor([4], "f64"), mode="leaky_relu"),
+    case("layer_norm", [2, 3], [1], error=True),
+    case("attention", *QKV, [3, 4], error=True),
+    case("attention", *QKV, scale=-1),
+    case("qlinear_matmul", *quantised([2, 3], [3, 2], channels=[1]), error=True),
 ]
 OTHER_READINGS = {
     "torch": [
@@ -130,6 +183,11 @@ OTHER_READINGS = {
         case("adaptive_avg_pool", [1, 1, 4], output_size=[0], error=True),
         case("max_pool", [1, 1, 4], kernel_shape=[3], pads=[2, 2]),
         case("abs", [2, 2], out=[[1, 1]], error=True),
+        case("softmax", [], error=True),
+        case("layer_norm", tensor([2], "f16"), [2], error=True),
+        case("attention", QKV[0], [1, 2, 5, 2], [1, 2, 5, 2], error=True),
+        case("attention", *QKV, softcap=2),
+        case("softmax_grad", [2], tensor([2], "f64"), error=True),
     ],
     "onnxruntime": ONNX_READINGS,
     "onnx-reference": ONNX_READINGS,
@@ -164,10 +222,12 @@ def test_the_opset_is_part_of_the_target(name, tmp_path):
         case("max_pool", [1, 1, 2], kernel_shape=[1], strides=[2], ceil_mode=True),
         case("avg_pool", [1, 1, 5], kernel_shape=[2], dilations=[2]),
         case("stack", [2], [2], axis=1),
+        case("softmax", [2, 3], axis=0),
+        case("rms_norm", [2]),
     ]
     report = replay(f"{name}@11", tmp_path, cases)
     assert "opset 11" in report["targets"][0]["version"]
-    assert (report["summary"]["passed"], report["summary"]["unsupported"]) == (1, 2)
+    assert (report["summary"]["passed"], report["summary"]["unsupported"]) == (1, 4)
 
     refused = opjury("replay", tmp_path / "cases.jsonl", "--target", f"{name}@x", "--out", tmp_path)
     assert refused.returncode == 2
@@ -260,6 +320,20 @@ def abs_finding(kind, shape=(2, 2), data=(1, 2, "inf", "nan"), bound=0, **fields
     return finding(kind, case("abs", x, out=[[4, 2]]), [y], [[bound] * 4], **fields)
 
 
+def masked_finding(mask):
+    """It expects that only the first key takes part."""
+    q, k = tensor([1, 1, 1, 1], data=[1]), tensor([1, 1, 2, 1], data=[3, 5])
+    test = case("attention", q, k, k, tensor([1, 2], "bool", strides=[4, 2], data=mask))
+    return finding("wrong_value", test, [tensor([1, 1, 1, 1], data=[3])], [[0]])
+
+
+def gradient_finding(db):
+    a, b = tensor([1, 2], data=[1, 2]), tensor([2, 1], data=[3, 4])
+    test = case("matmul_grad", a, b, tensor([1, 1], data=[1]))
+    outputs = [tensor([1, 2], data=[3, 4]), tensor([2, 1], data=db)]
+    return finding("wrong_value", test, outputs, [[0, 0], [0, 0]])
+
+
 def test_a_reproducer_fails_only_while_there_is_a_fault(target):
     pair = tensor([2], data=[1, 2])
     kinds = ["crash", "out_of_bounds", "rejected_valid", "wrong_shape", "input_modified"]
@@ -277,6 +351,11 @@ def test_a_reproducer_fails_only_while_there_is_a_fault(target):
         finding("accepted_invalid", case("concat", pair, pair, axis=1, error=True)),
         *map(abs_finding, kinds),
     ]
+    faulty.append(masked_finding([0, 1]))
+    sound.append(masked_finding([1, 0]))
+    if target == "torch":
+        faulty.append(gradient_finding([2, 1]))
+        sound.append(gradient_finding([1, 2]))
     if target != "onnxruntime":
         faulty.append(abs_finding("wrong_shape", shape=[4, 1], in_inference=True))
         sound.insert(0, abs_finding("wrong_shape", in_inference=True))
@@ -335,6 +414,15 @@ def test_outputs_with_several_right_answers_are_held_to_their_property():
         finding("wrong_value", case("eigh", matrix), spectrum, [[1e-12] * 2, unjudged]),
     ]
     assert statuses_of("torch", findings) == [0, 0, 0, 0, 1]
+
+
+def test_a_reproducer_allows_what_the_frameworks_contract_does(tmp_path):
+    require("onnxruntime")
+    # In f16, the two scores round to one.
+    q, k, v = (tensor([1, 1, len(x), 1], "f16", data=x) for x in ([0.2705], [508.5, 509], [1, -3]))
+    assert replay("onnxruntime", tmp_path, [case("attention", q, k, v)])["summary"]["passed"] == 1
+    script = opjury("export", tmp_path / "cases.jsonl", "--target", "onnxruntime").stdout
+    assert "y: 0 of 1 values are wrong" in python("-I", "-", stdin=script).stdout
 
 
 def test_free_text_stays_text(target):

@@ -38,7 +38,9 @@ def softmax(graph: Graph, call: Call) -> None:
 
 def _broadcasts(shape: list[int | None], onto: list[int | None]) -> bool:
     pairs = zip(reversed(shape), reversed(onto))
-    return len(shape) <= len(onto) and all(None in pair or pair[0] in (1, pair[1]) for pair in pairs)
+    return len(shape) <= len(onto) and all(
+        None in pair or pair[0] in (1, pair[1]) for pair in pairs
+    )
 
 
 def _add_norm(graph: Graph, op_type: str, call: Call) -> None:

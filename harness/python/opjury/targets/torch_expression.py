@@ -32,5 +32,3 @@ def both_forms(function: str, *arguments: object, **keywords: object) -> tuple[s
 
 def inputs_of(call: Call) -> list[Code]:
     return [Code(name) for name in call.input_names]
-
-

@@ -172,5 +172,3 @@ def reflection_pad(call: Call) -> Expression:
     pads = _last_axis_first(begins, ends)
     _, with_out = both_forms(f"F.reflection_pad{len(begins)}d", X, pads)
     return Expression(invocation("F.pad", X, pads, mode="reflect"), with_out)
-
-

@@ -30,7 +30,9 @@ class Attention:
         supported_if(all(0 not in x[1:] for x in shapes), "a framework is free to take a size of 0")
         self.mask = call.inputs[3] if len(call.inputs) > 3 else None
         self.causal = call.text("causal", "NONE").upper()
-        supported_if(self.causal in ("NONE", "UPPER_LEFT", "LOWER_RIGHT"), "causal has no such form")
+        supported_if(
+            self.causal in ("NONE", "UPPER_LEFT", "LOWER_RIGHT"), "causal has no such form"
+        )
         self.window = call.integer("window") if "window" in call.attrs else None
         supported_if(
             self.window is None or (self.window > 0 and self.causal != "NONE"),
