@@ -44,6 +44,7 @@ if _saturates_pairs():
 
 _DECLARED_LIMITS = re.compile(
     "NOT_IMPLEMENTED|Dilation not supported for AutoPadType|Pad should be smaller than kernel"
+    "|zero point of per-channel filter must be same"
 )
 _ONLY_FATAL_ERRORS = 4
 
