@@ -127,7 +127,7 @@ ONNX_TRANSLATED = [
     case(
         "qlinear_conv", *quantised([2, 5, 4], [3, 2, 2, 2]), tensor([3], "i32"), pads=[1, 0, 0, 2]
     ),
-    case("qlinear_matmul", *quantised([2, 3, 4], [4, 5], channels=[5])),
+    case("qlinear_matmul", *quantised([2, 3, 4], [2, 4, 5], channels=[5])),
 ]
 OWN_TRANSLATED = {
     "torch": [

@@ -246,6 +246,12 @@ def _qlinear_matmul(graph: Graph, call: Call) -> None:
         {named[name].dtype for name in named if name.endswith("_scale")} != {"f16"},
         "ONNX takes f16 scales",
     )
+    batch = named["b"].dimensions[:-2]
+    for name in ("b_scale", "b_zero_point"):
+        if batch and named[name].rank == 1:  # ONNX takes a plain list only beside one matrix.
+            note_rewriting("the columns' scales repeated for each matrix")
+            shape = [*batch, 1, *named[name].dimensions]
+            graph.feed(name, Spec(named[name].dtype, shape), f"np.broadcast_to({name}, {shape})")
     graph.node("QLinearMatMul", call.input_names)
 
 

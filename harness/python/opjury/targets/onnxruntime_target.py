@@ -44,7 +44,7 @@ if _saturates_pairs():
 
 _DECLARED_LIMITS = re.compile(
     "NOT_IMPLEMENTED|Dilation not supported for AutoPadType|Pad should be smaller than kernel"
-    "|zero point of per-channel filter must be same"
+    "|zero point of per-channel filter must be same|Batch size must be greater than 0"
 )
 _ONLY_FATAL_ERRORS = 4
 
