@@ -200,6 +200,8 @@ std::vector<Values> input_values(const Case& test, bool is_valid) {
         inputs.emplace_back(input.data ? *input.data : filled_values(test, i, magnitude));
     if (input.data) continue;
     if (adapts) (*adapt_fill)(test, i, values);
+    // A scale that is not positive would give a target a second reason to reject the call.
+    if (!is_valid && operand_of(test, i).role == Operand::scale) std::ranges::fill(values.reals, 1);
     // Every dtype of 16 bits or more holds an exact fill's own integers.
     if (test.fill.kind != FillKind::exact || adapts || size_of(values.dtype) == 1) {
       round_all(values);

@@ -69,3 +69,20 @@ def test_a_script_passes_a_sound_kernel_and_fails_faulty_ones(opjury, case, faul
     for style, status in [("sound", 0), *((fault, 1) for fault in faults)]:
         result = opjury.shell(f"{sys.executable} {script}", STYLE=style)
         assert (result.returncode, result.stderr) == (status, ""), style
+
+
+def test_an_invalid_call_has_sound_scales(opjury):
+    """So a kernel that checks only its scales is seen to miss the rule that the call does break."""
+    kernel = """
+import numpy as np
+OPS, DTYPES = ["qlinear_matmul"], ["u8"]
+def run(op, attrs, inputs):
+    assert all((scale > 0).all() for scale in (inputs[1], inputs[4], inputs[6]))
+    return np.zeros([1, 1], np.uint8)
+"""
+    scalar = [tensor([]), tensor([], "u8")]
+    factor = [tensor([1, 40], "u8"), tensor([40]), tensor([40], "u8")]
+    inputs = [tensor([1, 2], "u8"), *scalar, *factor, *scalar]
+    case = {"op": "qlinear_matmul", "inputs": inputs, "expect": {"error": True}}
+    words = [opjury.write("case.json", case), "--target", opjury.write("kernel.py", kernel)]
+    assert "accepted_invalid" in opjury("replay", *words, "--jobs", 1, status=1).stdout
