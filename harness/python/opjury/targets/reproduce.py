@@ -123,7 +123,13 @@ def _result_checks(statements: str, framework: Framework) -> list[str]:
         return [_snapshot(outputs), f"for _ in range({_REPEATS}):\n{checks}"]
     if finding.kind in ("wrong_value", "unwritten_output"):
         x = arrays.to_numpy("x", finding.call.x.dtype)
-        return [*_buffer_views(framework), *value_checks(finding, x, outputs)]
+        # A case without a finding may as well have the right values in the wrong shape.
+        shapes = [
+            f'ok &= check("shape of {y}", {spec.sizes}, list(np.shape({array})))'
+            for (y, array), spec in zip(outputs.items(), finding.outputs)
+            if finding.is_bare
+        ]
+        return [*_buffer_views(framework), *shapes, *value_checks(finding, x, outputs)]
     return framework.shape_checks()
 
 
