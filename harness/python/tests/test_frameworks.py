@@ -140,6 +140,7 @@ OWN_TRANSLATED = {
         case("softmax_grad", [2, 3], [2, 3], axis=0),
         case("layer_norm_grad", [2, 3], [3], [3], [2, 3]),
         case("rms_norm_grad", [2, 3], [2, 3]),
+        {**case("attention", [2, 4, 2**50, 2], *QKV[1:], causal="LOWER_RIGHT"), "infer_only": True},
         case("attention_grad", *QKV, [3, 5], QKV[0], causal="LOWER_RIGHT"),
     ],
     "onnxruntime": ONNX_TRANSLATED,
@@ -342,6 +343,7 @@ def test_a_reproducer_fails_only_while_there_is_a_fault(target):
         abs_finding("wrong_shape", shape=[4, 1]),
         abs_finding("wrong_value", data=[1, 2.5, "inf", "nan"], bound=0.25),
         abs_finding("wrong_value", data=[1, 2, "inf", 0]),
+        abs_finding("wrong_value", shape=[4, 1], id=""),
         finding("accepted_invalid", case("concat", pair, pair, axis=0, error=True)),
     ]
     sound = [

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from opjury.targets.case_call import BOOL, Call, known, supported_if
 from opjury.targets.framework_program import Code, invocation
 from opjury.targets.torch_expression import Expression, X, both_forms, inputs_of
@@ -12,6 +14,9 @@ from opjury.targets.transformer_calls import (
     normalised_shape,
 )
 from opjury.worker.rewriting import note_rewriting
+
+# causal_lower_right allocates for each score on the CPU, even beside meta tensors.
+_MOST_BIAS_ELEMENTS = 2**26
 
 
 def matmul(call: Call) -> Expression:
@@ -65,7 +70,8 @@ def _masking(form: Attention) -> tuple[list[str], dict[str, object]]:
     if form.mask is None and form.window is None:
         if form.causal == "UPPER_LEFT":
             return [], {"is_causal": True}
-        return [], {"attn_mask": invocation("causal_lower_right", *form.lengths)}
+        if math.prod(form.lengths) <= _MOST_BIAS_ELEMENTS:
+            return [], {"attn_mask": invocation("causal_lower_right", *form.lengths)}
     # It has no window, and forbids is_causal beside a mask.
     note_rewriting("causal and window as a mask")
     seen = form.band("torch", f"q.new_ones({form.lengths}, dtype=torch.bool)")
