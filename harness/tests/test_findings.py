@@ -23,9 +23,18 @@ def faults_and_reported(text):
     return len(rows), sum(bool(row[-1]) for row in rows)
 
 
-def test_opjurys_own_kernels_pass_them_all(opjury):
-    opjury("replay", FINDINGS, "--target", "cpu", "--oracle", "naive", "--out", "out")
-    assert opjury.report("out")["summary"]["passed"] == len(cases_in(*FINDINGS.iterdir()))
+def test_opjurys_own_code_passes_them_all(opjury):
+    cases = cases_in(*FINDINGS.iterdir())
+    for target in ("cpu", "naive"):
+        opjury("replay", FINDINGS, "--target", target, "--oracle", "naive", "--out", "out")
+        (judged,) = opjury.report("out")["targets"]
+        # Only the core operators have kernels.
+        lacking = [
+            case for case in cases if f"it has no {case['op']}" in judged["unsupported_reasons"]
+        ]
+        assert judged["passed"] == len(cases) - len(lacking) > 0 and (
+            target == "cpu" or not lacking
+        )
 
 
 def test_the_manual_lists_each_of_these_once():
