@@ -92,7 +92,7 @@ def _mask_by_position(graph: Graph, form: Attention) -> None:
     shape = form.mask.dimensions
     supported_if(_broadcasts(shape[-2:], [*form.lengths]), "ONNX would not see the mask's shape")
     hidden = "False" if form.mask.dtype == BOOL else "np.array(-inf, mask.dtype)"
-    spec = Spec(form.mask.dtype, shape[:-2] + form.lengths)
+    spec = Spec(form.mask.dtype, [*shape[:-2], *form.lengths])
     graph.feed("mask", spec, f"np.where({seen}, mask, {hidden})")
 
 
