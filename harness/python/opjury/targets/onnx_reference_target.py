@@ -23,6 +23,7 @@ from opjury.targets.onnx_programs import (
     inferred_shape,
     reference_program,
 )
+from opjury.targets.onnx_transformer import ATTENTION_CONTRACT
 from opjury.targets.sliding_window import Window
 
 OPSET = chosen_opset()
@@ -31,6 +32,7 @@ DTYPES = list(EVERY_DTYPE)
 VERSION = f"ONNX {onnx.__version__}, opset {OPSET}"
 BF16 = "ml_dtypes"
 UNKNOWN_SIZES = True
+CONTRACT = ATTENTION_CONTRACT
 
 _DECLARED_LIMITS = re.compile("ceil_mode is not supported with auto_pad")
 _DTYPES_BY_ELEMENT_TYPE = {
@@ -77,8 +79,8 @@ def _evaluate(program: Program, names: dict[str, Any]) -> list[Any]:
 def run(op: str, attrs: Mapping[str, Any], inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
     with adapter_work():
         call = call_on_arrays(op, attrs, inputs)
-        graph = graph_of(call, OPSET, STANDARD_TRANSLATORS)
-        _check_affordable(call)
+        graph = graph_of(call, STANDARD_TRANSLATORS)
+        _check_affordable(call.product)
         program = reference_program(graph)
     outputs = [np.asarray(y) for y in _evaluate(program, dict(zip(call.input_names, inputs)))]
     check_not_empty(graph, outputs[0].shape)
@@ -90,7 +92,7 @@ def infer(
 ) -> list[dict[str, Any]]:
     with adapter_work():
         call = Call(op, attrs, [Spec.from_json(tensor) for tensor in inputs])
-        graph = graph_of(call, OPSET, STANDARD_TRANSLATORS)
+        graph = graph_of(call, STANDARD_TRANSLATORS)
         program = inference_program(graph)
     outputs = _evaluate(program, {})
     check_not_empty(graph, inferred_shape(outputs[0]))
