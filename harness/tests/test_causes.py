@@ -165,6 +165,18 @@ def test_a_flush_or_a_sentence_joins_forms(opjury, fault, count):
     assert len(findings) == count and sum(len(forms_of(finding)) for finding in findings) > 1
 
 
+def test_a_refusal_does_not_hide_wrong_values_that_need_more(opjury):
+    text = IM2COL.replace("        y +=", "        if k == 1: raise ValueError\n        y +=")
+    opjury.write("mine.py", text)
+    biased = [tensor([1, 1, 1]), tensor([1, 1, 1]), tensor([1])]
+    grouped = [tensor([1, 2, 2]), tensor([2, 1, 2]), tensor([2])]
+    cases = [{"inputs": biased}, {"inputs": grouped, "attrs": {"group": 2}}]
+    opjury.write("cases.jsonl", "\n".join(json.dumps({"op": "conv", **case}) for case in cases))
+    opjury("replay", "cases.jsonl", "--target", "mine.py", "--out", "out", status=1)
+    findings = opjury.report("out")["findings"]
+    assert [finding["kind"] for finding in findings] == ["wrong_value", "rejected_valid"]
+
+
 def test_a_shape_function_without_checks_is_one_finding(opjury):
     text = """
 OPS, DTYPES = ["gemm"], ["f32"]

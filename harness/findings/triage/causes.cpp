@@ -131,6 +131,8 @@ bool mishandle_one_feature(const Clues& general, const Clues& special) {
   if (a.op != b.op || (a.needs == b.needs && family_of(a.kind) == family_of(b.kind))) return false;
   if (std::min(family_of(a.kind), family_of(b.kind)) <= Kind::timeout)
     return general.trigger == special.trigger;
+  // A refusal does not explain the wrong results of calls that have more, and are taken.
+  if (a.kind == Kind::rejected_valid && b.kind != a.kind) return general.trigger == special.trigger;
   return std::ranges::includes(special.trigger, general.trigger);
 }
 
