@@ -29,6 +29,8 @@ struct Drawing {
   Draw small;
   // The same in the shape of a network's layer, which is what kernels have fast paths for.
   std::optional<Draw> layer{};
+  // The same for an operator that was released without, so that only later generators draw it.
+  std::optional<Draw> late_layer{};
   // Its share of a campaign, beside the other operators'.
   int weight = 1;
   std::vector<Breaker> breakers{};

@@ -31,9 +31,11 @@ void check_limits(const Case& test, const Limits& limits) {
   if (test.infer_only || !std::ranges::all_of(call.inputs, is_known)) return;
   std::vector<TensorSpec> tensors;
   double work = 0;
+  double elements = 0;
   try {
     tensors = outputs_of(call);
     work = oracle_work(call, tensors);
+    elements = operator_of(test).oracle.scratch(operator_of(test).signature.read(call));
   } catch (const InvalidCall&) {
     // Only the inputs of an invalid call are made.
   } catch (const Unsupported& error) {
@@ -44,7 +46,6 @@ void check_limits(const Case& test, const Limits& limits) {
   }
   tensors.insert(tensors.end(), call.inputs.begin(), call.inputs.end());
 
-  double elements = 0;
   double spanned = 0;
   double mapped = 0;
   for (const TensorSpec& spec : tensors) {

@@ -60,6 +60,7 @@ def test_the_set_has_its_size_and_covers_every_class_operator_and_kind():
         "faults.zero_sizes.GemmEmptySumUnwritten",
         "faults.memory.ConvFlipsWeightsInPlace",
         "faults.inference.GemmRefusesUnknownDepth",
+        "faults.matmul.MatmulTf32PastOneBlock",
         "faults.quantised.QlinearConvBiasOf24Bits",
         "faults.quantised.QlinearConvPackWraps",
         "faults.quantised.QlinearMatmulAddsHalfAndTruncates",  # some wrong bytes equal the poison
@@ -123,6 +124,14 @@ HARD_CALLS = [
         ),
     ),
     ("attention.AttentionGradTf32", heads("f32", 1, [8.6e-40], [1, 1], [-1, 1], [-1])),
+    ("rows.SoftmaxClampedExp", rows("f32", [1, "-inf"])),
+    ("rows.SoftmaxGradClampedExp", rows("f32", [1, "-inf"], [1, 3])),
+    ("rows.SoftmaxRoundsEachStep", rows("f16", [4.00390625, 0.0019, -5.3])),
+    ("rows.LayerNormAffine", rows("f32", [1, 2], ["inf", 1])),
+    (
+        "attention.AttentionClampedExp",
+        [*heads("f32", 1, [1], [1, 1], [0, 9]), tensor([2], "bool", data=[1, 0])],
+    ),
     ("rows.RmsNormScaleFirst", rows("f32", [2e-34], [4e-9])),
     ("rows.LayerNormGradTimesLength", rows("f32", [-1, 1, -1, -1, -1], [1, -1, -1, -1, -8.5e37])),
     (

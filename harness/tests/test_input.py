@@ -95,6 +95,15 @@ def test_a_case_past_a_limit_is_refused(opjury, shape, strides, flags, said):
     assert "a.json:1: " in refusal and said in refusal
 
 
+@pytest.mark.parametrize(
+    "op, shapes",
+    [("attention", [[1, 1, 20000, 1]] * 3), ("matmul", [[64, 1, 1, 2048], [2, 2048, 4096]])],
+)
+def test_the_memory_of_a_reference_counts_against_the_limit(opjury, op, shapes):
+    case = opjury.write("a.json", {"op": op, "inputs": [tensor(shape) for shape in shapes]})
+    assert "--max-elements raises it" in opjury("replay", case, status=2).stderr
+
+
 def test_a_few_elements_may_lie_far_apart(opjury):
     far = {"op": "abs", "inputs": [tensor([2, 3], strides=[1 << 33, 1])]}
     assert "1 passed" in opjury("replay", opjury.write("a.json", far), "--oracle", "naive").stdout

@@ -38,7 +38,7 @@ def option(finding, name):
     return words[words.index(name) + 1]
 
 
-@pytest.mark.parametrize("chosen, version", [([], 5), (["--generator", 3], 3)])
+@pytest.mark.parametrize("chosen, version", [([], 6), (["--generator", 3], 3)])
 def test_a_run_and_its_replay_keep_their_generator(opjury, chosen, version):
     target = broken_target(opjury)
     report = opjury.fuzz(target, *chosen, cases=5)
@@ -62,7 +62,7 @@ def test_an_unknown_generator_is_refused(opjury, version):
         ["replay", "--report", "run", "--index", 0],
         ["fuzz", "--resume", "--out", "run"],
     ):
-        assert f"generator versions 3 to 5, and not {version}" in opjury(*words, status=2).stderr
+        assert f"generator versions 3 to 6, and not {version}" in opjury(*words, status=2).stderr
 
 
 def test_a_run_of_the_first_release_is_resumed(opjury):
@@ -101,7 +101,7 @@ def test_a_command_keeps_its_case_when_the_target_declares_more(opjury, declared
 
 def test_a_command_leaves_out_what_is_the_default(opjury):
     usual = opjury.fuzz("naive", cases=20, status=0)["generator"]
-    opjury("replay", "--seed", 1, "--index", 0, "--generator", 5, "--scope", "core", "--out", "one")
+    opjury("replay", "--seed", 1, "--index", 0, "--generator", 6, "--scope", "core", "--out", "one")
     assert opjury.report("one")["generator"] == usual
 
     target = broken_target(opjury, OPS=[*usual["ops"], "softmax"], DTYPES=["f32"])
@@ -131,8 +131,22 @@ def test_a_faulty_command_is_refused(opjury, words, said):
 
 def test_a_bare_replay_judges_a_shared_case_once(opjury):
     result = opjury("replay", "--seed", 1, "--index", 3, "--op", "abs", "--out", "one")
-    assert result.stdout.startswith("generators 3, 4, 5: abs")
+    assert result.stdout.startswith("generators 3, 4, 5, 6: abs")
     assert opjury.report("one")["summary"]["cases"] == 1
+
+
+def test_an_earlier_generator_takes_only_core_operators_from_a_ready_made_target(opjury):
+    def ops(*words):
+        return set(opjury.fuzz("onednn", *words, cases=1, status=None)["generator"]["ops"])
+
+    core = set(opjury.fuzz("naive", cases=20, status=0)["generator"]["ops"])
+    assert ops("--generator", 3) == ops("--generator", 5) == ops() & core < ops()
+    assert ops("--generator", 5, "--op", "matmul") == {"matmul"}
+
+    replay = ["replay", "--seed", 1, "--index", 70, "--target", "onednn"]
+    third = opjury(*replay, "--generator", 3, status=None).stdout
+    call = re.search("generator 3: (.*)", third)[1]
+    assert re.search("generators? 3.*?: (.*)", opjury(*replay, status=None).stdout)[1] == call
 
 
 def test_a_bare_replay_judges_the_case_of_each_generator(opjury):
@@ -142,13 +156,13 @@ def test_a_bare_replay_judges_the_case_of_each_generator(opjury):
     third, fourth, fifth = opjury("replay", *words, status=1).stdout.splitlines()[:3]
     assert third.startswith("generator 3: eigh") and " out" in third
     assert fourth.startswith("generator 4: eigh") and " out" not in fourth
-    assert fifth.startswith("generator 5: eigh")
+    assert fifth.startswith("generators 5, 6: eigh")
 
     report = opjury.report("both")
     assert report["summary"]["cases"] == 3 and report["findings"]
     for finding in report["findings"]:
         assert option(finding, "--generator") in (
-            "3" if "out" in finding["original_case"] else "45"
+            "3" if "out" in finding["original_case"] else "456"
         )
         assert regenerated(opjury, finding)["original_case"] == finding["original_case"]
 

@@ -11,7 +11,9 @@ double growth(double x) { return x <= 1 ? x * (1 + x) : std::expm1(x); }
 // A row's sum of exponentials. `weights` gets them in its mids, each over that of the maximum.
 class Normaliser {
  public:
-  Normaliser(const Rounding& rounding, Line logits, Line weights) : unit_(rounding.unit) {
+  // `step` is the roundoff of the shifted logit and of its exponential, if those are stored.
+  Normaliser(const Rounding& rounding, Line logits, Line weights, double step = 0)
+      : unit_(rounding.unit), step_(step) {
     bool has_nan = false;
     bool are_judged = true;
     for (int64_t i = 0; i < logits.size; ++i) {
@@ -44,7 +46,7 @@ class Normaliser {
   double error_of(Ball logit) const {
     constexpr double kArgumentSteps = 4;
     if (std::isinf(logit.mid)) return 0;
-    return logit.radius +
+    return logit.radius + step_ * (1 + most_ - logit.mid + logit.radius) +
            unit_ * (kExpSteps + kArgumentSteps * (logit.largest() + std::abs(most_)));
   }
 
@@ -62,6 +64,7 @@ class Normaliser {
   static constexpr double kExpSteps = 8;
 
   double unit_;
+  double step_;
   double most_ = -HUGE_VAL;
 };
 
@@ -89,9 +92,12 @@ template <Ball (*kRule)(const Rounding&, const Normaliser&, Ball, double)>
 Balls normalise(Application& call) {
   // Along any axis but the last, PyTorch stores the exponentials before it divides them.
   const bool stores_terms = call.parameter(0) + 1 < std::ssize(call.operands[0].shape);
+  // A second parameter says that a kernel may store every step.
+  const bool stores_steps = call.step.parameters.size() > 1 && call.parameter(1) != 0;
+  const double stored = call.rounding.stored ? call.rounding.stored->roundoff : 0;
   return call.along_axis(std::nullopt, [&](Line logits, Line result) {
-    Normaliser row(call.rounding, logits, result);
-    if (stores_terms && call.rounding.stored) row.sum_error += 2 * call.rounding.stored->roundoff;
+    Normaliser row(call.rounding, logits, result, stores_steps ? stored : 0);
+    if (stores_terms || stores_steps) row.sum_error += 2 * stored;
     for (int64_t i = 0; i < logits.size; ++i)
       result[i] =
           row.whole_row ? *row.whole_row : kRule(call.rounding, row, logits[i], result[i].mid);

@@ -119,7 +119,8 @@ double largest_product(const Values& queries, const Values& keys) {
     return largest;
   };
   const std::vector<double> of_queries = largest_by_channel(queries);
-  return std::inner_product(of_queries.begin(), of_queries.end(), largest_by_channel(keys).begin(), 0.0);
+  return std::inner_product(of_queries.begin(), of_queries.end(), largest_by_channel(keys).begin(),
+                            0.0);
 }
 
 // A kernel may skip what is hidden, or multiply it by 0. It may also scale early or divide late,
@@ -139,6 +140,34 @@ void leave_out_wild_attention(const Evaluated& call, ReferenceOutput& output) {
                             score_gradient > float_format(call.inputs[0].dtype).largest ||
                             std::max({queries, keys, values}) > std::sqrt(call.accumulator.largest);
   leave_out_values(output, [&](double value) { return may_overflow || !std::isfinite(value); });
+}
+
+void allow_for_clamped_exp(const Evaluated& call, ReferenceOutput& output) {
+  const AttentionCall sizes = read_attention(call.check);
+  const auto factor = [&](size_t input) {
+    return std::max(largest_finite(call.inputs[input]), 1.0);
+  };
+  double leak = clamped_weight(call) * static_cast<double>(2 * sizes.keys) * factor(2);
+  if (call.is_gradient) {
+    leak *= static_cast<double>(sizes.heads * sizes.queries * sizes.value_depth) *
+            factor(call.inputs.size() - 1) *
+            std::max(std::abs(sizes.scale) * std::max(factor(0), factor(1)), 1.0);
+  }
+  widen_bounds(output, leak);
+}
+
+void adjust_attention(const Evaluated& call, ReferenceOutput& output) {
+  allow_for_clamped_exp(call, output);
+  leave_out_wild_attention(call, output);
+}
+
+// All the scores are held at once, in several steps.
+double attention_scratch(const Checker& check, bool is_gradient) {
+  const AttentionCall call = read_attention(check);
+  double scratch = is_gradient ? 3 : 1.5;
+  for (int64_t size : {call.batch, call.heads, call.queries, call.keys})
+    scratch *= static_cast<double>(size);
+  return scratch;
 }
 
 }  // namespace
@@ -169,6 +198,6 @@ AttentionCall read_attention(const Checker& check) {
 }
 
 const Composition kAttention{attention_outputs, attention_terms, attention_formula,
-                             leave_out_wild_attention};
+                             adjust_attention, attention_scratch};
 
 }  // namespace opjury::composed

@@ -34,11 +34,11 @@ Reference evaluate_formula(const Composition& composition, bool is_gradient, con
 
   reference.outputs =
       balls::evaluate(graph.program(results), inputs, leeway_for(allowances)).outputs;
-  Evaluated call{check, inputs, is_gradient, float_format(dtype_info(data).accumulator)};
+  Evaluated call{check, inputs, is_gradient, allowances,
+                 float_format(dtype_info(data).accumulator)};
   if (allowances.flushes_to_zero) call.accumulator.smallest = call.accumulator.smallest_normal;
-  for (ReferenceOutput& output : reference.outputs) {
-    if (composition.relax != nullptr) composition.relax(call, output);
-  }
+  for (; composition.adjust != nullptr && call.output < outputs.size(); ++call.output)
+    composition.adjust(call, reference.outputs[call.output]);
   return reference;
 }
 
@@ -49,6 +49,8 @@ naive::Oracle with_formula(const Composition& composition, bool is_gradient) {
                                                   const Specs& outputs) {
     return under(check, inputs, outputs, {});
   };
+  if (composition.scratch != nullptr)
+    oracle.scratch = [=](const Checker& check) { return composition.scratch(check, is_gradient); };
   return oracle;
 }
 
@@ -58,6 +60,10 @@ naive::Oracle oracle_of(const Composition& composition) { return with_formula(co
 
 naive::Oracle gradient_oracle_of(const Composition& composition) {
   return naive::gradient_oracle(with_formula(composition, true));
+}
+
+void widen_bounds(ReferenceOutput& output, double amount) {
+  for (Bound& bound : output.bounds) bound.limit += amount;
 }
 
 double largest_finite(const Values& values) {

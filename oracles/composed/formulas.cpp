@@ -78,6 +78,11 @@ Node plain(std::string_view primitive, Node value) {
   return value.graph->add_step(primitive, value.shape(), {value});
 }
 
+Dims softmax_parameters(Node logits, int64_t axis) {
+  const bool rounds_each_step = size_of(logits.graph->working_dtype()) == 2;
+  return {axis, rounds_each_step ? 1 : 0};
+}
+
 Dims leading(const Dims& shape) { return {shape.begin(), shape.end() - 2}; }
 
 Dims matrices(Dims batch, int64_t rows, int64_t columns) {
@@ -94,6 +99,13 @@ Node product(Node a, Node b, int64_t terms) {
                     {element_count(batch), shape.end()[-2], shape.back()});
   };
   const Dims shape = matrices(batch, a.shape().end()[-2], b.shape().back());
+  // A layer's weights are not copied for each matrix of the batch.
+  if (element_count(batch) > 1 && element_count(leading(b.shape())) == 1) {
+    const int64_t inner = a.shape().back();
+    return reshaped(product(reshaped(a, {element_count(a.shape()) / inner, inner}),
+                            reshaped(b, {inner, shape.back()}), terms),
+                    shape);
+  }
   const Node flat =
       a.graph->add_step("matmul", {element_count(batch), shape.end()[-2], shape.back()},
                         {stacked(a), stacked(b)}, {terms});
@@ -162,15 +174,17 @@ Node mean(Node value, int64_t axis) {
 }
 
 Node softmax(Node logits, int64_t axis) {
-  return unary("softmax", logits, {axis}, [=](Node gradient, Node weights) {
-    return weights * (gradient - sum(weights * gradient, axis));
-  });
+  return unary("softmax", logits, softmax_parameters(logits, axis),
+               [=](Node gradient, Node weights) {
+                 return weights * (gradient - sum(weights * gradient, axis));
+               });
 }
 
 Node log_softmax(Node logits, int64_t axis) {
-  return unary("log_softmax", logits, {axis}, [=](Node gradient, Node logarithms) {
-    return gradient - plain("exp", logarithms) * sum(gradient, axis);
-  });
+  return unary("log_softmax", logits, softmax_parameters(logits, axis),
+               [=](Node gradient, Node logarithms) {
+                 return gradient - plain("exp", logarithms) * sum(gradient, axis);
+               });
 }
 
 Node matmul(Node a, Node b) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "oracles/composed/composition.h"
+#include "oracles/naive/bounds.h"
 
 namespace opjury::composed {
 namespace {
@@ -40,8 +41,61 @@ Node matmul_formula(const Checker&, std::span<const Node> inputs) {
   return matmul(inputs[0], inputs[1]);
 }
 
+// For each element of the output at hand, the sum of its terms' magnitudes.
+Values term_magnitudes(const Evaluated& call) {
+  std::vector<Values> magnitudes(call.inputs.begin(), call.inputs.end());
+  for (Values& values : magnitudes) {
+    values.dtype = DType::f64;
+    for (double& value : values.reals) value = std::abs(value);
+  }
+  Graph graph(DType::f64, DType::f64);
+  std::vector<Node> operands;
+  for (const Values& input : magnitudes) operands.push_back(graph.input(operands.size(), input));
+  Node sums = matmul(operands[0], operands[1]);
+  if (call.is_gradient) sums = graph.gradients(sums, operands[2], {&operands[call.output], 1})[0];
+  const std::array outputs{sums};
+  return std::move(
+      balls::evaluate(graph.program(outputs), magnitudes, balls::Leeway::strict).outputs[0].values);
+}
+
+// A worst-case bound on a long sum would hide TF32, so its errors' variance is tested as gemm's is.
+void add_spreads(const Evaluated& call, ReferenceOutput& output) {
+  constexpr int64_t kLeastLong = 256;
+  const int64_t inner = call.inputs[0].shape.back();
+  const int64_t terms =
+      call.is_gradient ? call.inputs[2].size() * inner / output.values.size() : inner;
+  const naive::Allowances& allowed = call.allowances;
+  // In 16 bits, the shares of a broadcast operand's gradient may be rounded.
+  if (terms < kLeastLong || allowed.takes_tf32 || allowed.flushes_to_zero ||
+      size_of(call.inputs[0].dtype) == 2)
+    return;
+  const Values magnitudes = term_magnitudes(call);
+  const naive::Arithmetic arithmetic(call.inputs, output.values.dtype);
+  for (size_t entry = 0; entry < output.bounds.size(); ++entry) {
+    if (!std::isfinite(magnitudes.reals[entry])) continue;
+    const naive::Sum sum(output.values.reals[entry], magnitudes.reals[entry], terms);
+    const Bound of_sum = sum.total(arithmetic, false).bound;
+    output.bounds[entry].floor = of_sum.floor;
+    output.bounds[entry].spread = of_sum.spread;
+  }
+}
+
+// A broadcast operand is copied for each matrix of the batch, and so is its gradient.
+double matmul_scratch(const Checker& check, bool is_gradient) {
+  const Dims result = *matmul_outputs(check)[0].shape;
+  const Dims& b = *check.call.inputs[1].shape;
+  const auto is_one = [](int64_t size) { return size == 1; };
+  if (!is_gradient && std::all_of(b.begin(), b.end() - 2, is_one)) return 0;
+  auto scratch = static_cast<double>(b.end()[-2]) *
+                 (static_cast<double>(result.end()[-2]) + static_cast<double>(result.back())) / 2;
+  for (size_t axis = 0; axis + 2 < result.size(); ++axis)
+    scratch *= static_cast<double>(result[axis]);
+  return scratch;
+}
+
 }  // namespace
 
-const Composition kMatmul{matmul_outputs, matmul_terms, matmul_formula};
+const Composition kMatmul{matmul_outputs, matmul_terms, matmul_formula, add_spreads,
+                          matmul_scratch};
 
 }  // namespace opjury::composed

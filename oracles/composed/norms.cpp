@@ -5,17 +5,23 @@
 namespace opjury::composed {
 namespace {
 
-Specs norm_outputs(const Checker& check) {
+// Where X's rank is unknown, the normalised axes are as many as a negative axis or a parameter
+// says.
+Dims unknown_normalised_axes(const Checker& check) {
+  const int64_t axis = check.integer("axis");
+  for (const TensorSpec& parameter : std::span(check.call.inputs).subspan(1)) {
+    if (!parameter.shape) continue;
+    const int64_t rank = std::ssize(*parameter.shape);
+    // Any other rank than the parameter's breaks the same rule.
+    return Dims(rank > 0 && (axis >= 0 || axis == -rank) ? rank : rank + 1, kUnknown);
+  }
+  return {};
+}
+
+// Fills in the sizes that only the scale or the bias states.
+void check_norm_parameters(const Checker& check, std::span<int64_t> normalised) {
   using naive::Size;
-  const Specs& inputs = check.call.inputs;
-  check.require(check.number("epsilon") > 0, "epsilon is positive");
-  if (!inputs[0].shape) return {{inputs[0].dtype}};
-  Dims shape = *inputs[0].shape;
-  check.require(!shape.empty(), "the rank is at least 1");
-  const int64_t first = check.axis(check.integer("axis"), shape.size());
-  const std::span normalised(shape.begin() + first, shape.end());
-  for (int64_t size : normalised) check.require(size != 0, "the normalised axes are not empty");
-  for (size_t input = 1; input < inputs.size(); ++input) {
+  for (size_t input = 1; input < check.call.inputs.size(); ++input) {
     const char* rule = input == 1 ? "the scale has the shape of the normalised axes"
                                   : "the bias has the shape of the normalised axes";
     const Dims own = check.shape_of_rank(input, normalised.size(), rule);
@@ -25,7 +31,23 @@ Specs norm_outputs(const Checker& check) {
       if (normalised[axis] == kUnknown) normalised[axis] = own[axis];
     }
   }
-  return {{inputs[0].dtype, shape}};
+}
+
+Specs norm_outputs(const Checker& check) {
+  const TensorSpec& x = check.call.inputs[0];
+  check.require(check.number("epsilon") > 0, "epsilon is positive");
+  if (!x.shape) {
+    Dims normalised = unknown_normalised_axes(check);
+    check_norm_parameters(check, normalised);
+    return {{x.dtype}};
+  }
+  Dims shape = *x.shape;
+  check.require(!shape.empty(), "the rank is at least 1");
+  const std::span normalised =
+      std::span(shape).subspan(check.axis(check.integer("axis"), shape.size()));
+  for (int64_t size : normalised) check.require(size != 0, "the normalised axes are not empty");
+  check_norm_parameters(check, normalised);
+  return {{x.dtype, shape}};
 }
 
 int64_t row_length(const Checker& check) {
@@ -62,10 +84,10 @@ void allow_for_any_order(const Evaluated& call, ReferenceOutput& output) {
     reach *= length * factor(call.inputs.size() - 1) * inverse * inverse;
   }
   const bool may_overflow = reach > call.accumulator.largest;
-  for (Bound& bound : output.bounds) bound.limit += reach * call.accumulator.smallest;
-  // In the closed forms of the gradient, an infinity meets other terms.
+  widen_bounds(output, reach * call.accumulator.smallest);
+  // In x * scale - mean * scale, and in the gradient's closed forms, an infinity meets other terms.
   leave_out_values(output, [&](double value) {
-    return may_overflow || (call.is_gradient && !std::isfinite(value));
+    return may_overflow || std::isinf(value) || (call.is_gradient && std::isnan(value));
   });
 }
 

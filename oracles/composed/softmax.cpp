@@ -35,6 +35,13 @@ void relax_softmax(const Evaluated& call, ReferenceOutput& output) {
     double& limit = output.bounds[entry].limit;
     if (output.values.reals[entry] > 0) limit = std::min(limit, 1.0);
   }
+  if (are_weights) widen_bounds(output, clamped_weight(call));
+  if (call.is_gradient) {
+    const Values& dy = call.inputs.back();
+    const int64_t length = dy.shape[call.check.axis(call.check.integer("axis"), dy.shape.size())];
+    widen_bounds(output,
+                 clamped_weight(call) * static_cast<double>(length + 1) * largest_finite(dy));
+  }
   leave_out_spoilt_rows(call, output);
 }
 

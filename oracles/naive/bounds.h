@@ -46,6 +46,11 @@ struct Truth {
 // A sum, and what bounds its error in any order of summation.
 class Sum {
  public:
+  Sum() = default;
+  // Of finite terms that were added up elsewhere.
+  Sum(double value, double magnitude, int64_t terms)
+      : value_(value), magnitude_(magnitude), terms_(terms) {}
+
   void add(double term) { add_product(term, 1); }
   void add_product(double a, double b) {
     const double term = a * b;

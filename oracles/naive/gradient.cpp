@@ -41,6 +41,7 @@ Oracle gradient_oracle(const Oracle& forward) {
   Oracle oracle{std::bind_front(gradient_outputs, forward), on_own_call(forward.compute),
                 std::bind_front(gradient_terms, forward)};
   if (forward.compute_under) oracle.compute_under = on_own_call(forward.compute_under);
+  oracle.scratch = on_own_call(forward.scratch);
   return oracle;
 }
 

@@ -40,6 +40,8 @@ struct Oracle {
   std::function<Reference(const Checker& check, Inputs inputs, const Specs& outputs,
                           const Allowances& allowances)>
       compute_under{};
+  // The memory that it needs beside the call's tensors, in elements of an output.
+  std::function<double(const Checker& check)> scratch = [](const Checker&) { return 0.0; };
 };
 
 // A braced list would copy the outputs, which is a good part of the time of a cheap operator.

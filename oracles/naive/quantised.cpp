@@ -11,7 +11,8 @@ int64_t from_front(int64_t axis, const Dims& shape) {
   return axis < 0 ? axis + std::ssize(shape) : axis;
 }
 
-void check_parameters(const Quantised& definition, const Checker& check) {
+// Gives the number of output channels.
+Size check_parameters(const Quantised& definition, const Checker& check) {
   constexpr std::string_view kRule =
       "the weights' scale and zero point are both scalars, or both have one for each channel";
   for (size_t input : {Quantised::x_scale, Quantised::x_zero})
@@ -30,12 +31,18 @@ void check_parameters(const Quantised& definition, const Checker& check) {
     check.require(!differ(Size::of(shape->front()), channels), kRule);
     channels = channels.or_else(Size::of(shape->front()));
   }
+  return channels;
 }
 
 Specs quantised_outputs(const Quantised& definition, const Checker& check) {
-  const Call product = product_call(check.call);
+  Call product = product_call(check.call);
   Specs outputs = definition.product.outputs({product, check.attribute});
-  check_parameters(definition, check);
+  const Size channels = check_parameters(definition, check);
+  if (std::optional<Dims>& weights = product.inputs[1].shape;
+      weights && !is_known(product.inputs[1])) {
+    weights->at(from_front(definition.w_axis, *weights)) = channels.dimension();
+    outputs = definition.product.outputs({product, check.attribute});
+  }
   outputs[0].dtype = check.call.inputs[Quantised::y_zero].dtype;
   return outputs;
 }

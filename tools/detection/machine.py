@@ -50,6 +50,10 @@ def keep_bits(x: Array, fraction_bits: int, rounds: bool = True) -> Array:
     return np.where(np.isfinite(narrow) & np.isfinite(x), narrow, x)
 
 
+def clamped_exp(x: Array) -> Array:
+    return np.maximum(np.exp(x), np.finfo(x.dtype).tiny)
+
+
 def flushed(x: Array) -> Array:
     """Without subnormal numbers."""
     return np.where(abs(x) < np.finfo(x.dtype).tiny, 0, x)

@@ -81,9 +81,12 @@ Scope covered_scope(const GeneratorArguments& arguments, Session& session) {
   if (!arguments.around.empty()) {
     for (const Case& centre : cases_around(arguments.around)) around_ops.insert(centre.op);
   }
+  const bool heeds_ready_made =
+      arguments.version.value_or(kFirstWithWiderTargets) >= kFirstWithWiderTargets;
   auto [ops, dtypes, ranks, layouts] = names_in(scope);
   std::erase_if(ops, [&](const std::string& op) {
-    return !(around_ops.contains(op) ? named.has_op(op) : session.includes(named, op));
+    return !(around_ops.contains(op) ? named.has_op(op)
+                                     : session.includes(named, op, heeds_ready_made));
   });
   std::erase_if(
       dtypes, [&](const std::string& dtype) { return !named.dtypes.contains(dtype_named(dtype)); });

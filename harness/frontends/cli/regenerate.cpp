@@ -45,24 +45,27 @@ reports::GeneratorRun recorded_run(const ReplayArguments& arguments) {
   return run;
 }
 
-reports::GeneratorRun named_run(const ReplayArguments& arguments, Session& session) {
-  if (!arguments.report.empty()) return recorded_run(arguments);
-  return plan_generation(arguments.generator, arguments.scope.empty()
-                                                  ? covered_scope(arguments.generator, session)
-                                                  : scope_from_words(arguments.scope));
+std::vector<reports::GeneratorRun> named_runs(const ReplayArguments& arguments, Session& session) {
+  if (!arguments.report.empty()) return {recorded_run(arguments)};
+  GeneratorArguments generator = arguments.generator;
+  std::vector<reports::GeneratorRun> runs;
+  for (int version : generator.version ? std::vector{*generator.version} : generator_versions()) {
+    generator.version = version;
+    runs.push_back(plan_generation(generator, arguments.scope.empty()
+                                                  ? covered_scope(generator, session)
+                                                  : scope_from_words(arguments.scope)));
+  }
+  return runs;
 }
 
 std::vector<Regenerated> distinct_cases(const ReplayArguments& arguments, Session& session) {
-  reports::GeneratorRun run = named_run(arguments, session);
-  const bool is_named = arguments.generator.version || !arguments.report.empty();
   std::vector<Regenerated> cases;
-  for (int version : is_named ? std::vector{run.version} : generator_versions()) {
-    run.version = version;
+  for (const reports::GeneratorRun& run : named_runs(arguments, session)) {
     const Case test = cases_of(run)(run.seed, arguments.index.value());
     const std::string hash = case_hash(test);
     auto same = std::ranges::find(cases, hash, &Regenerated::hash);
     if (same == cases.end()) same = cases.insert(same, {test, hash});
-    same->versions.push_back(std::to_string(version));
+    same->versions.push_back(std::to_string(run.version));
     same->run = run;
   }
   return cases;

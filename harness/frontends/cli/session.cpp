@@ -51,10 +51,13 @@ Session::Session(const Program& program, JudgingArguments arguments, bool is_tim
               .request = arguments_.request,
               .no_longer_failing = known_.no_longer_failing} {}
 
-bool Session::includes(const Scope& named, const std::string& op) {
+bool Session::includes(const Scope& named, const std::string& op, bool heeds_ready_made) {
   bool is_named = named.ops.contains(op);
-  for (size_t i = 0; i < workers_.size(); ++i)
-    is_named |= !workers_.at(i).is_oracle() && workers_.at(i).info().scope.ops.contains(op);
+  for (size_t i = 0; i < workers_.size(); ++i) {
+    const Worker& worker = workers_.at(i);
+    if (!worker.is_oracle() && (heeds_ready_made || reports::is_file_target(worker.name())))
+      is_named |= worker.info().scope.ops.contains(op);
+  }
   return named.has_op(op) && (is_named || operator_named(op).is_core);
 }
 

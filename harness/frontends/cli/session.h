@@ -26,8 +26,9 @@ class Session {
   WorkerSet& workers() { return workers_; }
   reports::Report& report() { return report_; }
 
-  // Whether a run with these --op and --dtype limits has the operator.
-  bool includes(const Scope& named, const std::string& op);
+  // Whether a run with these --op and --dtype limits has the operator. One that is not a core
+  // operator must be named there or by a target, which may have to be a user's own.
+  bool includes(const Scope& named, const std::string& op, bool heeds_ready_made = true);
   // With this session's targets and jobs, and no cases yet.
   Campaign campaign() const;
 

@@ -65,6 +65,19 @@ void write_attention(Choices& choices, DType dtype, const AttentionCall& call, C
   if (choices.chance(40)) draw_attention_mask(choices, dtype, call, test);
 }
 
+// A narrow head or two, so that it can afford large tiles both ways, or several queries on keys
+// that a kernel splits.
+void draw_long_prompt(Choices& choices, DType dtype, Case& test) {
+  const bool is_chunk = choices.chance(45);
+  const int64_t queries = is_chunk ? choices.between(3, 17)
+                                   : choices.pick({256, 256, 256, 512}) + choices.between(1, 40);
+  const int64_t keys = is_chunk ? draw_past_block(choices)
+                                : queries + (choices.chance(50) ? 0 : choices.between(1, 100));
+  const int64_t depth = choices.pick({2, 4, 8});
+  write_attention(choices, dtype, {1, choices.chance(20) ? 2 : 1, 1, queries, keys, depth, depth},
+                  test);
+}
+
 }  // namespace
 
 void draw_attention(Choices& choices, DType dtype, Case& test) {
@@ -79,7 +92,10 @@ void draw_attention(Choices& choices, DType dtype, Case& test) {
   const int64_t group = call.queries == 1 && choices.chance(30) ? choices.edge_size(32)
                                                                 : choices.pick({2, 2, 2, 3, 4, 7});
   call.heads = call.key_heads * (choices.chance(percent) ? group : 1);
-  const auto draw_depth = [&] {
+  const auto draw_depth = [&]() -> int64_t {
+    // Real heads that fill no power of two.
+    if (!is_long && choices.chance(4))
+      return choices.pick({40, 48, 72, 80, 80, 96, 96, 112, 160, 192});
     return choices.chance(percent) ? choices.edge_size(choices.chance(25) ? 256 : 32)
                                    : choices.pick({1, 2, 3, 4, 4, 8, 8});
   };
@@ -89,6 +105,7 @@ void draw_attention(Choices& choices, DType dtype, Case& test) {
 }
 
 void draw_attention_layer(Choices& choices, DType dtype, Case& test) {
+  if (choices.chance(40)) return draw_long_prompt(choices, dtype, test);
   // H, Hkv, D and Dv of public models.
   constexpr std::array<int64_t, 4> kHeads[] = {
       {12, 12, 64, 64}, {6, 6, 64, 64},    {8, 8, 40, 40},    {16, 16, 72, 72},

@@ -88,6 +88,8 @@ Drawing derived_drawing(const SharedDerivation& derivation, const Drawing& base)
                   .weight = base.weight,
                   .room = base.room};
   if (base.layer) drawing.layer = std::bind_front(&Derivation::draw, derivation, *base.layer);
+  if (base.late_layer)
+    drawing.late_layer = std::bind_front(&Derivation::draw, derivation, *base.late_layer);
   for (const Breaker& breaker : base.breakers) {
     drawing.breakers.push_back(
         {breaker.rule, std::bind_front(&Derivation::edit, derivation, breaker.apply)});

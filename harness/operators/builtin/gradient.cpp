@@ -58,8 +58,12 @@ void fill_gradient(const Fill& fill, size_t input, Values& values) {
   constexpr int64_t kKept = 8;
   bring_near_one(fill, values);
   const Dice dice(fill, input);
-  if (values.size() < kLeastSparse || dice.below(0, 2) == 0) return;
   const int64_t size = values.size();
+  // Roundings of a sum of one sign do not hide under those of its terms.
+  if (dice.below(size + 1, 3) == 0) {
+    for (double& value : values.reals) value = std::abs(value);
+  }
+  if (size < kLeastSparse || dice.below(0, 2) == 0) return;
   for (int64_t i = 0; i < size - kKept; ++i) {
     if (dice.below(i + 1, 128) > 0) values.reals[i] = 0;
   }

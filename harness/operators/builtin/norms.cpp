@@ -64,10 +64,18 @@ double telling_offset(const Case& test, const Dice& dice) {
   return std::ldexp(dice.pick(5, {1.0, -1.25}), std::max(power, 0));
 }
 
+// Each term of the scale's gradient then has the sign of dY, and a sum in 16 bits stalls.
+void make_rows_alike(int64_t length, Values& values) {
+  for (int64_t i = length; i < values.size(); ++i)
+    values.reals[i] = values.reals[i % length] + values.reals[i] / 8;
+}
+
 // Tiny rows show where epsilon goes, offset ones a variance in one pass, and large ones a square in
 // 16 bits.
 void fill_norm(const Case& test, size_t input, Values& values) {
   const Dice dice(test.fill, input);
+  if (input == 0 && test.fill.kind == FillKind::exact && dice.below(6, 3) == 0)
+    make_rows_alike(element_count(normalised_shape(test)), values);
   if (input > 0 || test.fill.kind != FillKind::real) return bring_near_one(test.fill, values);
   if (dice.below(0, 3) == 0) {
     const double offset = telling_offset(test, dice);

@@ -28,6 +28,16 @@ void draw_softmax(Choices& choices, DType dtype, Case& test) {
   add_input(test, dtype, shape);
 }
 
+// The logits of a classifier or a language model, or the scores of an attention.
+void draw_softmax_layer(Choices& choices, DType dtype, Case& test) {
+  const int64_t tokens = choices.pick({49, 77, 128, 197});
+  const Dims scores{1, choices.pick({3, 8, 12}), choices.chance(50) ? 1 : tokens, tokens};
+  const Dims logits{choices.pick({1, 1, 2, 3}),
+                    choices.pick({1000, 21843, 30522, 32000, 50257, 128256, 151936})};
+  choices.write_flag(test.attrs, "log", choices.chance(40));
+  add_input(test, dtype, choices.chance(30) ? scores : logits);
+}
+
 // Plain fills spread so far that one weight is nearly all. These are flatter, or shifted to where
 // exp overflows or vanishes, or masked from the start of each row.
 void fill_logits(const Case& test, size_t input, Values& values) {
@@ -85,6 +95,7 @@ Operator softmax_operator() {
                         .attributes = {axis, {"log", AttributeSpec::flag}}},
           .oracle = composed::oracle_of(composed::kSoftmax),
           .drawing = {.small = draw_softmax,
+                      .late_layer = draw_softmax_layer,
                       .weight = 3,
                       .breakers = {always("the rank is at least 1", make_scalar),
                                    axis_out_of_range(), bad_flag("log")},

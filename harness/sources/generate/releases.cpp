@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "harness/case/fill_bits.h"
+#include "harness/operators/calls.h"
 #include "harness/sources/generate/corners.h"
+#include "harness/sources/generate/layouts.h"
 #include "harness/sources/generate/neighbour_steps.h"
 #include "harness/sources/generate/neighbours.h"
 
@@ -33,6 +36,26 @@ SeededCases add_corners(const Population& population, const SeededCases& earlier
   return std::bind_front(&Corners::at, Corners(population, earlier));
 }
 
+SeededCases add_late_layers(const Population& population, const SeededCases& earlier) {
+  if (population.tier == Tier::huge || !population.centres.empty()) return earlier;
+  return [scope = population.scope, earlier](uint64_t seed, uint64_t index) {
+    // A prime, so that each shard of a run gets its share.
+    constexpr uint64_t kPeriod = 67;
+    Case test = earlier(seed, index);
+    const std::optional<Drawing::Draw>& draw = operator_of(test).drawing.late_layer;
+    if (!draw || index % kPeriod != kPeriod - 1 || !test.name.empty()) return test;
+    const uint64_t key = stream_key(seed, ~index);
+    uint64_t drawn = 0;
+    ChoicesBy choices([&](uint64_t bound) { return bits_at(key, drawn++) % bound; });
+    Case layer{test.op};
+    (*draw)(choices, test.dtype(), layer);
+    if (!scope.has_rank(layer)) return test;
+    draw_layouts(choices, scope, outputs_of(layer.call()), layer);
+    draw_execution(choices, layer);
+    return layer;
+  };
+}
+
 struct Release {
   int version;
   // Makes its cases out of those of the row before.
@@ -40,7 +63,10 @@ struct Release {
 };
 
 // A row never changes. Other cases need a new row, and its pins in corpus/generator-N.txt.
-constexpr Release kReleases[] = {{3, first_cases}, {4, drop_far_buffers}, {5, add_corners}};
+constexpr Release kReleases[] = {{3, first_cases},
+                                 {4, drop_far_buffers},
+                                 {5, add_corners},
+                                 {kFirstWithWiderTargets, add_late_layers}};
 
 }  // namespace
 

@@ -20,6 +20,10 @@ struct Population {
 
 using SeededCases = std::function<Case(uint64_t seed, uint64_t index)>;
 
+// The ready-made targets had only core operators before this generator. The earlier ones still take
+// only those from them, so that `--seed 1 --index 7 --target onednn` keeps its case.
+inline constexpr int kFirstWithWiderTargets = 6;
+
 // Oldest first. The last is the default.
 std::vector<int> generator_versions();
 

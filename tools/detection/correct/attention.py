@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from kernels import ALL_FLOATS, HALVES, Array, Attention, AttentionGrad, Running
-from machine import flushed, keep_bits
+from machine import clamped_exp, flushed, keep_bits
 
 
 class _Any(Attention):
@@ -40,6 +40,17 @@ class AttentionSumsRoundedWeights(_Any):
     def fades(self, x: Array, origin: Array) -> Array:
         weights = super().fades(x, origin)
         return self.stored(weights) if x.shape[-1] > 1 else weights
+
+
+class AttentionClampedExp(_Any):
+    """A vector `exp` clamps its argument, so even a hidden key gets the least normal weight."""
+
+    def fades(self, x: Array, origin: Array) -> Array:
+        return clamped_exp(x - origin)
+
+
+class AttentionGradClampedExp(AttentionGrad, AttentionClampedExp):
+    """The same in the backward pass."""
 
 
 class AttentionUnfused(_Any):

@@ -15,7 +15,7 @@ from kernels import (
     Softmax,
     SoftmaxGrad,
 )
-from machine import flushed
+from machine import clamped_exp, flushed
 
 from .orders import in_blocks, in_sequence
 
@@ -61,6 +61,26 @@ class SoftmaxFromLogSum(_Sequential, Softmax):
         return logarithms if self.log else self.exp(logarithms)
 
 
+class SoftmaxClampedExp(_Sequential, Softmax):
+    """A vector `exp` clamps its argument, so even `-inf` gets the least normal weight."""
+
+    def exp(self, x: Array) -> Array:
+        return clamped_exp(x)
+
+
+class SoftmaxRoundsEachStep(_Sequential, Softmax):
+    """The shifted logits and their exponentials are stored, which a contract says."""
+
+    CONTRACT = "rounding=each_step, inf=unspecified"
+
+    def exp(self, x: Array) -> Array:
+        return self.stored(np.exp(self.stored(x)))
+
+
+class SoftmaxGradClampedExp(SoftmaxGrad, SoftmaxClampedExp):
+    """From weights that are never 0."""
+
+
 class SoftmaxGradFromOutput(_Sequential, SoftmaxGrad):
     """From the output as it was stored."""
 
@@ -102,6 +122,15 @@ class LayerNormFolded(_Sequential, LayerNorm):
     def normalised(self, x: Array) -> Array:
         inverse = self.inverse_deviation(x)
         return x * inverse - self.mean(x) * inverse
+
+
+class LayerNormAffine(_Sequential, LayerNorm):
+    """The scale and the bias are folded in too."""
+
+    def compute(self) -> Array:
+        x = self.rows(self.inputs[0])
+        slope = self.inverse_deviation(x) * self.scale()
+        return x * slope + (self.bias() - self.mean(x) * slope)
 
 
 class LayerNormScaleFirst(_Sequential, LayerNorm):

@@ -83,6 +83,15 @@ class MatmulTf32WhenBatched(Matmul):
         return keep_bits(x, 10) if is_tiled and math.prod(self.leading) > 1 else x
 
 
+class MatmulTf32PastOneBlock(Matmul):
+    """The same once K passes 4,096, where a worst-case bound is slack."""
+
+    HARD = True
+
+    def load(self, x: Array) -> Array:
+        return keep_bits(x, 10) if self.k > 4096 else x
+
+
 class MatmulGradSumsOnlyMissingAxes(MatmulGrad):
     """An axis of size 1 behind a longer one takes the first matrix's share, and not the sum."""
 

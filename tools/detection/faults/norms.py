@@ -151,6 +151,16 @@ class LayerNormGradHalfPartials(LayerNormGrad):
         return sum_in_steps(terms, self.stored, 32)
 
 
+class RmsNormGradHalfPartials(RmsNormGrad):
+    """The same for the scale alone, whose terms have roundings of their own to hide under."""
+
+    DTYPES = HALVES
+    HARD = True
+
+    def over_rows(self, terms: Array) -> Array:
+        return sum_in_steps(terms, self.stored, 32)
+
+
 class LayerNormGradFromOutput(LayerNormGrad):
     """The normalised values are recovered from the output, which a scale of 0 has lost."""
 
