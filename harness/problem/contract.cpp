@@ -1,12 +1,12 @@
 #include "harness/problem/contract.h"
 
-#include <charconv>
 #include <cmath>
 #include <regex>
 
 #include "harness/case/names.h"
 #include "harness/operators/calls.h"
 #include "harness/operators/resolution.h"
+#include "harness/problem/allowed_sizes.h"
 
 namespace opjury::harness {
 namespace {
@@ -14,22 +14,15 @@ namespace {
 constexpr int64_t kMostOverread = 4096;
 constexpr std::array<std::string_view, 7> kTermNames = {"buffers",  "overread", "nan",      "inf",
                                                         "rounding", "output",   "precision"};
-constexpr std::array<std::string_view, 18> kSizeNames = {
-    "m",        "k",      "indices", "size",  "batch", "channels", "filters", "group", "kernel",
-    "elements", "inputs", "rank",    "dtype", "l",     "s",        "d",       "dv",    "hkv"};
+constexpr std::array<std::string_view, 22> kSizeNames = {
+    "m",      "k",        "indices", "size", "batch",       "channels", "filters", "group",
+    "kernel", "elements", "inputs",  "rank", "dtype",       "l",        "s",       "d",
+    "dv",     "hkv",      "h",       "n",    "value_depth", "axis_size"};
 constexpr std::array<std::string_view, 4> kRelationSigns = {"<=", ">=", "%", "="};
 
 std::vector<std::string> pieces_of(const std::string& text, const char* pattern) {
   const std::regex piece(pattern);
   return {std::sregex_token_iterator(text.begin(), text.end(), piece), {}};
-}
-
-std::optional<double> number_in(const std::string& text) {
-  if (text == "true" || text == "false") return text == "true" ? 1 : 0;
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const bool is_number = error == std::errc() && end == text.data() + text.size();
-  return is_number && std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
 
 void set_term(Terms& terms, const std::string& name, const std::string& value) {
@@ -103,29 +96,17 @@ void check_values(Restriction& limit, const AttributeSpec* attribute) {
   }
 }
 
-bool allows(const Restriction& limit, double number) {
-  return std::ranges::any_of(limit.values, [&](const std::string& text) {
-    const double value = number_in(text).value_or(NAN);
-    switch (limit.relation) {
-      case Restriction::at_most: return number <= value;
-      case Restriction::at_least: return number >= value;
-      case Restriction::multiple_of: return std::fmod(number, value) == 0;
-      case Restriction::one_of: break;
-    }
-    return number == value;
-  });
-}
-
 bool allows(const Restriction& limit, const Attribute& attribute) {
   return std::visit(
       [&]<class T>(const T& value) {
         if constexpr (std::is_same_v<T, std::string>) {
           return std::ranges::count(limit.values, lowercase(value)) > 0;
         } else if constexpr (std::is_same_v<T, Dims>) {
-          return std::ranges::all_of(
-              value, [&](int64_t entry) { return allows(limit, static_cast<double>(entry)); });
+          return std::ranges::all_of(value, [&](int64_t entry) {
+            return allows_number(limit, static_cast<double>(entry));
+          });
         } else {
-          return allows(limit, static_cast<double>(value));
+          return allows_number(limit, static_cast<double>(value));
         }
       },
       attribute);
@@ -149,10 +130,7 @@ Attributes measures_of(const Case& test, std::span<const TensorSpec> outputs) {
       measures[name] = value;
   }
   std::map<std::string, Dims> sizes;
-  for (const Extent& extent : extents_of(test)) {
-    sizes[lowercase(extent.role.name)].push_back(extent.value);
-    if (!operator_of(test).spatial) sizes["size"].push_back(extent.value);
-  }
+  for (const NamedSize& size : named_sizes(test)) sizes[size.name].push_back(size.value());
   for (const std::span<const TensorSpec> specs : {std::span(call.inputs), outputs}) {
     for (const TensorSpec& spec : specs) sizes["elements"].push_back(element_count(*spec.shape));
   }
