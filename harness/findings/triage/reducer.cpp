@@ -9,6 +9,8 @@
 #include "harness/findings/shrink/simplify.h"
 #include "harness/findings/triage/scales.h"
 #include "harness/judge/symptom.h"
+#include "harness/operators/calls.h"
+#include "harness/problem/allowed_sizes.h"
 
 namespace opjury::harness {
 
@@ -36,6 +38,20 @@ Case without_state(Case test) {
   test.history.clear();
   test.execution.repeats = 1;
   return test;
+}
+
+// The shrinker tries small sizes and powers of two, and a contract may allow none of them.
+bool take_smaller_allowed_size(const Contract& contract, Case& test,
+                               const StillFails& still_fails) {
+  if (!std::ranges::all_of(test.inputs, is_known, &Input::spec) || !outputs_if_valid(test))
+    return false;
+  const Simplifier simplifier(test);
+  for (Case& candidate : with_smaller_allowed_sizes(contract.terms_for(test.op), test)) {
+    if (!simplifier.admit(candidate) || !still_fails(Problem(candidate))) continue;
+    test = std::move(candidate);
+    return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -103,25 +119,25 @@ void FailureReducer::shrink_while_affordable(State state) {
     return Features(needs.begin(), needs.end());
   };
   Features needs = needs_of(Problem(test, false));
+  const auto still_fails = [&](const Problem& problem) {
+    if (cost >= most_cost) throw TooCostly{};
+    // Most candidates pass, and need no fresh process to show it.
+    if (state == State::overwritten && !observe(problem)) return false;
+    if (state != State::none) worker().forget_calls();
+    if (fails(problem)) {
+      needs = needs_of(problem);
+      return true;
+    }
+    std::vector<std::string> lost;
+    std::ranges::set_difference(needs, needs_of(problem), std::back_inserter(lost));
+    if (lost.size() == 1) tested_needs.insert(lost.front());
+    if (lost == std::vector<std::string>{kPlacement}) is_placed_to_evade = crashed_otherwise_;
+    return false;
+  };
   try {
-    shrink(
-        test,
-        [&](const Problem& problem) {
-          if (cost >= most_cost) throw TooCostly{};
-          // Most candidates pass, and need no fresh process to show it.
-          if (state == State::overwritten && !observe(problem)) return false;
-          if (state != State::none) worker().forget_calls();
-          if (fails(problem)) {
-            needs = needs_of(problem);
-            return true;
-          }
-          std::vector<std::string> lost;
-          std::ranges::set_difference(needs, needs_of(problem), std::back_inserter(lost));
-          if (lost.size() == 1) tested_needs.insert(lost.front());
-          if (lost == std::vector<std::string>{kPlacement}) is_placed_to_evade = crashed_otherwise_;
-          return false;
-        },
-        &has_settled);
+    do {
+      shrink(test, still_fails, &has_settled);
+    } while (take_smaller_allowed_size(worker().info().contract, test, still_fails));
   } catch (const TooCostly&) {
     // `test` is the simplest case so far.
   }

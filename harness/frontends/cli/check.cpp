@@ -6,12 +6,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/frontends/cli/aiming.h"
 #include "harness/frontends/cli/closing.h"
 #include "harness/frontends/cli/command_line.h"
 #include "harness/frontends/cli/generated.h"
 #include "harness/frontends/cli/resume.h"
 #include "harness/frontends/cli/session.h"
-#include "harness/judge/fitting.h"
 #include "harness/operators/calls.h"
 #include "harness/problem/fill.h"
 #include "harness/sources/files/check_json.h"
@@ -131,19 +131,6 @@ int check_command(const Program& program, const JudgingArguments& judging,
   return session.finish();
 }
 
-// A kernel's parameters often leave it a small part of an operator's calls. So a place in the run
-// takes the first case that the kernel covers, from one seed after another.
-SourcedCase covered_case(const SeededCases& cases, const TargetInfo& kernel, uint64_t seed,
-                         int64_t index) {
-  constexpr uint64_t kMostSeeds = 300;
-  for (uint64_t tried = 0;; ++tried) {
-    const uint64_t next = seed + (tried << 32);
-    Case test = cases(next, index);
-    if (tried == kMostSeeds || !why_not_declared(kernel, test))
-      return {.test = std::move(test), .seed = next, .index = index};
-  }
-}
-
 int check_operator(const Program& program, const JudgingArguments& judging, FuzzArguments fuzz) {
   Session session(program, judging);
   const reports::Shard& shard = session.report().request.value().shard = fuzz.shard;
@@ -155,9 +142,11 @@ int check_operator(const Program& program, const JudgingArguments& judging, Fuzz
   fuzz.generator.seed = fuzz.generator.seed.value_or(kUsualSeed);
   const reports::GeneratorRun& run = session.report().generator.emplace(
       plan_generation(fuzz.generator, covered_scope(fuzz.generator, session)));
-  campaign.entry_at = [shard, seed = run.seed, cases = cases_of(run),
+  campaign.entry_at = [shard, seed = run.seed, cases = cases_of(run), scope = scope_of(run),
                        kernel = session.workers().at(0).info()](int64_t number) {
-    return covered_case(cases, kernel, seed, shard.index - 1 + number * shard.count);
+    const int64_t index = shard.index - 1 + number * shard.count;
+    AimedCase aimed = aimed_case(cases, scope, kernel, seed, index);
+    return SourcedCase{.test = std::move(aimed.test), .seed = aimed.seed, .index = index};
   };
   session.judge(campaign);
   return session.finish();
