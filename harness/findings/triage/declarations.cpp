@@ -92,7 +92,10 @@ std::vector<std::string> clauses_to_try(const reports::Finding& finding, const F
 std::string explaining_declaration(WorkerSet& workers, const FailedCase& failed, const Case& shrunk,
                                    const reports::Finding& finding) {
   Worker& worker = workers.at(failed.participant);
-  if (!worker.info().is_declared) return "";
+  // The kernel of a built-in operator's check is always a pickle, and declares by `check`'s
+  // options.
+  const bool has_options = worker.name().ends_with(".pkl") && !operator_of(shrunk).check;
+  if (!worker.info().is_declared && !has_options) return "";
   const Problem problem(shrunk);
   if (problem.validity != Validity::valid)
     return worker.is_python() ? "VALIDATES = False" : ".validates = 0";
@@ -112,11 +115,17 @@ std::string explaining_declaration(WorkerSet& workers, const FailedCase& failed,
     // The original may well have another fault too.
     const std::optional<Failure> original = failure_of(Problem(failed.entry.test));
     if (original && are_alike(*original, failed.failure)) continue;
+    if (has_options) {
+      // Without its operator, a limit holds for the gradient too.
+      const size_t start = clause.starts_with(shrunk.op + ".") ? shrunk.op.size() + 1 : 0;
+      return fmt::format(R"(contract="{}")", clause.substr(start));
+    }
     if (!worker.is_python()) return fmt::format(R"("{}" in opjury_contract())", clause);
     return has_contract ? fmt::format(R"("{}" in CONTRACT)", clause)
                         : fmt::format(R"(CONTRACT = "{}")", clause);
   }
   if (!has_need(finding, "strided input") && !has_need(finding, "strided out")) return "";
+  if (has_options) return R"(layouts="row_major")";
   return worker.is_python() ? R"(LAYOUTS = ["row_major"])" : R"(.layouts = "row_major")";
 }
 

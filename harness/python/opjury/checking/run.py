@@ -33,6 +33,8 @@ MOST_QUICK_JOBS = 4
 
 # After a crash, Python lists the worker's own frames too, and every extension module.
 _OWN_FRAMES = re.compile(r'\n {11,}File ".*/opjury/checking/.*(\n {11}.*)*')
+# Notes on what was judged, which say little of a run that stopped early, and the known findings.
+_BEFORE_FINDINGS = re.compile(r"\A(.*\n)*?(?=[0-9a-f]{8} )")
 
 
 def _memory_limit() -> int:
@@ -149,7 +151,8 @@ def run_check(
         note = _save_kernel(declared, pickle_file)
     if new := [finding for finding in report["findings"] if "known" not in finding]:
         # The summary of the run follows the last blank line.
-        findings_text = _OWN_FRAMES.sub("", result.stdout.rpartition("\n\n")[0])
+        findings_text = _BEFORE_FINDINGS.sub("", result.stdout.rpartition("\n\n")[0])
+        findings_text = _OWN_FRAMES.sub("", findings_text)
         if _reference_fails_too(declared, new[0]):
             raise Error(f"{REFERENCE_FAILS_TOO}:\n{findings_text}")
         raise Divergence(f"{findings_text}\n  report   {report_file}{note}", report["findings"])
