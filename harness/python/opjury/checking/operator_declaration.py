@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -17,14 +18,14 @@ from ..native import CASE_SCHEMA
 from .declaration import (
     Declared,
     Function,
-    allowed_sizes,
     check_name,
     device_name,
     dtype_name,
     listed,
     suggestion,
 )
-from .operator_target import BY_POSITION, OUTPUT_GRADIENT, operator_run, parameters_of
+from .operator_sizes import size_clauses
+from .operator_target import BY_POSITION, OUTPUT_GRADIENTS, operator_run, parameters_of
 
 _LAYOUTS = {"strided": "strided", "rows": "strided", "row_major": "row_major"}
 # A spatial operator with declared ranks always has its batch axis.
@@ -54,7 +55,8 @@ class _Form:
     fewest_inputs: int
     most_inputs: float
     dtypes: list[str]
-    enums: list[str]
+    enums: dict[str, list[str]]
+    inputs: list[str]
 
 
 def _forms() -> dict[str, _Form]:
@@ -67,9 +69,23 @@ def _forms() -> dict[str, _Form]:
             inputs["minItems"],
             inputs.get("maxItems", math.inf),
             inputs["prefixItems"][0]["properties"]["dtype"]["enum"],
-            [value for spec in attrs["properties"].values() for value in spec.get("examples", [])],
+            {name: s["examples"] for name, s in attrs["properties"].items() if "examples" in s},
+            [place["title"] for place in inputs["prefixItems"]],
         )
+    # The schema names a gradient's inputs only up to the first optional one.
+    for op in [op for op in forms if op.endswith("_grad")]:
+        forms[op].inputs[:] = [*forms[op.removesuffix("_grad")].inputs, "dY"]
     return forms
+
+
+def _expects_a_bool(parameter: inspect.Parameter) -> bool:
+    return isinstance(parameter.default, bool) or bool(
+        re.search(r"\bbool\b", str(parameter.annotation))
+    )
+
+
+def _named_parameters(op: str, form: _Form) -> list[str]:
+    return [*form.attributes, *(OUTPUT_GRADIENTS if op.endswith("_grad") else ())]
 
 
 def _refuse_strange_parameters(op: str, form: _Form, parameters: list[inspect.Parameter]) -> None:
@@ -78,10 +94,17 @@ def _refuse_strange_parameters(op: str, form: _Form, parameters: list[inspect.Pa
         if (meant := _OTHER_NAMES.get(name)) in form.attributes and meant not in names:
             raise Error(f"the kernel has a parameter {name!r}, which {op} calls {meant!r}")
     for parameter in parameters:
+        if parameter.name in form.enums and _expects_a_bool(parameter):
+            choices = form.enums[parameter.name]
+            raise Error(
+                f"the kernel takes {parameter.name!r} as a bool, and gets one of the strings "
+                f"{choices}, each of which is true; compare it, as in "
+                f"{parameter.name} == {choices[1]!r}"
+            )
         is_needed = (
             parameter.kind == parameter.KEYWORD_ONLY and parameter.default is parameter.empty
         )
-        if is_needed and parameter.name not in (*form.attributes, OUTPUT_GRADIENT):
+        if is_needed and parameter.name not in _named_parameters(op, form):
             hint = suggestion(parameter.name, form.attributes) if form.attributes else "it has none"
             raise Error(
                 f"the kernel needs {parameter.name!r}, which is no attribute of {op}; {hint}"
@@ -92,26 +115,19 @@ def _input_counts(op: str, form: _Form, kernel: Function, names: list[str]) -> t
     """The fewest and the most inputs of the calls that the kernel can take."""
     parameters = parameters_of(kernel)
     tensors = [p for p in parameters if p.kind in BY_POSITION and p.name not in names]
-    gradient = OUTPUT_GRADIENT in names
+    gradient = any(name in OUTPUT_GRADIENTS for name in names)
     fewest = sum(p.default is p.empty for p in tensors) + gradient
     is_open = any(p.kind == p.VAR_POSITIONAL for p in parameters)
     most = math.inf if is_open else len(tensors) + gradient
     if fewest > form.most_inputs or most < form.fewest_inputs:
         counts = " to ".join(dict.fromkeys(map(str, (form.fewest_inputs, form.most_inputs))))
+        given = [p.name for p in parameters if p in tensors or p.name in OUTPUT_GRADIENTS]
+        attributes = f"; its attributes go by name, and are {form.attributes}"
         raise Error(
-            f"{op} has {counts} inputs, and the kernel's parameters for them are "
-            f"{[p.name for p in tensors]}; its attributes go by name, and are {form.attributes}"
+            f"{op} has {counts} inputs ({', '.join(form.inputs)}), and the kernel's parameters "
+            f"for them are {given}{attributes if form.attributes else ''}"
         )
     return fewest, min(most, form.most_inputs)
-
-
-def _size_clauses(sizes: Any) -> Iterator[str]:
-    for name, values in allowed_sizes(sizes).items():
-        step = math.gcd(*values)
-        if len(values) > 2 and values == list(range(values[0], values[-1] + 1, step)):
-            yield from (f"{name}>={values[0]}", f"{name}<={values[-1]}", f"{name}%{step}")
-        else:
-            yield f"{name}={'|'.join(map(str, values))}"
 
 
 def _signature_clauses(
@@ -154,9 +170,9 @@ def declare_operator(
     ops = _operators(op, forms, grad)
     if layouts not in _LAYOUTS:
         raise Error(f"`layouts` is {layouts!r}; {suggestion(layouts, _LAYOUTS)}")
-    known = forms[op].attributes + [OUTPUT_GRADIENT] * op.endswith("_grad")
+    known = _named_parameters(op, forms[op])
     names = [parameter.name for parameter in parameters_of(kernel) if parameter.name in known]
-    clauses = [*listed(contract), *_size_clauses(sizes)]
+    clauses = [*listed(contract), *size_clauses(op, forms[op].attributes, sizes)]
     clauses += _signature_clauses(kernel, ops, forms, names)
     if not options["special"]:
         clauses += ["nan=unspecified"] + ["inf=unspecified"] * (
@@ -178,6 +194,7 @@ def declare_operator(
     }
     for dtype in set(settings["DTYPES"]) - set(forms[op].dtypes):
         raise Error(f"{op} takes no {dtype}; it takes {', '.join(forms[op].dtypes)}")
+    enums = [choice for choices in forms[op].enums.values() for choice in choices]
     target = SimpleNamespace(
         **settings,
         RANKS=_BATCHED_RANKS if {"pads", "output_size"} & set(known) else [],
@@ -185,7 +202,7 @@ def declare_operator(
         ATTRS="resolved",
         VALIDATES=False,
         VERSION=f"with PyTorch {torch.__version__}",
-        run=operator_run(kernel, op, names, forms[op].enums, layouts == "rows"),
+        run=operator_run(kernel, op, names, enums, layouts == "rows"),
         set_threads=torch.set_num_threads,
     )
     name = check_name(kernel, op, settings)

@@ -13,8 +13,22 @@ import torch
 
 from .calling import as_tensors, run_call
 
-# A parameter of this name gets a gradient operator's last input, wherever it stands.
-OUTPUT_GRADIENT = "dy"
+# A parameter with one of these names gets a gradient operator's last input, wherever it stands.
+OUTPUT_GRADIENTS = (
+    "dy",
+    "dY",
+    "do",
+    "dO",
+    "dout",
+    "d_out",
+    "doutput",
+    "grad",
+    "grad_y",
+    "grad_out",
+    "grad_output",
+    "out_grad",
+    "output_grad",
+)
 BY_POSITION = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
@@ -55,23 +69,33 @@ def operator_run(
 ) -> Callable[..., Any]:
     """Gives the target's `run`. Any operator but the kernel's own is its gradient, by autograd."""
     spellings = {value.lower(): value for value in enums}
+    gradient_name = next((name for name in names if name in OUTPUT_GRADIENTS), None)
 
     def run(op: str, attrs: dict[str, Any], inputs: list[Any]) -> list[Any]:
         if needs_dense_rows and any(x.dim() and x.stride(-1) != 1 for x in inputs):
             raise NotImplementedError("it takes only a dense last axis")
         attrs = {name: spellings.get(str(value), value) for name, value in attrs.items()}
         if op == own_op:
-            if OUTPUT_GRADIENT in names:
-                attrs, inputs = {**attrs, OUTPUT_GRADIENT: inputs[-1]}, inputs[:-1]
+            if gradient_name:
+                attrs, inputs = {**attrs, gradient_name: inputs[-1]}, inputs[:-1]
             return as_tensors(call_kernel(kernel, names, attrs, inputs))
         *tensors, seed = inputs
+
+        def seeds_for(outputs: list[Any]) -> dict[int, Any]:
+            if not outputs[0].requires_grad:
+                raise RuntimeError(
+                    "the output has no gradient, which grad=True needs; give the kernel a backward "
+                    f"pass with torch.autograd.Function, or check that pass as {op!r}"
+                )
+            return {0: seed}
+
         # A fourth input is attention's mask, which has no gradient.
         marks = [{"grad": position < 3} for position in range(len(tensors))]
         results = run_call(
             lambda *leaves: as_tensors(call_kernel(kernel, names, attrs, list(leaves)))[0],
             marks,
             tensors,
-            lambda outputs: {0: seed},
+            seeds_for,
         )
         return results[1:]
 
