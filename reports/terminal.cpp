@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
 #include <utility>
 
 #include "ops/dtype.h"
 #include "ops/text.h"
+#include "reports/json_file.h"
 #include "reports/sum.h"
 #include "reports/table.h"
 #include "reports/unjudged.h"
@@ -34,6 +37,29 @@ std::string fault_text(const Finding& finding) {
   if (finding.kind == Kind::rejected_valid && start != std::string::npos)
     message.replace(0, start, "...");
   return (finding.in_inference ? "in shape inference: " : "") + message;
+}
+
+// Each input's values in turn, if the case holds them all and they are few.
+std::string input_values_text(const Finding& finding) try {
+  constexpr size_t kMostValues = 12;
+  Json test;
+  read_json_value(finding.case_json, test);
+  std::vector<std::string> inputs;
+  size_t count = 0;
+  for (const Json& input : test.at("inputs")) {
+    if (!input.contains("data")) return "";
+    count += input.at("data").size();
+    if (count > kMostValues) return "";
+    std::vector<std::string> values;
+    for (const Json& value : input.at("data"))
+      values.push_back(value.is_string() ? value.get<std::string>() : value.dump());
+    const std::string text = join(values, ", ");
+    inputs.push_back(input.at("shape").empty() ? text : "[" + text + "]");
+  }
+  return count == 0 ? "" : join(inputs, "; ");
+} catch (const std::exception&) {
+  // A report that was read from a file may hold anything as a case.
+  return "";
 }
 
 std::string finding_title(const Finding& finding) {
@@ -164,6 +190,26 @@ std::string cell_text(const Tally& tally) {
   return join(parts, "+");
 }
 
+// Those on which no target was asked about any case.
+std::set<std::string> undeclared_operators(const Report& report) {
+  const std::string undeclared(kSkipNames.at(static_cast<size_t>(Skip::undeclared)));
+  std::set<std::string> ops;
+  std::set<std::string> declared;
+  for (const Participant& participant : report.participants) {
+    for (const auto& [op, cells] : participant.matrix) {
+      const auto counts = participant.operators.find(op);
+      const bool was_asked =
+          counts == participant.operators.end() ||
+          counts->second.skipped.size() > counts->second.skipped.count(undeclared) ||
+          std::ranges::any_of(
+              cells, [](const auto& cell) { return cell.second.passed + cell.second.failed > 0; });
+      (was_asked ? declared : ops).insert(op);
+    }
+  }
+  for (const std::string& op : declared) ops.erase(op);
+  return ops;
+}
+
 std::string dtype_matrix(const Participant& participant) {
   Rows rows{{printable(participant.name)}};
   for (DType dtype : kAllDTypes) {
@@ -219,6 +265,7 @@ std::string finding_block(const Finding& finding) {
       fmt::format("{}, {}{}\n", finding_title(finding), counted(finding.count, "case"),
                   finding.against_oracle ? "; an oracle's fault, which does not fail the run" : "");
   text += field_text("case", finding.case_line);
+  text += field_text("inputs", input_values_text(finding));
   text += field_text("after", join(finding.earlier_calls, "\n"));
   text += field_text("from", finding.source);
   text += field_text("fault", fault_text(finding));
@@ -337,12 +384,16 @@ std::string summary_with_tables(const Report& report, const std::string& tables)
 
 std::string matrix_table(const Report& report) {
   std::string text;
-  for (const Participant& participant : report.participants) {
+  const std::set<std::string> left_out = undeclared_operators(report);
+  for (Participant participant : report.participants) {
+    for (const std::string& op : left_out) participant.matrix.erase(op);
     if (participant.matrix.empty()) continue;
     text += dtype_matrix(participant) + "\n" + feature_matrix(participant) +
             "\nCells count cases: 12 passed, 12F failed, 12u unsupported.\n\n";
   }
-  return text;
+  if (left_out.empty()) return text;
+  return text + fmt::format("Left out: {} whose cases no target declares.\n\n",
+                            counted(std::ssize(left_out), "operator"));
 }
 
 }  // namespace opjury::reports

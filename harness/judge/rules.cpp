@@ -84,6 +84,14 @@ std::optional<Failure> compare_strides(std::span<const ReturnedOutput> inferred,
   return std::nullopt;
 }
 
+// Empty where the output's number says enough.
+std::string mismatch_name(const Problem& problem, int64_t output) {
+  const Operator& op = operator_of(problem.test);
+  if (op.check) return op.check->output_name(output, problem.outputs.size());
+  if (op.signature.inputs.back().role != Operand::gradient) return "";
+  return fmt::format("output {} ({})", output, op.signature.outputs.at(output).name);
+}
+
 }  // namespace
 
 Verdict VerdictRules::on_inference(const Reply& reply, bool binds_strides) {
@@ -127,10 +135,8 @@ Verdict VerdictRules::on_run(const GuardedTensors& tensors, const Reply& reply) 
     if (first_values_.empty()) first_values_ = values_;
     failure = compare_runs(first_values_, values_);
   }
-  const std::shared_ptr<Check>& check = operator_of(problem_.test).check;
-  if (check && failure && failure->mismatch)
-    failure->mismatch->name =
-        check->output_name(failure->mismatch->output, problem_.outputs.size());
+  if (failure && failure->mismatch)
+    failure->mismatch->name = mismatch_name(problem_, failure->mismatch->output);
   return {failure};
 }
 

@@ -78,6 +78,7 @@ def test_a_finding_says_where_by_how_much_and_who_stands_alone(opjury):
     x, w = (operand["data"] for operand in finding["case"]["inputs"])
     expected, actual = x[0] * w[0] + x[2] * w[1], x[0] * w[0] + x[1] * w[1]
     assert f"output 0 at [0,0,0]: expected {expected}, got {actual}" in printed
+    assert f"  inputs   {x}; {w}\n" in printed
     assert finding["call"] in printed and finding["replay"] in printed
     assert finding["case"]["expect"]["outputs"][0]["data"] == [expected]
     assert finding["oracles"]["onednn"] == "agrees with naive"

@@ -28,6 +28,18 @@ def run(op, attrs, inputs):
         assert cells[column]["passed"] == 0 < cells[column]["unsupported"]
 
 
+def test_the_conformance_table_leaves_out_undeclared_operators(opjury):
+    source = "def run(op, attrs, inputs):\n    return [np.abs(inputs[0])]"
+    printed = opjury("conform", "--op", "abs,dot,stack", "--target", target(opjury, source)).stdout
+    rows = {line.partition(" ")[0] for line in printed.splitlines()}
+    assert rows & {"abs", "dot", "stack"} == {"abs"} and "Left out: 2 operators" in printed
+    assert set(opjury.report("opjury-out/conform")["targets"][0]["matrix"]) == {
+        "abs",
+        "dot",
+        "stack",
+    }
+
+
 def test_output_buffers_are_given_to_a_target_that_asks(opjury):
     source = "TAKES_OUT = True\ndef run(op, attrs, inputs, out):\n    return [np.abs(inputs[0]{})]"
     opjury.fuzz(target(opjury, source.format(", out=out[0] if out else None")), status=0)

@@ -33,7 +33,11 @@ class Shrinker {
     seeds_ = 3;
     settle();
     seeds_ = 1;
-    if (write_values()) settle();
+    if (!write_values()) return;
+    settle();
+    // A step that changes an input's dtype leaves its values to the fill again.
+    if (std::ranges::any_of(test_.inputs, [](const Input& input) { return !input.data; }))
+      write_values();
   }
 
  private:
