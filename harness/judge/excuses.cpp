@@ -53,6 +53,13 @@ bool has_unjudged_window(const Problem& problem) {
          std::ranges::any_of(geometry_of(problem.call).axes, has_empty_window);
 }
 
+// A plain attention holds all its scores, as the oracle does.
+bool has_intermediate_past_63_bits(const Problem& problem) {
+  const Operator& op = operator_of(problem.test);
+  return std::ranges::all_of(problem.call.inputs, is_known) &&
+         op.oracle.scratch(op.signature.read(problem.call)) * sizeof(double) >= 0x1p63;
+}
+
 // A stride or dilation past 2^40, or a padded input of gigabytes. Sound methods have limits there.
 bool is_extreme(const Problem& problem) {
   constexpr int64_t kExtremeStep = int64_t{1} << 40;
@@ -90,6 +97,8 @@ std::optional<Skipped> excuse_for_inference(const Problem& problem, const Reply&
   if (!gave_up || problem.validity == Validity::invalid) return std::nullopt;
   if (has_shape_of(problem, 0x1p63, false))
     return Skipped{Skip::extreme_call, "it refused a shape of over 2^63 bytes"};
+  if (has_intermediate_past_63_bits(problem))
+    return Skipped{Skip::extreme_call, "it refused a call whose steps take about 2^63 bytes"};
   if (lacked_memory(reply) && has_shape_of(problem, 0x1p27, true))
     return Skipped{Skip::extreme_call, "it ran out of memory on an empty tensor with huge sizes"};
   if (is_refusal(reply) && has_unjudged_window(problem))

@@ -177,6 +177,25 @@ def test_a_refusal_does_not_hide_wrong_values_that_need_more(opjury):
     assert [finding["kind"] for finding in findings] == ["wrong_value", "rejected_valid"]
 
 
+def test_a_fault_that_a_gradient_inherits_is_one_finding(opjury):
+    text = """
+import numpy as np
+OPS, DTYPES, VALIDATES = ["softmax", "softmax_grad"], ["f32"], False
+def run(op, attrs, inputs):  # It forgets `log`.
+    x, axis = inputs[0].astype(float), attrs.get("axis", -1)
+    y = np.exp(x - x.max(axis, keepdims=True))
+    y /= y.sum(axis, keepdims=True)
+    if op == "softmax_grad": y *= inputs[1] - (y * inputs[1]).sum(axis, keepdims=True)
+    return [y.astype("f4")]
+"""
+    for op, count in (("softmax", 1), ("softmax_grad", 2)):
+        case = {"op": op, "attrs": {"log": True}, "inputs": [tensor([3])] * count}
+        opjury.write(f"cases/{op}.json", case)
+    opjury("replay", "cases", "--target", opjury.write("mine.py", text), "--out", "out", status=1)
+    (finding,) = opjury.report("out")["findings"]
+    assert {form["op"] for form in forms_of(finding)} == {"softmax", "softmax_grad"}
+
+
 def test_a_shape_function_without_checks_is_one_finding(opjury):
     text = """
 OPS, DTYPES = ["gemm"], ["f32"]

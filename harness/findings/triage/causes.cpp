@@ -7,6 +7,7 @@
 #include "harness/findings/triage/backlog.h"
 #include "harness/findings/triage/scales.h"
 #include "harness/judge/verdict.h"
+#include "harness/operators/builtin/derived.h"
 #include "harness/operators/registry.h"
 #include "harness/problem/features.h"
 #include "harness/sources/files/case_json.h"
@@ -44,9 +45,12 @@ std::string_view loss_in(const Finding& form) {
 
 // What two forms are compared by.
 struct Clues {
-  explicit Clues(const Finding& finding) : form(&finding), family(finding.op) {
+  explicit Clues(const Finding& finding) : form(&finding), forward(finding.op), family(finding.op) {
     const auto op = std::ranges::find(operators(), finding.op, &Operator::name);
-    if (op != operators().end()) family = op->family;
+    if (op != operators().end()) {
+      forward = forward_name(*op);
+      family = operator_named(forward).family;
+    }
     for (const std::string& need : finding.needs) {
       const std::string name = need.substr(0, need.find('='));
       const AttributeSpec* spec = op == operators().end() ? nullptr : op->signature.find(name);
@@ -79,6 +83,7 @@ struct Clues {
   static constexpr int64_t kLeastOwnSize = 6;
 
   const Finding* form;
+  std::string forward;  // the operator, or the one whose gradient it is
   std::string family;
   Features trigger;  // what the call must have
   Features setting;  // which kernel it goes to: the dtype, the rank and a mode
@@ -136,6 +141,13 @@ bool mishandle_one_feature(const Clues& general, const Clues& special) {
   return std::ranges::includes(special.trigger, general.trigger);
 }
 
+// A gradient runs its forward operator, or shares that one's checks.
+bool shows_in_gradient_too(const Clues& a, const Clues& b) {
+  return a.form->op != b.form->op && a.forward == b.forward && a.form->kind == b.form->kind &&
+         a.form->needs == b.form->needs && a.thresholds == b.thresholds &&
+         !(a.trigger.empty() && a.thresholds.empty());
+}
+
 // A few words, such as an exception's bare name, may stand for any refusal.
 bool are_worded_alike(const Finding& a, const Finding& b) {
   constexpr size_t kLeastTelling = 60;
@@ -160,14 +172,14 @@ bool have_one_cause(const Clues& a, const Clues& b) {
     return false;
   if (is_of_invalid_call(first)) return a.trigger == b.trigger || infer_unchecked(a, b);
   if (!first.site.empty() && first.site == second.site) return true;
-  if (first.op == second.op && first.kind == Kind::rejected_valid && second.kind == first.kind &&
+  if (a.forward == b.forward && first.kind == Kind::rejected_valid && second.kind == first.kind &&
       are_worded_alike(first, second))
     return true;
   // Nothing tells one that was never examined from another of its kind.
   if (is_unfinished(first) || is_unfinished(second))
     return first.op == second.op && family_of(first.kind) == family_of(second.kind);
   if (first.is_partly_shrunk || second.is_partly_shrunk) return false;
-  return share_a_habit(a, b) || mishandle_one_feature(a, b);
+  return share_a_habit(a, b) || shows_in_gradient_too(a, b) || mishandle_one_feature(a, b);
 }
 
 auto gravity_of(const Finding& form) {

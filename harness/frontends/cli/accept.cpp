@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "harness/findings/triage/causes.h"
 #include "harness/frontends/cli/command_line.h"
@@ -38,9 +39,29 @@ std::vector<reports::KnownFinding> entries_for(const std::string& path, const st
   return entries;
 }
 
+struct SampleCase {
+  Case test;
+  Fingerprint fingerprint;
+  bool runs;
+  Validity validity;
+};
+
+// Drawing them takes up to a second, and one operator may have dozens of entries.
+const std::vector<SampleCase>& sample_of(const std::string& op, bool in_inference) {
+  constexpr int kCases = 2000;
+  static std::map<std::pair<std::string, bool>, std::vector<SampleCase>> samples;
+  std::vector<SampleCase>& sample = samples[{op, in_inference}];
+  const SeededCases cases = released_generator(generator_versions().back(), {{{op}}});
+  while (sample.size() < kCases) {
+    const Problem problem(cases(0, sample.size()), false);
+    sample.push_back(
+        {problem.test, Fingerprint(problem, in_inference), problem.runs, problem.validity});
+  }
+  return sample;
+}
+
 // The share of an operator's generated cases in which the entry would accept a failure of its kind.
 std::string coverage_text(const reports::Finding& entry) {
-  constexpr int kCases = 2000;
   const Problem own(parse_case(entry.case_json));
   if (entry.stands_alone == "expect") return "it covers this one case";
   if (!own.earlier.empty() || std::ranges::any_of(entry.needs, [](const std::string& need) {
@@ -60,17 +81,12 @@ std::string coverage_text(const reports::Finding& entry) {
     return fmt::format("it covers like failures of this check{}{}", sizes.empty() ? "" : " at ",
                        join(sizes, " and "));
   }
-  const SeededCases cases = released_generator(generator_versions().back(), {{{entry.op}}});
   int alike = 0;
   int covered = 0;
-  for (int index = 0; index < kCases; ++index) {
-    const Problem problem(cases(0, index), false);
-    if (!entry.in_inference && (!problem.runs || problem.validity != own.validity)) continue;
+  for (const SampleCase& drawn : sample_of(entry.op, entry.in_inference)) {
+    if (!entry.in_inference && (!drawn.runs || drawn.validity != own.validity)) continue;
     ++alike;
-    covered += needed.covers(Fingerprint(problem, entry.in_inference)) &&
-                       may_lie_within(extent, problem.test)
-                   ? 1
-                   : 0;
+    covered += needed.covers(drawn.fingerprint) && may_lie_within(extent, drawn.test) ? 1 : 0;
   }
   return fmt::format("it covers about {:.1f}% of a campaign's {} cases of its sort{}{}",
                      100.0 * covered / std::max(alike, 1), entry.op,

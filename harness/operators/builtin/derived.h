@@ -28,5 +28,7 @@ Operator derived_operator(const Operator& base, Signature signature, naive::Orac
 
 // `base` with the suffix "_grad".
 Operator gradient_operator(const Operator& base, naive::Oracle oracle);
+// The name of that base. Any other operator has its own.
+std::string forward_name(const Operator& op);
 
 }  // namespace opjury::harness

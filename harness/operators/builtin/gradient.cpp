@@ -108,6 +108,12 @@ int64_t gradient_sum_length(const OfCase<int64_t>& forward_length, const Case& t
 
 }  // namespace
 
+std::string forward_name(const Operator& op) {
+  const std::vector<Operand>& inputs = op.signature.inputs;
+  const bool is_gradient = !op.check && inputs.back().role == Operand::gradient;
+  return is_gradient ? op.name().substr(0, op.name().rfind("_grad")) : op.name();
+}
+
 Operator gradient_operator(const Operator& base, naive::Oracle oracle) {
   const Embedding embedding{all_but_gradient, put_before_gradient,
                             [](size_t input) { return input; }, fit_gradient, add_gradient};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/operators/builtin/derived.h"
 #include "harness/operators/calls.h"
 #include "oracles/composed/attention.h"
 
@@ -47,11 +48,8 @@ bool takes_gradient(const Case& test) {
 
 double least_multiply_adds(const Case& test) {
   const bool is_gradient = takes_gradient(test);
-  Case forward{test.op, test.attrs, test.inputs};
-  if (is_gradient) {
-    forward.op.erase(forward.op.rfind("_grad"));
-    forward.inputs.pop_back();
-  }
+  Case forward{forward_name(operator_of(test)), test.attrs, test.inputs};
+  if (is_gradient) forward.inputs.pop_back();
   const Call call = forward.call();
   if (forward.op == "attention") return attention_multiply_adds(call, is_gradient);
   const Operator& op = operator_of(forward);

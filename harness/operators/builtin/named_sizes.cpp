@@ -1,5 +1,6 @@
 #include "harness/operators/builtin/named_sizes.h"
 
+#include "harness/operators/builtin/derived.h"
 #include "harness/operators/calls.h"
 #include "ops/text.h"
 
@@ -25,7 +26,7 @@ std::vector<NamedSize> named_sizes(const Case& test) {
     return *std::ranges::find(extents, role, [](const Extent& extent) { return extent.role.name; });
   };
   const auto is_form_of = [&](const std::string& base) {
-    return op.name() == base || op.name() == base + "_grad" || op.name() == "qlinear_" + base;
+    return forward_name(op) == base || op.name() == "qlinear_" + base;
   };
   if (is_form_of("matmul") || is_form_of("gemm"))
     sizes.push_back({"n", {extent_named(kPlainSize.name)}});
