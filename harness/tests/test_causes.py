@@ -196,6 +196,22 @@ def run(op, attrs, inputs):  # It forgets `log`.
     assert {form["op"] for form in forms_of(finding)} == {"softmax", "softmax_grad"}
 
 
+def test_a_fault_in_both_inference_and_the_kernel_is_accepted_at_once(opjury):
+    text = """
+OPS, DTYPES, VALIDATES = ["abs"], ["f32"], False
+def infer(op, attrs, inputs):
+    if len(inputs[0]["shape"]) > 2: raise ValueError
+    return [{"dtype": "f32", "shape": inputs[0]["shape"]}]
+def run(op, attrs, inputs):
+    if inputs[0].ndim > 2: raise ValueError
+    return [abs(inputs[0])]
+"""
+    finding = opjury.finding(opjury.write("mine.py", text), cases=100)
+    assert ["inference" in form["needs"] for form in forms_of(finding)] == [True, False]
+    opjury("accept", f"opjury-out/findings/{finding['id']}.json", "--known", "k", "--reason", "3-D")
+    opjury.fuzz("mine.py", "--known", "k", cases=100, status=0)
+
+
 def test_a_shape_function_without_checks_is_one_finding(opjury):
     text = """
 OPS, DTYPES = ["gemm"], ["f32"]

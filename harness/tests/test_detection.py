@@ -124,6 +124,14 @@ HARD_CALLS = [
         ),
     ),
     ("attention.AttentionGradTf32", heads("f32", 1, [8.6e-40], [1, 1], [-1, 1], [-1])),
+    (
+        "plain.ConvGrad",
+        [
+            tensor([1, 1, 2], data=[0, 4]),
+            tensor([2, 1, 1], data=[2, 1]),
+            tensor([1, 2, 2], strides=[0, 1, 0], data=[-1, -1, "-inf", "-inf"]),
+        ],
+    ),
     ("rows.SoftmaxClampedExp", rows("f32", [1, "-inf"])),
     ("rows.SoftmaxGradClampedExp", rows("f32", [1, "-inf"], [1, 3])),
     ("rows.SoftmaxRoundsEachStep", rows("f16", [4.00390625, 0.0019, -5.3])),

@@ -49,6 +49,16 @@ def test_a_finding_that_time_cuts_short_says_so_and_claims_no_needs(opjury):
         assert finding["partly_shrunk"] and not finding["needs"] and "diagnosis" not in finding
 
 
+def test_an_accepted_finding_that_is_not_shrunk_does_not_fail_the_next_run(opjury):
+    opjury.write("corpus/large.json", {"op": "gemm", "inputs": [tensor([7, 30]), tensor([30, 9])]})
+    words = ["--target", opjury.write("mine.py", SLOW_TO_SHRINK), "--oracle", "naive", "--jobs", 1]
+    opjury("fuzz", *words, "--corpus", "corpus", "--time", "0.1s", status=1)
+    files = [f"opjury-out/findings/{finding['id']}.json" for finding in opjury.report()["findings"]]
+    assert "not fully shrunk" in opjury("accept", *files, "--known", "k", "--reason", "r").stdout
+    opjury.write("mine.py", SLOW_TO_SHRINK.replace("0.6", "0"))
+    opjury("replay", *files, *words, "--known", "k")
+
+
 def test_a_hang_that_outlasts_the_run_is_not_green(opjury):
     hangs = SLOW_TO_SHRINK.replace('["gemm"]', '["abs"]').partition("    time.sleep")[0]
     hangs += "    if inputs[0].size == 77: time.sleep(600)\n    return [abs(inputs[0])]\n"

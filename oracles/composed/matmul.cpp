@@ -80,6 +80,11 @@ void add_spreads(const Evaluated& call, ReferenceOutput& output) {
   }
 }
 
+void adjust_product(const Evaluated& call, ReferenceOutput& output) {
+  add_spreads(call, output);
+  if (!call.is_gradient) naive::allow_for_factoring(call.check.call, call.inputs, output);
+}
+
 // A broadcast operand is copied for each matrix of the batch, and so is its gradient.
 double matmul_scratch(const Checker& check, bool is_gradient) {
   const Dims result = *matmul_outputs(check)[0].shape;
@@ -95,7 +100,7 @@ double matmul_scratch(const Checker& check, bool is_gradient) {
 
 }  // namespace
 
-const Composition kMatmul{matmul_outputs, matmul_terms, matmul_formula, add_spreads,
+const Composition kMatmul{matmul_outputs, matmul_terms, matmul_formula, adjust_product,
                           matmul_scratch};
 
 }  // namespace opjury::composed

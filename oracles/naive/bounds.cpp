@@ -73,16 +73,16 @@ bool are_whole(std::span<const Values> inputs) {
   });
 }
 
-void allow_for_factoring(const Call& call, std::span<const Values> inputs,
-                         ReferenceOutput& output) {
-  for (size_t repeated = 0; repeated < 2; ++repeated) {
+void allow_for_factoring(const Call& call, std::span<const Values> inputs, ReferenceOutput& output,
+                         std::array<size_t, 2> factors) {
+  for (size_t repeated : factors) {
     const TensorSpec& spec = call.inputs[repeated];
     bool is_broadcast = false;
     for (size_t axis = 0; axis < spec.strides.size(); ++axis)
       is_broadcast |= spec.strides[axis] == 0 && spec.shape->at(axis) > 1;
     if (!is_broadcast) continue;
     double others = 0;
-    for (double value : inputs[1 - repeated].reals)
+    for (double value : inputs[factors[0] + factors[1] - repeated].reals)
       others += std::isfinite(value) ? std::abs(value) : 0;
     const bool may_overflow = others >= widest_accumulator(inputs).largest;
     const bool has_infinity =

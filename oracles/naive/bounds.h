@@ -3,6 +3,7 @@
 // Error bounds from the standard model of rounding. docs/verdicts.md derives them.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
 
@@ -92,7 +93,9 @@ bool are_whole(std::span<const Values> inputs);
 
 // A kernel may take a value that a stride of 0 repeats out of a sum of products, as NumPy's einsum
 // does. Leaves unjudged what that changes: a sum that then overflows, and an infinite factor's NaN.
-void allow_for_factoring(const Call& call, std::span<const Values> inputs, ReferenceOutput& output);
+// `factors` are the positions of the two inputs whose products the output sums.
+void allow_for_factoring(const Call& call, std::span<const Values> inputs, ReferenceOutput& output,
+                         std::array<size_t, 2> factors = {0, 1});
 
 // Zeros, with room for a bound on each entry.
 ReferenceOutput bounded_output(const TensorSpec& spec);

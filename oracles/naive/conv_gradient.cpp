@@ -67,11 +67,13 @@ Reference convolve_backwards(const Checker& check, Inputs inputs, const Specs& o
 }  // namespace
 
 Oracle conv_gradient() {
-  return gradient_oracle({kConv.outputs, convolve_backwards<false>, kConv.terms});
+  return allowing_for_factoring(
+      gradient_oracle({kConv.outputs, convolve_backwards<false>, kConv.terms}));
 }
 
 Oracle conv_transpose_gradient() {
-  return gradient_oracle({kConvTranspose.outputs, convolve_backwards<true>, kConvTranspose.terms});
+  return allowing_for_factoring(
+      gradient_oracle({kConvTranspose.outputs, convolve_backwards<true>, kConvTranspose.terms}));
 }
 
 }  // namespace opjury::naive

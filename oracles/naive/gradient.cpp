@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "oracles/naive/bounds.h"
+
 namespace opjury::naive {
 namespace {
 
@@ -43,6 +45,21 @@ Oracle gradient_oracle(const Oracle& forward) {
   if (forward.compute_under) oracle.compute_under = on_own_call(forward.compute_under);
   oracle.scratch = on_own_call(forward.scratch);
   return oracle;
+}
+
+Oracle allowing_for_factoring(Oracle gradient) {
+  const auto allowing = [](const auto& compute) {
+    return [compute](const Checker& check, Inputs inputs, const auto&... rest) {
+      Reference reference = compute(check, inputs, rest...);
+      for (size_t own : {0, 1})
+        allow_for_factoring(check.call, inputs, reference.outputs[own],
+                            {1 - own, inputs.size() - 1});
+      return reference;
+    };
+  };
+  gradient.compute = allowing(gradient.compute);
+  if (gradient.compute_under) gradient.compute_under = allowing(gradient.compute_under);
+  return gradient;
 }
 
 }  // namespace opjury::naive

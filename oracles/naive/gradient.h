@@ -18,6 +18,8 @@ inline Call forward_call(Call gradient) {
 // `forward` has the operator's own `outputs` and `terms`, and computes the gradients. For that it
 // gets the operator's own call, but all the inputs' values.
 Oracle gradient_oracle(const Oracle& forward);
+// For the gradient of a sum of products, where dX sums dY times W, and dW sums dY times X.
+Oracle allowing_for_factoring(Oracle gradient);
 
 // These follow the taps of the forward loops backwards.
 Oracle conv_gradient(), conv_transpose_gradient(), max_pool_gradient(), avg_pool_gradient(),

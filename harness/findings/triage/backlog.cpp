@@ -47,12 +47,12 @@ bool Backlog::examine_next(Seconds slice, const Allowance& allowance) {
   Pile& pile =
       std::ranges::min_element(piles_, {}, [](const auto& entry) {
         const Pile& other = entry.second;
-        return std::tuple(other.failures.empty(), !other.is_fresh(),
+        return std::tuple(other.failures.empty(), !other.is_likely_known(), !other.is_fresh(),
                           other.spent / (urgency_of(other.severity) *
                                          (other.finding_id.empty() ? kUnexplainedShare : 1)),
                           other.severity);
       })->second;
-  if (!pile.is_fresh() && triage_.has_unmeasured()) {
+  if (!pile.is_fresh() && !pile.is_likely_known() && triage_.has_unmeasured()) {
     triage_.measure_next(allowance.finishing);
     return true;
   }

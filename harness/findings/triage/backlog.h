@@ -48,6 +48,10 @@ class Backlog {
     bool passes_for_known() const {
       return may_be_known && spent_on_first < std::max(spent - spent_on_first, Seconds(1));
     }
+    // One quick look mostly settles it, and without that it would be reported as new.
+    bool is_likely_known() const {
+      return !failures.empty() && is_covered && may_be_known && spent == Seconds(0);
+    }
     // It may be a fault of which nothing is known yet.
     bool is_fresh() const { return !failures.empty() && !is_covered && spent == Seconds(0); }
   };

@@ -197,7 +197,8 @@ auto worst_of(const Finding& finding) {
 Finding with_forms(std::vector<Finding> forms, const std::set<std::string>& apart) {
   std::ranges::stable_sort(forms, {}, [&](const Finding& form) {
     return std::tuple(!apart.contains(form.id), form.is_partly_shrunk,
-                      family_of(form.kind) != Kind::crash, -overread_of(form), form.needs.size(),
+                      family_of(form.kind) != Kind::crash, -overread_of(form),
+                      form.needs.size() - (form.in_inference ? 1 : 0), !form.in_inference,
                       gravity_of(form), form.id);
   });
   Finding finding = std::move(forms.front());

@@ -225,6 +225,10 @@ FaultExtent infer_extent(const FaultProbe& probe, const Case& shrunk, const Fail
   return extent;
 }
 
+FaultExtent unshrunk_extent(const FaultProbe& probe, const Case& test, const Failure& failure) {
+  return symptom_and_variants(probe, test, failure, 0);
+}
+
 void widen_extent(FaultExtent& extent, const Case& shrunk, const FaultProbe& probe,
                   const Case& test, const Failure& failure) {
   if (std::ranges::count(extent.symptoms, failure.symptom) == 0 &&

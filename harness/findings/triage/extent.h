@@ -16,6 +16,10 @@ FaultExtent measure_extent(const FaultProbe& probe, const Case& shrunk, const Fa
 FaultExtent infer_extent(const FaultProbe& probe, const Case& shrunk, const Failure& failure,
                          std::vector<Case>& strays);
 
+// For a case that was never fully shrunk. Smaller forms of it fail as a matter of course, so only
+// its own needs and sizes limit it.
+FaultExtent unshrunk_extent(const FaultProbe& probe, const Case& test, const Failure& failure);
+
 // Takes in another failure that was counted with the same finding.
 void widen_extent(FaultExtent& extent, const Case& shrunk, const FaultProbe& probe,
                   const Case& test, const Failure& failure);

@@ -127,9 +127,11 @@ Triage::Result Triage::join(const FailedCase& failed, Group& group) {
   Result result{finding.id, finding.count == 0};
   if (group.is_known()) {
     result.unmasked = unmask(failed, finding);
-  } else if (finding.extent) {
-    widen_extent(*finding.extent, group.shrunk, probe_for(failed, failed.failure), failed.latest(),
-                 failed.failure);
+  } else {
+    if (finding.extent)
+      widen_extent(*finding.extent, group.shrunk, probe_for(failed, failed.failure),
+                   failed.latest(), failed.failure);
+    result.unmasked = twin_in_run(failed, group);
   }
   // One from another run has had no failure yet.
   if (result.is_new && finding.message.empty()) record_failure(failed.failure, finding);
@@ -163,6 +165,14 @@ std::optional<FailedCase> Triage::unmask(const FailedCase& failed, const reports
   return FailedCase{failed.entry,  failed.participant,
                     masked,        Fingerprint(problem, masked.in_inference, masked.variant),
                     failed.recall, options};
+}
+
+std::optional<FailedCase> Triage::twin_in_run(const FailedCase& failed, Group& group) {
+  if (!group.may_hide_run || !failed.failure.in_inference || failed.entry.test.infer_only)
+    return std::nullopt;
+  group.may_hide_run = false;
+  std::optional<FailedCase> twin = unmask(failed, group.finding);
+  return twin && twin->failure.kind == failed.failure.kind ? twin : std::nullopt;
 }
 
 Triage::Result Triage::add(const FailedCase& failed, const Allowance& allowance) {
@@ -251,8 +261,11 @@ Triage::Result Triage::investigate(const FailedCase& failed, FailureReducer& red
   record_origin(failed.entry, finding);
   if (!is_reproduced)
     finding.message += "\nthe case passed when it was run again, so it is not shrunk";
+  Result result{.is_new = true};
+  group.may_hide_run = finding.in_inference;
   try {
     examine(failed, reducer, is_reproduced, finding);
+    result.unmasked = twin_in_run(failed, group);
   } catch (const OutOfTime&) {
     // The shrunk case is worth more than all that could be said of it.
   }
@@ -262,7 +275,7 @@ Triage::Result Triage::investigate(const FailedCase& failed, FailureReducer& red
   };
   while (is_taken(finding.id)) finding.id = short_hash(finding.id + finding.case_line);
   if (may_shrink && !finding.against_oracle) group.unmeasured.emplace(failed, reducer.failure);
-  Result result{finding.id, true};
+  result.finding_id = finding.id;
   file(std::move(group));
   return result;
 }
@@ -374,7 +387,8 @@ void Triage::file(Group group) {
   // An earlier finding may turn out to be a special form of this one. A known one keeps its id.
   const auto is_absorbed = [&](const Group& other) {
     return is_related(other, group.participant, group.finding.op, group.finding.kind) &&
-           !other.is_known() && !other.fingerprints.empty() &&
+           other.finding.in_inference == group.finding.in_inference && !other.is_known() &&
+           !other.fingerprints.empty() &&
            std::ranges::all_of(other.fingerprints, [&](const Fingerprint& special) {
              return explains(group.fingerprints, {&special, 1});
            });

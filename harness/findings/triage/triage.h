@@ -74,6 +74,9 @@ class Triage {
     // Until its extent is measured: the failure that led to it, and that of its own case.
     std::optional<std::pair<FailedCase, Failure>> unmeasured{};
 
+    // It is in inference, and whether the kernel has the same fault is yet to be seen.
+    bool may_hide_run = false;
+
     bool is_known() const { return !finding.known_reason.empty(); }
   };
 
@@ -91,6 +94,8 @@ class Triage {
   Result join(const FailedCase& failed, Group& group);
   // Judges a case again without what fails in a known way.
   std::optional<FailedCase> unmask(const FailedCase& failed, const reports::Finding& known);
+  // The same fault in the kernel, which would otherwise be new once inference's is accepted.
+  std::optional<FailedCase> twin_in_run(const FailedCase& failed, Group& group);
   FaultProbe probe_for(const FailedCase& failed, const Failure& like) {
     return {workers_, failed.participant, like, failed.unmasking};
   }

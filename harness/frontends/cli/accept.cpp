@@ -110,6 +110,10 @@ int accept_command(const AcceptArguments& arguments) {
                    "{} {} in {} on {}: {} {}", entry.id, name_of(entry.kind), entry.op,
                    entry.target, is_new ? "added to" : "has a new reason in", arguments.known)));
     fmt::print("  {}\n", reports::printable(coverage_text(entry)));
+    if (entry.is_partly_shrunk)
+      fmt::print(
+          "  it is not fully shrunk; to cover its whole fault, replay it with --out, and accept "
+          "that too\n");
   }
   return kNothingDiverged;
 }

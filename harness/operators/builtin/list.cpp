@@ -49,7 +49,8 @@ std::deque<Operator> builtin_operators() {
                max_pool_gradient_operator(max_pool_operator()),
                gradient_operator(avg_pool_operator(), naive::avg_pool_gradient()),
                gradient_operator(adaptive_avg_pool_operator(), naive::adaptive_avg_pool_gradient()),
-               gradient_operator(matmul_operator(), gradient_oracle_of(composed::kMatmul)),
+               gradient_operator(matmul_operator(), naive::allowing_for_factoring(
+                                                        gradient_oracle_of(composed::kMatmul))),
                gradient_operator(softmax_operator(), gradient_oracle_of(composed::kSoftmax)),
                gradient_operator(layer_norm_operator(), gradient_oracle_of(composed::kLayerNorm)),
                gradient_operator(rms_norm_operator(), gradient_oracle_of(composed::kRmsNorm)),

@@ -51,6 +51,7 @@ void assume_rate(reports::Finding& entry, const Case& test) {
 bool keeps_its_extent(reports::Finding& entry, const FaultProbe& probe, const Case& test,
                       const Failure& failure, std::vector<Case>& strays) {
   if (failure.only_against_expect) return true;
+  if (!entry.extent && entry.is_partly_shrunk) entry.extent = unshrunk_extent(probe, test, failure);
   if (!entry.extent) entry.extent = infer_extent(probe, test, failure, strays);
   assume_rate(entry, test);
   const FaultExtent& extent = *entry.extent;

@@ -26,6 +26,7 @@ def in_sequence(terms: Array) -> Array:
 def in_blocks(terms: Array, length: int) -> Array:
     """[..., block, step, column], filled up with zeros."""
     *outer, count, columns = terms.shape
+    length = min(length, max(count, 1))
     zeros = np.zeros((*outer, -count % length, columns), terms.dtype)
     return np.concatenate([terms, zeros], -2).reshape(*outer, -(-count // length), length, columns)
 
