@@ -31,10 +31,11 @@ bool fails_by_chance(const reports::Finding& finding) {
 }
 
 // The first that fails, or else the last.
-Verdict verdict_on(WorkerSet& workers, size_t participant, const Problem& problem) {
+Verdict verdict_on(WorkerSet& workers, size_t participant, const Problem& problem,
+                   const JudgeOptions& options) {
   Verdict verdict;
   for (int attempt = 0; attempt < kKnownAttempts && !verdict.failure; ++attempt)
-    verdict = workers.ask(participant, problem).value_or(Verdict{});
+    verdict = workers.ask(participant, problem, options).value_or(Verdict{});
   return verdict;
 }
 
@@ -85,13 +86,20 @@ void review_file(const std::string& path, const Limits& limits, WorkerSet& worke
     if (operator_named(entry.op).check && !workers.at(index).info().scope.has_op(entry.op))
       continue;
     const TimeoutScope timeout(workers.at(index), timeout_for(entry.kind, workers.at(index)));
-    const Verdict verdict = verdict_on(workers, index, problem);
+    JudgeOptions options;
+    Verdict verdict = verdict_on(workers, index, problem, options);
+    // That is another entry's fault, or else a new one. Either would hide this entry's.
+    if (verdict.failure && verdict.failure->in_inference && !entry.in_inference) {
+      review.changed.push_back({problem.test, known_place(path, entry)});
+      options.skips_inference = true;
+      verdict = verdict_on(workers, index, problem, options);
+    }
     const std::optional<Failure>& failure = verdict.failure;
     std::vector<Case> strays;
     const bool is_unjudged = !failure && !verdict.passed();
     const bool is_unchanged = failure && family_of(failure->kind) == family_of(entry.kind) &&
                               failure->in_inference == entry.in_inference &&
-                              keeps_its_extent(entry, FaultProbe(workers, index, *failure),
+                              keeps_its_extent(entry, FaultProbe(workers, index, *failure, options),
                                                problem.test, *failure, strays);
     for (Case& stray : strays)
       review.changed.push_back({std::move(stray), "near " + known_place(path, entry)});
@@ -99,7 +107,7 @@ void review_file(const std::string& path, const Limits& limits, WorkerSet& worke
     entry.target = participant->name;
     entry.case_line = call_text(problem.test);
     if (!is_unchanged && !is_unjudged) review.no_longer_failing.push_back(entry);
-    if (!is_unchanged && failure)
+    if (!is_unchanged && failure && !options.skips_inference)
       review.changed.push_back({problem.test, known_place(path, entry)});
     if (!is_unchanged && !is_unjudged && (failure || !fails_by_chance(entry))) continue;
     entry.count = 0;
