@@ -140,8 +140,7 @@ TEST(Laws, AGradientIsTheSlopeOfItsOperator) {
         };
         const double slope = (weighted_output(kStep) - weighted_output(-kStep)) / (2 * kStep);
         if (!std::isfinite(slope)) continue;
-        EXPECT_NEAR(dot_of(gradient.values, direction), slope,
-                    1e-4 * (1 + std::abs(slope)))
+        EXPECT_NEAR(dot_of(gradient.values, direction), slope, 1e-4 * (1 + std::abs(slope)))
             << "input " << input << " of " << case_line(drawn);
         compared += input == 0 ? 1 : 0;
       }

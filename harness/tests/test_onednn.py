@@ -228,7 +228,8 @@ TRAINING_AND_8_BITS = [
     dense("softmax_grad", [2, 5], [2, 5]),
     dense("layer_norm", [2, 3, 4], [3, 4], [3, 4], axis=1),
     # Real rows can lie so far from 0 that some are not judged.
-    dense("layer_norm_grad", [2, 3, 4], [4], [4], [2, 3, 4]) | {"fill": {"kind": "exact", "seed": 1}},
+    dense("layer_norm_grad", [2, 3, 4], [4], [4], [2, 3, 4])
+    | {"fill": {"kind": "exact", "seed": 1}},
     dense("conv_grad", [2, 4, 5], [6, 2, 3], [6], [2, 6, 4], group=2, pads=[1, 0]),
     dense("conv_transpose_grad", [1, 4, 3], [4, 3, 2], [1, 6, 6], group=2, strides=[2]),
     dense("max_pool_grad", [1, 3, 6], [1, 3, 3], kernel_shape=[3], strides=[2], ceil_mode=True),

@@ -113,7 +113,8 @@ bool write_suite(const std::string& folder, const Scope& named) {
       for (Layout layout : {Layout::row_major, Layout::channels_last}) {
         if (!op.takes(dtype)) continue;
         write_cases({ops, {dtype}, {}, {layout}, false, false, false, false},
-                    std::max(draws_for(op, kDenseDrawsPerWeight), kDenseDrawsPerWeight), coverage_by_rank, present, file);
+                    std::max(draws_for(op, kDenseDrawsPerWeight), kDenseDrawsPerWeight),
+                    coverage_by_rank, present, file);
       }
     }
     if (!file.flush()) return false;
