@@ -60,7 +60,8 @@ AllowedSizes::AllowedSizes(const Terms& terms, const std::string& name) {
       case Restriction::at_most: most_ = std::min(most_, whole(std::floor(number))); break;
       case Restriction::at_least: least_ = std::max(least_, whole(std::ceil(number))); break;
       case Restriction::multiple_of:
-        step_ = whole(static_cast<double>(step_ / std::gcd(step_, whole(number))) * number);
+        step_ /= std::gcd(step_, whole(number));
+        step_ = whole(static_cast<double>(step_) * number);
         break;
       case Restriction::one_of:
         Dims values;

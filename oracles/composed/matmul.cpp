@@ -50,6 +50,7 @@ Values term_magnitudes(const Evaluated& call) {
   }
   Graph graph(DType::f64, DType::f64);
   std::vector<Node> operands;
+  operands.reserve(magnitudes.size());
   for (const Values& input : magnitudes) operands.push_back(graph.input(operands.size(), input));
   Node sums = matmul(operands[0], operands[1]);
   if (call.is_gradient) sums = graph.gradients(sums, operands[2], {&operands[call.output], 1})[0];

@@ -22,7 +22,7 @@ bool is_unfinished(const reports::Finding& finding) {
   return finding.message.ends_with(kUnfinished);
 }
 
-void Backlog::push(FailedCase failed, int64_t count) {
+void Backlog::push(const FailedCase& failed, int64_t count) {
   const Failure& failure = failed.failure;
   const std::string covering = triage_.covering_id(failed);
   const bool may_be_known = triage_.may_be_known(failed);
@@ -64,7 +64,9 @@ bool Backlog::examine_next(Seconds slice, const Allowance& allowance) {
   pile.spent += watch.elapsed();
   pile.stand_in.reset();
   if (result.cut_short) {
-    std::tie(failed.simplest, failed.failure) = *result.cut_short;
+    // A hang's candidates get a short timeout, so one that missed it may only be slow.
+    if (failed.failure.kind != Kind::timeout)
+      std::tie(failed.simplest, failed.failure) = *result.cut_short;
     ++pile.cuts;
     pile.spent_on_first += watch.elapsed();
     return false;

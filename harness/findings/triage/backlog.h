@@ -17,7 +17,7 @@ class Backlog {
   explicit Backlog(Triage& triage) : triage_(triage) {}
 
   // It stands for `count` failures.
-  void push(FailedCase failed, int64_t count = 1);
+  void push(const FailedCase& failed, int64_t count = 1);
   bool empty() const;
 
   // Gives the most urgent failure to triage. If the time runs out it keeps its place, and goes on
@@ -70,7 +70,7 @@ class Backlog {
     std::string covering_id;
     bool may_be_known;
 
-    auto operator<=>(const Look&) const = default;
+    auto operator<=>(const Look&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
   Triage& triage_;
