@@ -170,9 +170,12 @@ std::optional<FailedCase> Triage::unmask(const FailedCase& failed, const reports
 std::optional<FailedCase> Triage::twin_in_run(const FailedCase& failed, Group& group) {
   if (!group.may_hide_run || !failed.failure.in_inference || failed.entry.test.infer_only)
     return std::nullopt;
-  group.may_hide_run = false;
   std::optional<FailedCase> twin = unmask(failed, group.finding);
-  return twin && twin->failure.kind == failed.failure.kind ? twin : std::nullopt;
+  if (!twin) return std::nullopt;
+  group.may_hide_run = false;
+  // All the failures of calls that break one rule have one cause.
+  const bool is_invalid = !failed.fingerprint.broken_rule().empty();
+  return is_invalid || twin->failure.kind == failed.failure.kind ? twin : std::nullopt;
 }
 
 Triage::Result Triage::add(const FailedCase& failed, const Allowance& allowance) {
