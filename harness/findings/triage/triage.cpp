@@ -291,8 +291,10 @@ void Triage::examine(const FailedCase& failed, FailureReducer& reducer, bool is_
   record_opinions(workers_, failed.participant, Problem(reducer.test), failure, finding);
   if (!failure.only_against_expect && is_reproduced && !finding.against_oracle)
     finding.diagnosis.declaration = explaining_declaration(workers_, failed, reducer.test, finding);
-  // Where a few more roundings explain the errors, a guess at a narrow sum would contradict that.
-  if (finding.diagnosis.declaration.find("rounding=") != std::string::npos)
+  // A formula has many steps. Where rounding them explains the errors, a narrow sum is a poor
+  // guess.
+  if (operator_of(reducer.test).oracle.compute_under &&
+      finding.diagnosis.declaration.find("rounding=") != std::string::npos)
     finding.diagnosis.precision.clear();
 }
 
