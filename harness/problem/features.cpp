@@ -177,7 +177,10 @@ Fingerprint::Fingerprint(const Problem& problem, bool in_inference, const Varian
 }
 
 bool Fingerprint::covers(const Fingerprint& other) const {
+  // A fault of the kernel is accepted apart from the same one in inference, so it needs its own
+  // form.
   return implementation_ == other.implementation_ &&
+         features_.contains("inference") == other.features_.contains("inference") &&
          std::ranges::includes(other.features_, features_) &&
          std::ranges::all_of(sizes_, [&](const auto& role) {
            const auto found = other.sizes_.find(role.first);

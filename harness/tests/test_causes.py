@@ -196,14 +196,16 @@ def run(op, attrs, inputs):  # It forgets `log`.
     assert {form["op"] for form in forms_of(finding)} == {"softmax", "softmax_grad"}
 
 
-def test_a_fault_in_both_inference_and_the_kernel_is_accepted_at_once(opjury):
-    text = """
+# In the second, the kernel fails on only some of the calls that inference does.
+@pytest.mark.parametrize("rank", [2, 3])
+def test_a_fault_in_both_inference_and_the_kernel_is_accepted_at_once(opjury, rank):
+    text = f"""
 OPS, DTYPES, VALIDATES = ["abs"], ["f32"], False
 def infer(op, attrs, inputs):
     if len(inputs[0]["shape"]) > 2: raise ValueError
-    return [{"dtype": "f32", "shape": inputs[0]["shape"]}]
+    return [dict(dtype="f32", shape=inputs[0]["shape"])]
 def run(op, attrs, inputs):
-    if inputs[0].ndim > 2: raise ValueError
+    if inputs[0].ndim > {rank}: raise ValueError
     return [abs(inputs[0])]
 """
     finding = opjury.finding(opjury.write("mine.py", text), cases=100)

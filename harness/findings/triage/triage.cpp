@@ -155,8 +155,8 @@ std::optional<FailedCase> Triage::unmask(const FailedCase& failed, const reports
     return std::nullopt;
   // The case has been counted, and most faults lie in code that the variants share.
   for (Group* group : related(failed.participant, problem.test.op, masked.kind)) {
-    if (group->finding.id != known.id || !admits(*group, failed, problem.test, masked) ||
-        !masked.variant.is_named())
+    if (group->finding.id != known.id || known.in_inference ||
+        !admits(*group, failed, problem.test, masked) || !masked.variant.is_named())
       continue;
     return unmask(
         {failed.entry, failed.participant, masked, failed.fingerprint, failed.recall, options},
@@ -172,10 +172,11 @@ std::optional<FailedCase> Triage::twin_in_run(const FailedCase& failed, Group& g
     return std::nullopt;
   std::optional<FailedCase> twin = unmask(failed, group.finding);
   if (!twin) return std::nullopt;
-  group.may_hide_run = false;
+  const bool is_same = twin->failure.kind == failed.failure.kind;
+  // Each further try could wait for the timeout again.
+  group.may_hide_run = !is_same && twin->failure.kind != Kind::timeout;
   // All the failures of calls that break one rule have one cause.
-  const bool is_invalid = !failed.fingerprint.broken_rule().empty();
-  return is_invalid || twin->failure.kind == failed.failure.kind ? twin : std::nullopt;
+  return is_same || !failed.fingerprint.broken_rule().empty() ? twin : std::nullopt;
 }
 
 Triage::Result Triage::add(const FailedCase& failed, const Allowance& allowance) {
@@ -392,8 +393,7 @@ void Triage::file(Group group) {
   // An earlier finding may turn out to be a special form of this one. A known one keeps its id.
   const auto is_absorbed = [&](const Group& other) {
     return is_related(other, group.participant, group.finding.op, group.finding.kind) &&
-           other.finding.in_inference == group.finding.in_inference && !other.is_known() &&
-           !other.fingerprints.empty() &&
+           !other.is_known() && !other.fingerprints.empty() &&
            std::ranges::all_of(other.fingerprints, [&](const Fingerprint& special) {
              return explains(group.fingerprints, {&special, 1});
            });

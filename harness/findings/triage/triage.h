@@ -74,7 +74,7 @@ class Triage {
     // Until its extent is measured: the failure that led to it, and that of its own case.
     std::optional<std::pair<FailedCase, Failure>> unmeasured{};
 
-    // It is in inference, and the kernel has not yet failed on one of its cases.
+    // It is in inference, and the kernel has not yet failed in the same way.
     bool may_hide_run = false;
 
     bool is_known() const { return !finding.known_reason.empty(); }
