@@ -50,6 +50,15 @@ def plain_attention(q, k, v):
 
 def test_the_cases_keep_to_the_parameters_and_sizes():
     def kernel(q, k, v, *, causal):
+        assert q.shape[-1] in (32, 64)
+        return attention(q, k, v, causal=causal)
+
+    summary = opjury.check(kernel, "attention", sizes={"D": [32, 64]}, cases=40)["summary"]
+    assert summary["passed"] >= 36
+
+
+def test_a_size_that_is_seldom_drawn_is_aimed_at():
+    def kernel(q, k, v, *, causal):
         assert q.shape[-1] == v.shape[-1] == 80
         return attention(q, k, v, causal=causal)
 
