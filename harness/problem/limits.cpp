@@ -64,6 +64,15 @@ void check_limits(const Case& test, const Limits& limits) {
   refuse_past("multiplications", work, limits.work, kWorkFlag);
 }
 
+bool is_within(const Case& test, const Limits& limits) {
+  try {
+    check_limits(test, limits);
+    return true;
+  } catch (const BadInput&) {
+    return false;
+  }
+}
+
 std::string read_text_file(const std::filesystem::path& path, const Limits& limits) {
   return reports::read_text_file(path, limits.file_bytes, kFileBytesFlag);
 }

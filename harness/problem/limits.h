@@ -29,6 +29,7 @@ inline constexpr const char* kFileBytesFlag = "--max-file-size";
 
 // Throws BadInput for a case past them. It allocates no tensor.
 void check_limits(const Case& test, const Limits& limits);
+bool is_within(const Case& test, const Limits& limits);
 
 // The whole of a file or pipe, without a byte-order mark. Throws BadInput, which leaves out the
 // path.

@@ -23,13 +23,6 @@ double work_of_call(const Case& test) {
   return oracle_work(call, outputs_of(call));
 }
 
-bool is_within(const Case& test, const Limits& limits) try {
-  check_limits(test, limits);
-  return true;
-} catch (const BadInput&) {
-  return false;
-}
-
 // Moves the sizes of one valid, dense call.
 class SizeMover {
  public:
@@ -164,9 +157,7 @@ AimedCase aimed_case(const SeededCases& cases, const Scope& scope, const TargetI
   std::optional<AimedCase> cheapest;
   for (uint64_t tried = 0; tried < kMostSeeds; ++tried) {
     const uint64_t next = seed + (tried << 32);
-    ChoicesBy choices([key = stream_key(next, index), count = uint64_t{0}](uint64_t bound) mutable {
-      return bits_at(key, count++) % bound;
-    });
+    auto choices = keyed_choices(stream_key(next, index));
     // Some places have the same call under every seed, such as an operator's plainest.
     const Case drawn = cases(next, tried < kMostSeeds / 2 ? index : index + tried);
     Case test = moved_into_limits(choices, scope, kernel.contract.terms_for(drawn.op), drawn);

@@ -96,9 +96,7 @@ Corners::Corners(const Population& population, SeededCases earlier)
 
 Case Corners::at(uint64_t seed, uint64_t index) const {
   // The neighbours of saved cases take their choices from the streams of the seed itself.
-  const uint64_t key = stream_key(~seed, index);
-  uint64_t drawn = 0;
-  ChoicesBy choices([&](uint64_t bound) { return bits_at(key, drawn++) % bound; });
+  auto choices = keyed_choices(stream_key(~seed, index));
   if (index < sources_.size()) return small_call(choices, index);
   if (!sources_.empty()) {
     const uint64_t place = index - sources_.size();

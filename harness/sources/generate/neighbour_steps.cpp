@@ -142,14 +142,7 @@ std::optional<double> judging_cost(const Case& test) {
   return cost;
 }
 
-bool can_run(const Case& test) {
-  try {
-    check_limits(test, {});
-    return true;
-  } catch (const BadInput&) {
-    return false;
-  }
-}
+bool can_run(const Case& test) { return is_within(test, {}); }
 
 void cut_cost(Choices& choices, double budget, bool may_cut_channels, Case& test) {
   // Where channels may go, they make room for a few windows to stay.

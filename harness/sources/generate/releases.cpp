@@ -44,9 +44,7 @@ SeededCases add_late_layers(const Population& population, const SeededCases& ear
     Case test = earlier(seed, index);
     const std::optional<Drawing::Draw>& draw = operator_of(test).drawing.late_layer;
     if (!draw || index % kPeriod != kPeriod - 1 || !test.name.empty()) return test;
-    const uint64_t key = stream_key(seed, ~index);
-    uint64_t drawn = 0;
-    ChoicesBy choices([&](uint64_t bound) { return bits_at(key, drawn++) % bound; });
+    auto choices = keyed_choices(stream_key(seed, ~index));
     Case layer{test.op};
     (*draw)(choices, test.dtype(), layer);
     if (!scope.has_rank(layer)) return test;

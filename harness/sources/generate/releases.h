@@ -6,6 +6,7 @@
 #include <functional>
 #include <vector>
 
+#include "harness/case/fill_bits.h"
 #include "harness/sources/generate/generator.h"
 
 namespace opjury::harness {
@@ -19,6 +20,12 @@ struct Population {
 };
 
 using SeededCases = std::function<Case(uint64_t seed, uint64_t index)>;
+
+// The choices with which a case is changed after it is drawn.
+inline auto keyed_choices(uint64_t key) {
+  return ChoicesBy(
+      [key, drawn = uint64_t{0}](uint64_t bound) mutable { return bits_at(key, drawn++) % bound; });
+}
 
 // The ready-made targets had only core operators before this generator. The earlier ones still take
 // only those from them, so that `--seed 1 --index 7 --target onednn` keeps its case.

@@ -36,15 +36,6 @@ void check_call(const Case& test) {
   if (test.out) naive::check_output_strides(*outputs[0].shape, test.out->at(0));
 }
 
-bool is_within(const Case& test, const Limits& limits) {
-  try {
-    check_limits(test, limits);
-    return true;
-  } catch (const BadInput&) {
-    return false;
-  }
-}
-
 // For inputs that are not simply the first few, as a gradient's and a mask are not.
 bool set_batch_extent(Case& test, int64_t batch) {
   for (const Extent& extent : extents_of(test)) {
