@@ -1,4 +1,5 @@
-// A 2-D average pool with a fault that real libraries have shipped. docs/tutorial.md finds it.
+// A 2-D average pool with a fault that real libraries have shipped.
+// docs/guides/c-library.md finds it.
 
 #include <opjury/plugin.h>
 

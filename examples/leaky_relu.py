@@ -1,4 +1,4 @@
-"""A leaky ReLU with a fault that five shapes and `allclose` miss. docs/tutorial.md finds it."""
+"""A leaky ReLU with a fault that five shapes and `allclose` miss."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// One operator call with its data, as docs/cases.md describes it.
+// One operator call with its data, as docs/reference/cases.md describes it.
 
 #include <cstdint>
 #include <optional>

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a target says that it does not promise, or promises otherwise. docs/contracts.md has the
-// clauses.
+// What a target says that it does not promise, or promises otherwise. docs/reference/contracts.md
+// has the clauses.
 
 #include <map>
 #include <optional>

@@ -98,10 +98,10 @@ TEST(Plugin, EveryOperatorArrivesWholeByName) {
   }
 }
 
-// Of the table of names in targets.md. A gradient shares its forward operator's row.
+// Of the table of names in operators.md. A gradient shares its forward operator's row.
 std::string row_of(const std::string& op) {
   const std::string name = "`" + op.substr(0, op.rfind("_grad")) + "`";
-  std::ifstream page(OPJURY_DOCS "/targets.md");
+  std::ifstream page(OPJURY_DOCS "/reference/operators.md");
   for (std::string line; std::getline(page, line);) {
     if (line.starts_with("| ") && line.find(name) < line.find('|', 1)) return line;
   }
@@ -109,18 +109,17 @@ std::string row_of(const std::string& op) {
 }
 
 TEST(Plugin, TheManualHasEveryName) {
-  const std::set<std::string> told_apart{"dY", "auto_pad", "output_shape"};
   for (const Operator& op : operators()) {
     const std::string row = row_of(op.name());
-    const auto expect_named = [&](const auto& parts) {
-      for (const auto& part : parts) {
-        if (told_apart.contains(part.name)) continue;
-        EXPECT_THAT(row, testing::HasSubstr("`" + part.name + "`")) << op.name();
-      }
+    const auto expect_named = [&](const std::string& name) {
+      EXPECT_THAT(row, testing::HasSubstr("`" + name + "`")) << op.name();
     };
-    expect_named(op.signature.inputs);
-    expect_named(op.signature.outputs);
-    expect_named(op.signature.attributes);
+    // The gradient of X is called dX.
+    const size_t prefix = op.name().ends_with("_grad") ? 1 : 0;
+    for (const auto& input : op.signature.inputs)
+      expect_named(input.name == "dY" ? "Y" : input.name);
+    for (const auto& output : op.signature.outputs) expect_named(output.name.substr(prefix));
+    for (const auto& attribute : op.signature.attributes) expect_named(attribute.name);
   }
 }
 

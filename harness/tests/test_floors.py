@@ -4,14 +4,16 @@ import re
 
 from conftest import ROOT
 
-FLOORS = re.findall(r"^\| `(\S+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+FLOORS = re.findall(
+    r"^\| `(\S+)/` \|", (ROOT / "docs/internals/architecture.md").read_text(), re.MULTILINE
+)
 PLAIN_TYPES = re.compile(r"ops/(call|dtype|enums|error|layout|tensor|text)\.h")
 
 
 def floor_of(path):
     """Each folder of the harness is a floor of its own."""
     folder = path.rpartition("/")[0] if path.startswith("harness/") else path.partition("/")[0]
-    assert folder in FLOORS, f"docs/architecture.md has no row for {folder}/"
+    assert folder in FLOORS, f"docs/internals/architecture.md has no row for {folder}/"
     return FLOORS.index(folder)
 
 

@@ -48,7 +48,7 @@ const OpjuryPlugin* opjury_plugin(void) {
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    """The fuzzer and the plugins, made by the commands in docs/libfuzzer.md."""
+    """The fuzzer and the plugins, made as described in docs/guides/c-library.md."""
     folder = tmp_path_factory.mktemp("libfuzzer")
     (folder / "mine.c").write_text(SOURCE)
     trapping = ["-fsanitize=undefined", "-fsanitize-trap=undefined"]

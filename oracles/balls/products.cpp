@@ -13,6 +13,9 @@ using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowM
 
 // An operand may be cut, not rounded, to 11 bits.
 constexpr double kTf32Cut = 0x1p-10;
+// FlashAttention rounds the scores' gradient before it divides by sqrt(D), so that overflows
+// sooner.
+constexpr double kLateScale = 32;
 
 // One matrix of an operand, as a kernel may have it. What is not a finite ball is 0 in the two
 // matrices.
@@ -28,7 +31,9 @@ class Factor {
     const Dims& strides = operand_.strides;
     Ball ball = operand_.data()[item_ * strides[0] + row * strides[1] + column * strides[2]];
     if (narrow_) {
-      if (ball.is_finite() && ball.largest() > float_format(*narrow_).largest) return unjudged();
+      const double scale = call_.may_go_another_way && !ball.is_exact() ? kLateScale : 1;
+      if (ball.is_finite() && scale * ball.largest() > float_format(*narrow_).largest)
+        return unjudged();
       ball = stored_as(*narrow_, ball);
     }
     const bool is_cut = call_.takes_tf32 && call_.rounding.dtype == DType::f32 &&

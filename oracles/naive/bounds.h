@@ -1,6 +1,6 @@
 #pragma once
 
-// Error bounds from the standard model of rounding. docs/verdicts.md derives them.
+// Error bounds from the standard model of rounding. docs/reference/verdicts.md derives them.
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #pragma once
 
-// A report for CI servers and for people; docs/report-forms.md describes each form. All three are
-// valid UTF-8, whatever bytes the report holds.
+// A report for CI servers and for people; docs/reference/reports.md describes each form. All three
+// are valid UTF-8, whatever bytes the report holds.
 
 #include <string>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// How far a fault reaches. docs/nightly.md says what a known finding accepts by it.
+// How far a fault reaches. docs/reference/reports.md says what a known finding accepts by it.
 
 #include "harness/findings/triage/fault_probe.h"
 

@@ -10,6 +10,7 @@
 #include "harness/frontends/cli/closing.h"
 #include "harness/frontends/cli/command_line.h"
 #include "harness/frontends/cli/generated.h"
+#include "harness/frontends/cli/pace.h"
 #include "harness/frontends/cli/resume.h"
 #include "harness/frontends/cli/session.h"
 #include "harness/operators/calls.h"
@@ -35,6 +36,7 @@ struct CheckArguments {
   FuzzArguments fuzz;
   std::optional<int64_t> draws;
   bool only_saved = false;
+  bool is_paced = false;
   bool is_of_operator = false;
 };
 
@@ -81,8 +83,11 @@ int check_command(const Program& program, const JudgingArguments& judging,
   Session session(program, judging);
   const FuzzArguments& fuzz = arguments.fuzz;
   const reports::Shard& shard = fuzz.shard;
-  const bool compiles = !arguments.draws && !arguments.only_saved &&
-                        compiles_for_each_shape(cases, session.workers().at(0));
+  Worker& kernel = session.workers().at(0);
+  const std::optional<Pace> pace =
+      arguments.is_paced ? Pace::of_kernel(cases, kernel) : std::nullopt;
+  const bool compiles =
+      !arguments.draws && !arguments.only_saved && !pace && compiles_for_each_shape(cases, kernel);
   const int64_t draws = arguments.draws.value_or(compiles ? kDrawsWhenCompiling : 1);
   reports::Request& request = session.report().request.value();
   request.shard = shard;
@@ -92,13 +97,15 @@ int check_command(const Program& program, const JudgingArguments& judging,
   if (draws > 1) campaign.jobs = 1;
   campaign.times_start_up = false;
   if (fuzz.time) campaign.time = Seconds(*fuzz.time);
-  if (fuzz.cases || !fuzz.time)
-    campaign.count = shard.part_of(fuzz.cases.value_or(cases.usual_count() / (draws > 1 ? 2 : 1)));
+  const int64_t usual_count = cases.usual_count() / (pace ? 4 : draws > 1 ? 2 : 1);
+  if (fuzz.cases || !fuzz.time) campaign.count = shard.part_of(fuzz.cases.value_or(usual_count));
   if (arguments.only_saved) campaign.count = 0;
   const uint64_t seed = fuzz.generator.seed.value_or(kUsualSeed);
   campaign.entry_at = [&](int64_t number) {
     // A shard takes whole runs of one call.
-    const int64_t index = (shard.index - 1 + number / draws * shard.count) * draws + number % draws;
+    const int64_t place = shard.index - 1 + number / draws * shard.count;
+    const int64_t call = pace ? pace->call_for(seed, place, draws) : place;
+    const int64_t index = call * draws + number % draws;
     return SourcedCase{.test = cases.at(seed, index, draws), .seed = seed, .index = index};
   };
   reports::GeneratorRun& run =
@@ -177,6 +184,7 @@ void add_check_command(CLI::App& app, CommandLine& line) {
   command.get_option("--time")->remove_excludes(command.get_option("--cases"));
   add_parsed(command, "--draws-per-shape", "N", arguments->draws, count_between(1, INT32_MAX), "");
   command.add_flag("--only-saved", arguments->only_saved);
+  command.add_flag("--paced", arguments->is_paced);
   command.add_flag("--operator", arguments->is_of_operator);
   command.add_option("--host", line.judging.host)->required();
   add_judging_options(command, line.judging, "");

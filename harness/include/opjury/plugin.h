@@ -1,6 +1,6 @@
 // opjury's plugin ABI. A plugin is a shared library that exports opjury_plugin(); run it with
 // `opjury fuzz --target ./libmine.so`. This header is C99 and C++, and needs no other.
-// targets.md in the manual lists the names of each operator's operands and attributes.
+// operators.md in the manual lists the names of each operator's operands and attributes.
 //
 // Structures only ever grow at their end, under a new OPJURY_ABI_VERSION, and opjury keeps loading
 // plugins of every earlier version.

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a call of `opjury.check` declares. docs/python.md says what each part means.
+// What a call of `opjury.check` declares. docs/reference/python.md says what each part means.
 
 #include <map>
 

@@ -1,4 +1,4 @@
-"""The two entry points. docs/python.md describes them in full."""
+"""The two entry points. docs/reference/python.md describes them in full."""
 
 from __future__ import annotations
 
@@ -46,6 +46,7 @@ def check(
     jobs: int | None = None,
     draws_per_shape: int | None = None,
     contract: str | Iterable[str] = (),
+    keep_going: bool = False,
     **unknown: Any,
 ) -> dict[str, Any]:
     """Fuzzes `kernel` against `reference`, and returns the report.
@@ -56,7 +57,8 @@ def check(
     The name of a built-in operator may stand in place of both. The kernel then gets its tensors
     by position, and those of its attributes that the kernel has parameters for by name.
 
-    Raises `Divergence` with the first finding, shrunk, and `Error` if nothing could be judged.
+    Raises `Divergence` with the first finding, shrunk, or with all of them if `keep_going`. Raises
+    `Error` if nothing could be judged.
     """
     __tracebackhide__ = True
     _need_torch()
@@ -80,8 +82,10 @@ def check(
         declared = declare(
             kernel, reference, inputs, sizes, where, dtypes, grad, mutates, **options
         )
+    flags: dict[str, Any]
     flags = {"time": time, "cases": cases, "seed": seed, "timeout": timeout, "known": known}
-    return run_check(declared, {**flags, "jobs": jobs, "draws-per-shape": draws_per_shape}, out)
+    flags |= {"jobs": jobs, "draws-per-shape": draws_per_shape, "keep-going": keep_going}
+    return run_check(declared, flags, out)
 
 
 def assert_close(

@@ -14,6 +14,7 @@ from .native import PROGRAM
 
 _OPTIONS = {
     "time": ("TIME", "how long each check runs, such as 90s or 10m"),
+    "cases": ("N", "how many cases each check runs"),
     "seed": ("N", "the seed of each check"),
     "shard": ("I/N", "take part I of N of each check's cases, counting from 1"),
     "known": ("FILE", "accepted findings, which fail no test; see `opjury accept`"),
@@ -26,10 +27,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("opjury")
     for name, (metavar, text) in _OPTIONS.items():
         group.addoption(f"--opjury-{name}", metavar=metavar, help=text)
+    text = "go on after a check's first finding, and report all that it has"
+    group.addoption("--opjury-keep-going", action="store_true", default=None, help=text)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    flags = {name: config.getoption(f"--opjury-{name}") for name in _OPTIONS}
+    flags = {name: config.getoption(f"--opjury-{name}") for name in [*_OPTIONS, "keep-going"]}
     # A test may change the working directory.
     start = config.invocation_params.dir
     surroundings.root = start / (flags.pop("out") or "opjury-out")

@@ -147,3 +147,27 @@ def test_what_cannot_be_judged_is_an_error(reference, message):
     [x] = drawn((2, 2))
     with pytest.raises(opjury.Error, match=message):
         opjury.assert_close(x, reference, x)
+
+
+def test_an_einsum_over_one_term_may_round_its_operand_as_any_product_may():
+    def reference(x, v):
+        return torch.einsum("...ts,...sd->...td", x.float() / 3, v.float()).to(x.dtype)
+
+    x, v = drawn([2, 64, 1], [2, 1, 8], dtype=torch.float16)
+    opjury.assert_close((x / 3) * v, reference, x, v)
+    with pytest.raises(opjury.Divergence):
+        opjury.assert_close((x / 3).bfloat16().half() * v, reference, x, v)
+
+
+def test_a_gradient_that_overflows_f16_before_its_scale_is_not_judged():
+    def reference(q, k, dy):
+        q = q.detach().requires_grad_()
+        return torch.autograd.grad((q.float() @ k.float() * 0.3).exp(), q, dy.float() * 100)[0]
+
+    q, k = torch.zeros(2, 1).half(), torch.full([1, 1], 0.01).half()
+    dy = torch.tensor([[1000.0], [1.0]]).half()
+    scaled_last = (dy * 100) @ k * 0.3
+    assert scaled_last[0].isinf()
+    opjury.assert_close(scaled_last, reference, q, k, dy)
+    with pytest.raises(opjury.Divergence):
+        opjury.assert_close(scaled_last * 1.1, reference, q, k, dy)

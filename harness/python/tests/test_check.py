@@ -304,3 +304,14 @@ def test_no_kernel_is_blamed_where_the_reference_fails_too():
 
     with pytest.raises(opjury.Error, match="the reference itself fails"):
         opjury.check(reference, reference, {"x": "D+2"})
+
+
+def test_keeping_going_gives_every_finding():
+    def kernel(x):
+        return x[:-1] if len(x) == 2 else x + (len(x) == 3)
+
+    with pytest.raises(opjury.Divergence) as caught:
+        opjury.check(
+            kernel, torch.clone, {"x": "D"}, sizes={"D": [1, 2, 3]}, cases=30, keep_going=True
+        )
+    assert {finding["kind"] for finding in caught.value.findings} == {"wrong_shape", "wrong_value"}

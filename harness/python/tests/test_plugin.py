@@ -1,9 +1,7 @@
-"""A file of checks under pytest, and the first example of the manual in a plain script."""
+"""A file of checks, under pytest and as a plain script."""
 
-import re
-from pathlib import Path
+import textwrap
 
-ROOT = Path(__file__).parents[3]
 CHECKS = """
     import opjury, pytest
 
@@ -19,10 +17,13 @@ CHECKS = """
 def test_a_run_of_checks_ends_as_one_report_whose_findings_can_be_accepted(folder):
     folder.write("test_kernels.py", CHECKS)
     pytest = ["-m", "pytest", "-p", "opjury.pytest_plugin", "--opjury-out", "night"]
-    printed = folder.python(*pytest, "-n", 2, "--opjury-seed", 7, status=1).stdout
+    printed = folder.python(
+        *pytest, "-n", 2, "--opjury-seed", 7, "--opjury-cases", 30, status=1
+    ).stdout
     assert "1 failed, 2 passed" in printed and "fails at D = 9, passes at D = 8" in printed
     report = folder.json("night/report.json")
     assert len(report["parts"]) == 3 and [f["seed"] for f in report["findings"]] == [7]
+    assert sorted(part["cases"] for part in report["parts"])[1:] == [30, 30]
     for name in ("report.html", "junit.xml", "summary.md"):
         assert "test_wrong" in (folder.path / "night" / name).read_text()
 
@@ -34,10 +35,6 @@ def test_a_run_of_checks_ends_as_one_report_whose_findings_can_be_accepted(folde
     assert "again" not in folder.opjury("report", "night").stderr
 
 
-def test_the_manuals_first_example_in_a_script_without_a_guard(folder):
-    page = (ROOT / "docs/python.md").read_text()
-    code, shown = re.findall(r"```(?:python|text)\n(.*?)```", page, re.DOTALL)[:2]
-    folder.write("script.py", code + "\ntest_rms_norm()\n")
-    printed = folder.python("script.py", status=1).stderr
-    [sizes] = [line for line in shown.splitlines() if line.lstrip().startswith("sizes")]
-    assert sizes in printed
+def test_a_check_in_a_script_without_a_guard(folder):
+    folder.write("script.py", textwrap.dedent(CHECKS) + "test_wrong()")
+    assert "fails at D = 9, passes at D = 8" in folder.python("script.py", status=1).stderr

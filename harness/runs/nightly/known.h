@@ -1,6 +1,6 @@
 #pragma once
 
-// Failures that a project has accepted. docs/nightly.md describes their file.
+// Failures that a project has accepted. docs/reference/reports.md describes their file.
 
 #include <string>
 #include <vector>

@@ -82,6 +82,28 @@ int64_t CheckCases::usual_count() const {
   return std::llround(std::clamp(3e8 / least_work_, 20.0, 800.0));
 }
 
+Case CheckCases::least() const {
+  Case test = least_;
+  test.fill.kind = FillKind::real;
+  settle(test);
+  return test;
+}
+
+std::optional<Case> CheckCases::least_with(const std::string& name, int64_t size) const {
+  std::vector<std::string> companions{name};
+  companions.insert(companions.end(), open_sizes_.begin(), open_sizes_.end());
+  for (const std::string& companion : companions) {
+    Case test = least();
+    set_size(check_.search, companion, 2 * size, test);
+    set_size(check_.search, name, size, test);
+    if (!check_.fit_tensors(test)) continue;
+    if (!is_affordable(test, 3 * least_work_ + 10 * kSmallBudget)) break;
+    settle(test);
+    return test;
+  }
+  return std::nullopt;
+}
+
 Case CheckCases::blank(Choices& choices) const {
   const CheckDefinition& definition = check_.definition;
   Case test{definition.name};

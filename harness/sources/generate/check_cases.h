@@ -18,6 +18,12 @@ class CheckCases {
   // As many as take a few seconds.
   int64_t usual_count() const;
 
+  // Those that can grow, a batch axis among them.
+  const std::vector<std::string>& open_sizes() const { return open_sizes_; }
+  Case least() const;
+  // The least call with one size raised, and another with it if a condition asks for that.
+  std::optional<Case> least_with(const std::string& name, int64_t size) const;
+
  private:
   Case blank(Choices& choices) const;
   bool is_affordable(Case& test, double budget) const;
@@ -30,7 +36,6 @@ class CheckCases {
   Case draw_earlier(Choices& choices, const Case& test, bool keeps_shapes) const;
 
   Check& check_;
-  // Those that can grow, a batch axis among them.
   std::vector<std::string> open_sizes_;
   Case least_;
   double least_work_ = 0;

@@ -68,6 +68,8 @@ struct Reply {
   std::string rewriting{};
   // Of a crash: the instruction, where the worker could note it.
   std::string site{};
+  // Of a check's kernel: the work that Triton's interpreter did for it.
+  int64_t interpreted_steps = 0;
 
   bool operator==(const Reply&) const = default;
 };

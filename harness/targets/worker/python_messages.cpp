@@ -66,7 +66,7 @@ TargetInfo info_for_checks(const std::string& version) {
 
 }  // namespace
 
-std::string python_request(const Request& request, const Arena& arena) {
+std::string python_request(const Request& request, const Arena& arena, Seconds timeout) {
   constexpr const char* kActions[] = {"infer", "run",   "prepare", "time",
                                       "sweep", "admit", "record"};
   Object json{
@@ -78,6 +78,7 @@ std::string python_request(const Request& request, const Arena& arena) {
       {"returns", placed_outputs(request.out.empty() ? request.returns : std::vector<TensorSpec>{},
                                  request, arena)},
       {"variant", request.execution.variant.name()},
+      {"timeout", timeout.count()},
       {"threads", request.execution.threads},
       {"reversed", request.execution.buffers.reversed},
       {"arena", {Arena::kSlots, Arena::kGuardBytes, arena.slot_bytes()}}};
@@ -112,7 +113,8 @@ std::optional<Reply> python_reply(const std::string& text) {
                 .seconds = json.value("seconds", 0.0),
                 .exception = json.value("exception", ""),
                 .is_slip = json.value("is_slip", false),
-                .rewriting = json.value("rewriting", "")};
+                .rewriting = json.value("rewriting", ""),
+                .interpreted_steps = json.value("interpreted_steps", int64_t{0})};
     for (const Object& output : json.value("outputs", Object::array()))
       reply.outputs.push_back(returned_output(output));
     return reply;

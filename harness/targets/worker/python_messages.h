@@ -11,7 +11,7 @@
 namespace opjury::harness {
 
 // Python is told every place in the arena, so that it need not work any out.
-std::string python_request(const Request& request, const Arena& arena);
+std::string python_request(const Request& request, const Arena& arena, Seconds timeout);
 
 // Nothing for text that is no such message.
 // A worker says this now and then while its target compiles. Its reply comes later.

@@ -52,11 +52,13 @@ Reply Worker::exchange(const Request& request) {
   Process& process = *processes_[setup < processes_.size() ? setup : 0];
   if (!process.is_running()) start(process);
   const Stopwatch watch;
-  Reply reply = process.exchange(launch_.python() == nullptr ? encode(request)
-                                                             : python_request(request, arena_));
+  Reply reply = process.exchange(launch_.python() == nullptr
+                                     ? encode(request)
+                                     : python_request(request, arena_, options_.timeout));
   const Seconds wait = watch.elapsed();
   waited_ += wait;
   longest_wait_ = std::max(longest_wait_, wait);
+  interpreted_steps_ = reply.interpreted_steps;
   if (reply.status == Status::crashed) explain_crash(request, arena_, reply);
   return reply;
 }

@@ -42,6 +42,8 @@ class Worker final : public Connection {
   Seconds waited() const { return waited_; }
   // The longest wait for one answer since this was last called.
   Seconds take_longest_wait() { return std::exchange(longest_wait_, {}); }
+  // Those of the last reply.
+  int64_t interpreted_steps() const { return interpreted_steps_; }
 
  private:
   void start(Process& process);
@@ -56,6 +58,7 @@ class Worker final : public Connection {
   bool is_slow_to_start_ = false;
   Seconds waited_{0};
   Seconds longest_wait_{0};
+  int64_t interpreted_steps_ = 0;
 };
 
 // Gives a worker another timeout for a while.

@@ -20,6 +20,7 @@ from ..worker.torch_tensors import TorchTensors
 from .arguments import Choices, arguments_of, seeds_in
 from .calling import as_tensors, run_call
 from .margins import Margins
+from .triton_steps import Steps
 
 # What PyTorch's allocator gives on the CPU.
 ALIGNMENT = 64
@@ -75,17 +76,23 @@ def _watched_call(
     return results
 
 
-def _operator_worker(target: SimpleNamespace, arena: Arena) -> Answerer:
-    watched, margins = copy.copy(target), Margins()
-    watched.run = lambda op, attrs, inputs: _watched_call(
-        functools.partial(target.run, op, attrs), inputs, margins, lambda: None
-    )
-    return Server(cast(ModuleType, watched), arena)
+class _OperatorWorker(Server):
+    def __init__(self, target: SimpleNamespace, arena: Arena) -> None:
+        watched, margins = copy.copy(target), Margins()
+        watched.run = lambda op, attrs, inputs: _watched_call(
+            functools.partial(target.run, op, attrs), inputs, margins, lambda: None
+        )
+        super().__init__(cast(ModuleType, watched), arena)
+        self._steps = Steps()
+
+    def answer(self, request: Message) -> Message:
+        self._steps.start_call(request["timeout"])
+        return super().answer(request)
 
 
 def kernel_worker(kernel: Any, choices: Choices, arena: Arena) -> Answerer:
     if isinstance(kernel, SimpleNamespace):
-        return _operator_worker(kernel, arena)
+        return _OperatorWorker(kernel, arena)
     return KernelWorker(kernel, choices, arena)
 
 
@@ -93,7 +100,7 @@ class KernelWorker:
     def __init__(self, kernel: Callable[..., Any], choices: Choices, arena: Arena) -> None:
         self.greeting = {"takes_checks": True, "version": f"with PyTorch {torch.__version__}"}
         self._kernel, self._choices, self._arena = kernel, choices, arena
-        self._margins = Margins()
+        self._margins, self._steps = Margins(), Steps()
 
     def _checked_kernel(self, *arguments: Any) -> list[Any]:
         result = self._kernel(*arguments)
@@ -129,7 +136,9 @@ class KernelWorker:
             memory.write_back()
 
         call = functools.partial(self._call, check, attrs)
+        self._steps.start_call(request["timeout"])
         results = _watched_call(call, tensors, self._margins, finish)
         places = request["returns"] + [None] * len(results)
         outputs = [hand_back(memory, result, place) for result, place in zip(results, places)]
-        return {"outputs": [{**output, "slot": slot} for slot, output in enumerate(outputs)]}
+        outputs = [{**output, "slot": slot} for slot, output in enumerate(outputs)]
+        return {"outputs": outputs, "interpreted_steps": self._steps.count}

@@ -18,6 +18,7 @@ import cloudpickle
 import torch
 
 from . import calling, operator_target
+from .triton_interpreter import SWITCH, is_interpreting
 
 # An exported script holds them, and runs without opjury.
 cloudpickle.register_pickle_by_value(calling)
@@ -102,11 +103,19 @@ def pickled(value: Any, to_cpu: bool = False) -> bytes:
         for name, entry in list(linecache.cache.items())
         if len(entry) == 4 and entry[1] is None and name.encode(errors="replace") in file.getvalue()
     }
-    return pickle.dumps((sys.path, sources, file.getvalue()))
+    return pickle.dumps((sys.path, sources, file.getvalue(), is_interpreting()))
+
+
+def parts_of(data: bytes) -> tuple[list[str], dict[str, Any], bytes, bool]:
+    """The import path, the sources, the pickle itself, and whether Triton was interpreting."""
+    path, sources, body, *was_interpreting = pickle.loads(data)
+    return path, sources, body, any(was_interpreting)
 
 
 def unpickled(data: bytes) -> Any:
-    path, sources, body = pickle.loads(data)
+    path, sources, body, was_interpreting = parts_of(data)
+    if was_interpreting:
+        os.environ[SWITCH] = "1"
     sys.path[:] = dict.fromkeys([*path, *sys.path])
     linecache.cache.update(sources)
     return pickle.loads(body)

@@ -24,6 +24,7 @@ from .hosting import hosting
 from .pickling import pickled
 from .saved_kernel import shortest_path, target_for
 from .surroundings import surroundings
+from .triton_interpreter import SWITCH, is_interpreting
 
 PROGRESS_SECONDS = 10
 WORKER_BYTES = 4 << 30
@@ -45,15 +46,16 @@ def _memory_limit() -> int:
 
 def _flag_words(declared: Declared, own: dict[str, Any]) -> list[str]:
     flags = {name: value for name, value in own.items() if value is not None}
-    if "time" in surroundings.flags:
-        flags.pop("cases", None)
+    if surroundings.flags.keys() & {"time", "cases"}:
+        flags = {name: value for name, value in flags.items() if name not in ("time", "cases")}
     flags.update(surroundings.flags)
+    words = [] if flags.pop("keep-going") else ["--fail-fast"]
     # More workers only wait for each other's turns on the one device.
     if declared.check["device"] != "cpu":
         flags.setdefault("jobs", 1)
     if "time" not in flags:
         flags.setdefault("jobs", min(len(os.sched_getaffinity(0)), MOST_QUICK_JOBS))
-    return [f"--{name}={value}" for name, value in flags.items()]
+    return words + [f"--{name}={value}" for name, value in flags.items()]
 
 
 def _show_progress(name: str, report: Path, start: float) -> None:
@@ -137,10 +139,11 @@ def run_check(
     folder = shortest_path(Path(out) if out else surroundings.root / "checks" / declared.name)
     report_file, pickle_file = folder / "report.json", folder / f"{declared.name}.pkl"
     target = target_for(declared.kernel, pickle_file)
-    words = [f"--target={target}", f"--python={sys.executable}", "--fail-fast"]
+    words = [f"--target={target}", f"--python={sys.executable}"]
     words += [f"--out={folder}", f"--corpus={folder / 'corpus'}"]
     words += [f"--memory-limit={_memory_limit()}", *_flag_words(declared, flags)]
     words += ["--operator"] if declared.reference is None else []
+    words += ["--paced"] if is_interpreting() else []
     result = _run_program(declared, words, report_file)
     is_reported = result.stdout.rstrip().endswith(report_file.name)
     report = _read(report_file) if is_reported else {"findings": []}
@@ -152,7 +155,9 @@ def run_check(
     if new := [finding for finding in report["findings"] if "known" not in finding]:
         # The summary of the run follows the last blank line.
         findings_text = _BEFORE_FINDINGS.sub("", result.stdout.rpartition("\n\n")[0])
-        findings_text = _OWN_FRAMES.sub("", findings_text)
+        findings_text = _OWN_FRAMES.sub("", findings_text).replace(f" on {pickle_file},", ",")
+        if is_interpreting() and target != str(pickle_file):
+            findings_text = findings_text.replace("  replay   ", f"  replay   {SWITCH}=1 ")
         if _reference_fails_too(declared, new[0]):
             raise Error(f"{REFERENCE_FAILS_TOO}:\n{findings_text}")
         raise Divergence(f"{findings_text}\n  report   {report_file}{note}", report["findings"])
@@ -160,5 +165,6 @@ def run_check(
         message = result.stderr.replace("opjury: ", "").strip()
         raise Error(message or f"the program ended with status {result.returncode}")
     if notice := re.match(r"  NOTE +(.*)", result.stdout):
-        warnings.warn(f"opjury: {notice[1]}; see {report_file}", stacklevel=3)
+        text = notice[1].replace(str(pickle_file), "the kernel")
+        warnings.warn(f"opjury: {text}; see {report_file}", stacklevel=3)
     return report

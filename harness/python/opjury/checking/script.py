@@ -18,8 +18,9 @@ from typing import Any
 import torch
 
 from ..worker.torch_tensors import DTYPES
-from . import calling
+from . import calling, triton_interpreter
 from .arguments import SEEDED_OUTPUTS, arguments_of
+from .pickling import parts_of
 
 Json = dict[str, Any]
 
@@ -72,20 +73,30 @@ def _tensor_source(tensor: Json, device: str) -> str:
     return f"strided({_numbers(tensor['data'])}, {shape}, {strides}, {dtype}, {device!r})"
 
 
+def _under_interpreter(loading: str) -> str:
+    mends = inspect.getsource(triton_interpreter)
+    return f'{mends}\n\nos.environ[SWITCH] = "1"\n{loading}\nmend_interpreter()'
+
+
 def kernel_source(target: str) -> str:
-    if not target.endswith(".pkl"):
+    if target.endswith(".pkl"):
+        folders, sources, body, is_interpreted = parts_of(Path(target).read_bytes())
+        loading = (
+            "# The kernel has no name to import it by, so here it is as cloudpickle saved it.\n"
+            f"sys.path += {folders!r}\nlinecache.cache.update({sources!r})\n"
+            f"kernel, choices = pickle.loads(base64.b64decode({base64.b64encode(body)!r}))"
+        )
+    else:
         file, _, name = target.rpartition(":")
         path = Path(file).absolute()
-        return (
+        is_interpreted = (
+            triton_interpreter.is_interpreting() or b"TRITON_INTERPRET" in path.read_bytes()
+        )
+        loading = (
             f"sys.path[:0] = {[str(path.parent), str(Path.cwd())]!r}\n"
             f"kernel = getattr(importlib.import_module({path.stem!r}), {name!r})"
         )
-    folders, sources, body = pickle.loads(Path(target).read_bytes())
-    return (
-        "# The kernel has no name to import it by, so here it is as cloudpickle saved it.\n"
-        f"sys.path += {folders!r}\nlinecache.cache.update({sources!r})\n"
-        f"kernel, choices = pickle.loads(base64.b64decode({base64.b64encode(body)!r}))"
-    )
+    return _under_interpreter(loading) if is_interpreted else loading
 
 
 def _output_names(inputs: list[Json], count: int) -> list[str]:

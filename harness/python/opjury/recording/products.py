@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -22,6 +23,28 @@ def _product(trace: Trace, func: Any, a: Any, b: Any, *out_dtype: Any) -> Any:
     batched = [tensor if a.dim() == 3 else tensor[None] for tensor in (result, a, b)]
     trace.emit("matmul", batched[0], [trace.node(factor) for factor in batched[1:]])
     return result
+
+
+def einsum_operands(equation: str, operands: Sequence[Any]) -> Sequence[Any]:
+    """Over an axis of size 1, einsum takes no product of matrices, and a kernel still does.
+
+    A second term of zeros makes it one, with the roundings that such a product is allowed.
+    """
+    written, _, kept = equation.replace(" ", "").replace("...", ".").partition("->")
+    terms = written.split(",")
+
+    def axis_of(label: str, term: str) -> int:
+        place = term.index(label)
+        return place - len(term) if "." in term[:place] else place
+
+    operands = list(operands)
+    summed = [x for x in sorted(set(written) - set(kept + ".,")) if sum(x in t for t in terms) > 1]
+    axes = [[(i, axis_of(x, t)) for i, t in enumerate(terms) if x in t] for x in summed]
+    is_single = all(operands[i].shape[axis] == 1 for places in axes for i, axis in places)
+    if axes and is_single and written.count(summed[0]) == len(axes[0]):
+        for i, axis in axes[0]:
+            operands[i] = torch.cat([operands[i], torch.zeros_like(operands[i])], axis)
+    return operands
 
 
 @composite("mv")

@@ -1,7 +1,8 @@
-"""Sees the functions that take values out of a tensor without any ATen call."""
+"""Sees what ATen's calls do not show, such as the functions that take values out of a tensor."""
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from ..errors import Error
+from .products import einsum_operands
 from .trace import Trace
 
 _EXPORTS = (torch.Tensor.numpy, torch.Tensor.__array__, torch.Tensor.__dlpack__)
@@ -46,6 +48,11 @@ class DirectReads(TorchFunctionMode):  # type: ignore[misc]
         elif func in _CONSTRUCTORS and _holds_tensors(args[-1] if args else None):
             result = func(*args, **(kwargs or {}))
             return _stacked(args[-1]).to(result.device, result.dtype)
+        elif func is torch.einsum and isinstance(args[0], str):
+            operands = tree_leaves(args[1:])
+            # PyTorch says what is wrong with an equation that does not suit them.
+            with contextlib.suppress(IndexError):
+                args = (args[0], *einsum_operands(args[0], operands))
         result = func(*args, **(kwargs or {}))
         if func is torch.Tensor.numpy:
             # A write to it would not be seen.

@@ -1,0 +1,147 @@
+"""Liger Kernel's training kernels, with their gradients, under Triton's interpreter."""
+
+import opjury
+import torch
+import torch.nn.functional as F
+from liger_kernel.transformers import functional as liger
+
+DTYPES = ["f32", "f16", "bf16"]
+EPS = [1e-5, 1e-6]
+# A longer row is refused, with a message that says so.
+ONE_BLOCK = {"D": range(1, 65537)}
+
+
+def rms_norm(x, w, eps):
+    h = x.float()
+    return (h * torch.rsqrt(h.pow(2).mean(-1, keepdim=True) + eps)).to(x.dtype) * w
+
+
+def test_rms_norm():
+    inputs = {"x": "N D", "w": "D", "eps": EPS}
+    opjury.check(liger.liger_rms_norm, rms_norm, inputs, sizes=ONE_BLOCK, dtypes=DTYPES, grad=True)
+
+
+def layer_norm(x, w, b, eps):
+    return F.layer_norm(x.float(), w.shape, w.float(), b.float(), eps).to(x.dtype)
+
+
+def test_layer_norm():
+    inputs = {"x": "N D", "w": "D", "b": "D", "eps": EPS}
+    opjury.check(
+        liger.liger_layer_norm, layer_norm, inputs, sizes=ONE_BLOCK, dtypes=DTYPES, grad=True
+    )
+
+
+def group_norm(x, w, b, channels, groups, eps):
+    return torch.group_norm(x.float(), groups, w.float(), b.float(), eps).to(x.dtype)
+
+
+def test_group_norm():
+    inputs = {"x": "N G*C L", "w": "G*C", "b": "G*C"}
+    inputs |= {"channels": opjury.size("G*C"), "groups": opjury.size("G"), "eps": EPS}
+    opjury.check(
+        liger.liger_group_norm,
+        group_norm,
+        inputs,
+        sizes={"G": range(1, 5), "C": range(1, 5)},
+        dtypes=DTYPES,
+        grad=True,
+    )
+
+
+def rope(q, k, cos, sin):
+    def rotated(x):
+        first, second = x.chunk(2, -1)
+        c, s = cos[:, None], sin[:, None]
+        return torch.cat([first * c - second * s, second * c + first * s], -1)
+
+    return rotated(q), rotated(k)
+
+
+def test_rope():
+    def kernel(q, k, cos, sin):
+        return liger.liger_rope(q, k, cos.repeat(1, 1, 2), sin.repeat(1, 1, 2))
+
+    table = opjury.tensor("B T D", low=-1, high=1)
+    inputs = {"q": "B H T 2*D", "k": "B Hk T 2*D", "cos": table, "sin": table}
+    opjury.check(kernel, rope, inputs, dtypes=DTYPES, grad=["q", "k"], mutates=["q", "k"])
+
+
+def swiglu(a, b):
+    return F.silu(a.float()).to(a.dtype) * b
+
+
+def test_swiglu():
+    inputs = {"a": "N D", "b": "N D"}
+    opjury.check(
+        liger.liger_swiglu,
+        swiglu,
+        inputs,
+        sizes=ONE_BLOCK,
+        dtypes=DTYPES,
+        grad=True,
+        mutates=["a", "b"],
+    )
+
+
+def softmax(x):
+    return x.float().softmax(-1).to(x.dtype)
+
+
+def test_softmax():
+    opjury.check(
+        liger.liger_softmax, softmax, {"x": "N D"}, sizes=ONE_BLOCK, dtypes=DTYPES, grad=True
+    )
+
+
+def sparsemax(x):
+    z = x.float()
+    ranks = torch.arange(1, z.shape[-1] + 1)
+    threshold = ((z.sort(descending=True, stable=True).values.cumsum(-1) - 1) / ranks).amax(
+        -1, keepdim=True
+    )
+    return (z - threshold).relu().to(x.dtype)
+
+
+def test_sparsemax():
+    opjury.check(liger.liger_sparsemax, sparsemax, {"x": "N D"}, sizes=ONE_BLOCK, dtypes=DTYPES)
+
+
+def cross_entropy(x, target, reduction, smoothing):
+    loss = F.cross_entropy(x.float(), target, reduction="none", label_smoothing=smoothing).to(
+        x.dtype
+    )
+    return loss if reduction == "none" else loss.sum()
+
+
+def test_cross_entropy():
+    def kernel(x, target, reduction, smoothing):
+        return liger.liger_cross_entropy(x, target, reduction=reduction, label_smoothing=smoothing)
+
+    inputs = {"x": "N V", "target": opjury.tensor("N", "i64", 0, "V", also=[-100])}
+    inputs |= {"reduction": ["sum", "none"], "smoothing": [0.0, 0.1]}
+    opjury.check(kernel, cross_entropy, inputs, dtypes=DTYPES, grad=True, mutates="x")
+
+
+def linear_cross_entropy(x, w, target):
+    return F.cross_entropy((x @ w.T).float(), target, reduction="sum")
+
+
+def test_fused_linear_cross_entropy():
+    def kernel(x, w, target):
+        return liger.liger_fused_linear_cross_entropy(x, w, target, reduction="sum")
+
+    inputs = {"x": "N D", "w": "V D", "target": opjury.tensor("N", "i64", 0, "V", also=[-100])}
+    opjury.check(kernel, linear_cross_entropy, inputs, grad=True)
+
+
+def kl_div(log_q, p):
+    return (p.float() * (p.float().clamp(min=1e-10).log() - log_q.float())).sum() / len(p)
+
+
+def test_kl_div():
+    def kernel(log_q, p):
+        return liger.liger_kl_div(log_q, p, reduction="batchmean")
+
+    inputs = {"log_q": opjury.tensor("N V", high=0), "p": opjury.tensor("N V", low=0, high=1)}
+    opjury.check(kernel, kl_div, inputs, grad=["log_q"])
