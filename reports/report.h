@@ -1,6 +1,6 @@
 #pragma once
 
-// What a run found. docs/reference/reports.md describes the JSON form of each field.
+// What a run found. schemas/ describes the JSON form of each field.
 
 #include <array>
 #include <cstdint>

@@ -1,10 +1,12 @@
 """The quantised formats of bitsandbytes, on the CPU."""
 
 import opjury
+import pytest
 import torch
 from bitsandbytes import functional as bnb
+from bitsandbytes.functional import int8_linear_matmul
 
-DTYPES = ["f32", "f16", "bf16"]
+DTYPES = [torch.float32, torch.bfloat16]
 CODES = {kind: bnb.get_4bit_type(kind, device="cpu") for kind in ("nf4", "fp4")}
 
 
@@ -18,15 +20,9 @@ def test_dequantize_4bit():
         shape = len(packed), 2 * packed.shape[1]
         return torch.ops.bitsandbytes.dequantize_4bit(packed, absmax, block, kind, shape, dtype)
 
-    inputs = {
-        "packed": opjury.tensor("N K", "u8"),
-        "absmax": opjury.tensor("(2*N*K+G-1)//G", low=0),
-    }
-    inputs |= {
-        "block": opjury.size("G"),
-        "kind": list(CODES),
-        "dtype": [torch.float32, torch.bfloat16],
-    }
+    inputs = {"packed": opjury.tensor("N K", "u8")}
+    inputs["absmax"] = opjury.tensor("(2*N*K+G-1)//G", low=0)
+    inputs |= {"block": opjury.size("G"), "kind": list(CODES), "dtype": DTYPES}
     opjury.check(kernel, dequantised, inputs, sizes={"G": [64, 128, 1024]}, layouts="row_major")
 
 
@@ -43,6 +39,7 @@ def int8_product(x, w):
     return (x.long() @ w.long().T).int()
 
 
+@pytest.mark.xfail(raises=opjury.Divergence, reason="T46 in docs/findings.md")
 def test_int8_product():
     inputs = {"x": opjury.tensor("M K", "i8"), "w": opjury.tensor("N K", "i8")}
-    opjury.check(bnb.int8_linear_matmul, int8_product, inputs)
+    opjury.check(int8_linear_matmul, int8_product, inputs)

@@ -40,7 +40,8 @@ def hgrn(x, g, state):
 
 def test_recurrent_hgrn():
     inputs = {"x": "B T D", "g": opjury.tensor("B T D", high=0), "state": "B D"}
-    opjury.check(fused_recurrent_hgrn, hgrn, inputs, dtypes=DTYPES)
+    sizes = {"B": [1, 2], "T": range(1, 21)}  # The reference loops in Python.
+    opjury.check(fused_recurrent_hgrn, hgrn, inputs, sizes=sizes, dtypes=DTYPES)
 
 
 def gated_linear_attention(q, k, v, g):
@@ -54,7 +55,9 @@ def gated_linear_attention(q, k, v, g):
 def test_chunked_gated_linear_attention():
     inputs = {"q": "B T H K", "k": "B T H K", "v": "B T H V"}
     inputs["g"] = opjury.tensor("B T H", "f32", low=-8, high=0)
-    opjury.check(chunk_simple_gla, gated_linear_attention, inputs, dtypes=DTYPES)
+    # Three chunks and two blocks of channels, since the interpreter is slow on each.
+    sizes = {"B": 1, "H": [1, 2], "T": range(1, 140), "K": range(1, 70), "V": range(1, 70)}
+    opjury.check(chunk_simple_gla, gated_linear_attention, inputs, sizes=sizes, dtypes=DTYPES)
 
 
 def decode(q, k, v, offsets):
@@ -86,15 +89,8 @@ def rotary(x, cos, sin, interleaved):
 def test_rotary():
     table = opjury.tensor("T R", low=-1, high=1)
     inputs = {"x": "B T H D", "cos": table, "sin": table, "interleaved": [False, True]}
-    opjury.check(
-        rotary_embedding,
-        rotary,
-        inputs,
-        dtypes=DTYPES,
-        grad=["x"],
-        sizes={"D": range(2, 257)},
-        where=lambda R, D: 2 * R <= D,
-    )
+    limits = {"sizes": {"D": range(2, 257)}, "where": lambda R, D: 2 * R <= D}
+    opjury.check(rotary_embedding, rotary, inputs, dtypes=DTYPES, grad=["x"], **limits)
 
 
 def causal_conv(x, w, b):

@@ -1,14 +1,16 @@
 """Liger Kernel's training kernels, with their gradients, under Triton's interpreter."""
 
 import opjury
+import pytest
 import torch
 import torch.nn.functional as F
 from liger_kernel.transformers import functional as liger
+from liger_kernel.transformers.functional import liger_group_norm
 
 DTYPES = ["f32", "f16", "bf16"]
 EPS = [1e-5, 1e-6]
-# A longer row is refused, with a message that says so.
-ONE_BLOCK = {"D": range(1, 65537)}
+# These kernels refuse a longer row, with a message that says so.
+ROWS = {"dtypes": DTYPES, "sizes": {"D": range(1, 65537)}}
 
 
 def rms_norm(x, w, eps):
@@ -18,7 +20,7 @@ def rms_norm(x, w, eps):
 
 def test_rms_norm():
     inputs = {"x": "N D", "w": "D", "eps": EPS}
-    opjury.check(liger.liger_rms_norm, rms_norm, inputs, sizes=ONE_BLOCK, dtypes=DTYPES, grad=True)
+    opjury.check(liger.liger_rms_norm, rms_norm, inputs, grad=True, **ROWS)
 
 
 def layer_norm(x, w, b, eps):
@@ -27,26 +29,19 @@ def layer_norm(x, w, b, eps):
 
 def test_layer_norm():
     inputs = {"x": "N D", "w": "D", "b": "D", "eps": EPS}
-    opjury.check(
-        liger.liger_layer_norm, layer_norm, inputs, sizes=ONE_BLOCK, dtypes=DTYPES, grad=True
-    )
+    opjury.check(liger.liger_layer_norm, layer_norm, inputs, grad=True, **ROWS)
 
 
 def group_norm(x, w, b, channels, groups, eps):
     return torch.group_norm(x.float(), groups, w.float(), b.float(), eps).to(x.dtype)
 
 
+@pytest.mark.xfail(raises=opjury.Divergence, reason="L2 and L3 in docs/findings.md")
 def test_group_norm():
     inputs = {"x": "N G*C L", "w": "G*C", "b": "G*C"}
     inputs |= {"channels": opjury.size("G*C"), "groups": opjury.size("G"), "eps": EPS}
-    opjury.check(
-        liger.liger_group_norm,
-        group_norm,
-        inputs,
-        sizes={"G": range(1, 5), "C": range(1, 5)},
-        dtypes=DTYPES,
-        grad=True,
-    )
+    sizes = {"G": range(1, 5), "C": range(1, 5)}
+    opjury.check(liger_group_norm, group_norm, inputs, sizes=sizes, dtypes=DTYPES, grad=True)
 
 
 def rope(q, k, cos, sin):
@@ -73,25 +68,16 @@ def swiglu(a, b):
 
 def test_swiglu():
     inputs = {"a": "N D", "b": "N D"}
-    opjury.check(
-        liger.liger_swiglu,
-        swiglu,
-        inputs,
-        sizes=ONE_BLOCK,
-        dtypes=DTYPES,
-        grad=True,
-        mutates=["a", "b"],
-    )
+    opjury.check(liger.liger_swiglu, swiglu, inputs, grad=True, mutates=["a", "b"], **ROWS)
 
 
+# Without .float(), since the kernel's backward pass computes in the data's dtype.
 def softmax(x):
-    return x.float().softmax(-1).to(x.dtype)
+    return x.softmax(-1)
 
 
 def test_softmax():
-    opjury.check(
-        liger.liger_softmax, softmax, {"x": "N D"}, sizes=ONE_BLOCK, dtypes=DTYPES, grad=True
-    )
+    opjury.check(liger.liger_softmax, softmax, {"x": "N D"}, grad=True, **ROWS)
 
 
 def sparsemax(x):
@@ -104,23 +90,23 @@ def sparsemax(x):
 
 
 def test_sparsemax():
-    opjury.check(liger.liger_sparsemax, sparsemax, {"x": "N D"}, sizes=ONE_BLOCK, dtypes=DTYPES)
+    opjury.check(liger.liger_sparsemax, sparsemax, {"x": "N D"}, **ROWS)
 
 
+# Without .float(), since the kernel keeps the unscaled gradient in place of the logits.
 def cross_entropy(x, target, reduction, smoothing):
-    loss = F.cross_entropy(x.float(), target, reduction="none", label_smoothing=smoothing).to(
-        x.dtype
-    )
-    return loss if reduction == "none" else loss.sum()
+    return F.cross_entropy(x, target, reduction=reduction, label_smoothing=smoothing)
 
 
+def fused_cross_entropy(x, target, reduction, smoothing):
+    return liger.liger_cross_entropy(x, target, reduction=reduction, label_smoothing=smoothing)
+
+
+@pytest.mark.xfail(raises=opjury.Divergence, reason="L1 in docs/findings.md")
 def test_cross_entropy():
-    def kernel(x, target, reduction, smoothing):
-        return liger.liger_cross_entropy(x, target, reduction=reduction, label_smoothing=smoothing)
-
     inputs = {"x": "N V", "target": opjury.tensor("N", "i64", 0, "V", also=[-100])}
     inputs |= {"reduction": ["sum", "none"], "smoothing": [0.0, 0.1]}
-    opjury.check(kernel, cross_entropy, inputs, dtypes=DTYPES, grad=True, mutates="x")
+    opjury.check(fused_cross_entropy, cross_entropy, inputs, dtypes=DTYPES, grad=True, mutates="x")
 
 
 def linear_cross_entropy(x, w, target):

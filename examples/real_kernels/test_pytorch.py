@@ -1,6 +1,7 @@
 """PyTorch's own fused CPU kernels, and those that `torch.compile` writes."""
 
 import opjury
+import pytest
 import torch
 import torch.nn.functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -16,13 +17,15 @@ def attention(q, k, v, causal):
     return (scores.softmax(-1) @ values).to(q.dtype)
 
 
-def test_flash_attention():
-    def kernel(q, k, v, causal):
-        with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
-            return F.scaled_dot_product_attention(q, k, v, is_causal=causal, enable_gqa=True)
+def flash_attention(q, k, v, causal):
+    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+        return F.scaled_dot_product_attention(q, k, v, is_causal=causal, enable_gqa=True)
 
+
+@pytest.mark.xfail(raises=opjury.Divergence, reason="T45 in docs/findings.md")
+def test_flash_attention():
     inputs = {"q": "B H*G L D", "k": "B H S D", "v": "B H S D", "causal": [False, True]}
-    opjury.check(kernel, attention, inputs, dtypes=DTYPES, grad=True, layouts="rows")
+    opjury.check(flash_attention, attention, inputs, dtypes=DTYPES, grad=True, layouts="rows")
 
 
 def rms_norm(x, w):
@@ -68,23 +71,29 @@ def int4_product(x, w, scales_and_zeros, group):
     return (x.float() @ ((w.T - 8) * scale + zero)).to(x.dtype)
 
 
-def test_int4_product():
-    def kernel(x, w, scales_and_zeros, group):
-        packed = torch._convert_weight_to_int4pack_for_cpu(w, 1)
-        return torch._weight_int4pack_mm_for_cpu(x, packed, group, scales_and_zeros)
+def int4pack_mm(x, w, scales_and_zeros, group):
+    packed = torch._convert_weight_to_int4pack_for_cpu(w, 1)
+    return torch._weight_int4pack_mm_for_cpu(x, packed, group, scales_and_zeros)
 
+
+@pytest.mark.xfail(raises=opjury.Divergence, reason="T41 in docs/findings.md")
+def test_int4_product():
     inputs = {"x": "M K*G", "w": opjury.tensor("16*N K*G", "i32", 0, 16)}
     inputs |= {"scales_and_zeros": "K 16*N 2", "group": opjury.size("G")}
-    opjury.check(kernel, int4_product, inputs, dtypes=DTYPES, sizes={"G": [32, 64, 128, 256]})
+    opjury.check(int4pack_mm, int4_product, inputs, dtypes=DTYPES, sizes={"G": [32, 64, 128, 256]})
 
 
 def int8_product(x, w, scales):
     return (x.float() @ w.float().T * scales.float()).to(x.dtype)
 
 
+int8pack_mm = torch._weight_int8pack_mm
+
+
+@pytest.mark.xfail(raises=opjury.Divergence, reason="T42 and T43 in docs/findings.md")
 def test_int8_product():
     inputs = {"x": "M K", "w": opjury.tensor("N K", "i8"), "scales": "N"}
-    opjury.check(torch._weight_int8pack_mm, int8_product, inputs, dtypes=DTYPES)
+    opjury.check(int8pack_mm, int8_product, inputs, dtypes=DTYPES)
 
 
 def group_norm(x, groups, w, b):
@@ -94,9 +103,13 @@ def group_norm(x, groups, w, b):
     return (normal * w.float()[:, None, None] + b.float()[:, None, None]).to(x.dtype)
 
 
+native_group_norm = torch.group_norm
+
+
+@pytest.mark.xfail(raises=opjury.Divergence, reason="T44 in docs/findings.md")
 def test_group_norm():
     inputs = {"x": "N G*C H W", "groups": opjury.size("G"), "w": "G*C", "b": "G*C"}
-    opjury.check(torch.group_norm, group_norm, inputs, grad=True)
+    opjury.check(native_group_norm, group_norm, inputs, grad=True)
 
 
 def bag_sums(indices, table, offsets, weights):

@@ -5,6 +5,7 @@ import torch
 from torchao.kernel.intmm import int_scaled_matmul
 from torchao.prototype.mx_formats.mx_tensor import to_dtype
 
+DTYPES = [torch.float32, torch.bfloat16]
 E2M1 = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6])
 
 
@@ -14,7 +15,7 @@ def scaled_product(a, b, scales):
 
 def test_scaled_int8_product():
     inputs = {"a": opjury.tensor("M K", "i8"), "b": opjury.tensor("K N", "i8"), "scales": "M 1"}
-    opjury.check(int_scaled_matmul, scaled_product, inputs, dtypes=["f32", "bf16"])
+    opjury.check(int_scaled_matmul, scaled_product, inputs, dtypes=DTYPES)
 
 
 def mxfp4_values(packed, exponents, dtype):
@@ -28,10 +29,7 @@ def test_mxfp4_dequantisation():
         scales = exponents.view(torch.float8_e8m0fnu)
         return to_dtype(packed, scales, torch.float4_e2m1fn_x2, 32, dtype)
 
-    inputs = {
-        "packed": opjury.tensor("N 16*K", "u8"),
-        "exponents": opjury.tensor("N K", "u8", 0, 255),
-    }
-    inputs["dtype"] = [torch.float32, torch.bfloat16]
+    inputs = {"packed": opjury.tensor("N 16*K", "u8")}
+    inputs |= {"exponents": opjury.tensor("N K", "u8", 0, 255), "dtype": DTYPES}
     # It takes any other layout to mean that the matrix was quantised along its other axis.
     opjury.check(kernel, mxfp4_values, inputs, layouts="row_major")

@@ -24,9 +24,10 @@ def faults_and_reported(text):
 
 
 def test_opjurys_own_code_passes_them_all(opjury):
-    cases = cases_in(*FINDINGS.iterdir())
+    paths = list(FINDINGS.glob("*.jsonl"))
+    cases = cases_in(*paths)
     for target in ("cpu", "naive"):
-        opjury("replay", FINDINGS, "--target", target, "--oracle", "naive", "--out", "out")
+        opjury("replay", *paths, "--target", target, "--oracle", "naive", "--out", "out")
         (judged,) = opjury.report("out")["targets"]
         # Only the core operators have kernels.
         lacking = [
@@ -38,8 +39,9 @@ def test_opjurys_own_code_passes_them_all(opjury):
 
 
 def test_the_manual_lists_each_of_these_once():
-    labels = {case["name"].partition(":")[0] for case in cases_in(*FINDINGS.iterdir())}
+    labels = {case["name"].partition(":")[0] for case in cases_in(*FINDINGS.rglob("*.json*"))}
     listed = [label for row in labelled_rows(PAGE) for label in row[0].split(", ")]
+    listed += re.findall(r"[A-Z]\d+", PAGE.split("## Only in older releases")[1].split("##")[0])
     assert sorted(listed) == sorted(labels)
 
 

@@ -104,7 +104,7 @@ int check_command(const Program& program, const JudgingArguments& judging,
   campaign.entry_at = [&](int64_t number) {
     // A shard takes whole runs of one call.
     const int64_t place = shard.index - 1 + number / draws * shard.count;
-    const int64_t call = pace ? pace->call_for(seed, place, draws) : place;
+    const int64_t call = pace ? pace->call_for(seed, place) : place;
     const int64_t index = call * draws + number % draws;
     return SourcedCase{.test = cases.at(seed, index, draws), .seed = seed, .index = index};
   };

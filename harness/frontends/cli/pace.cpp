@@ -51,13 +51,13 @@ double Pace::growth_of(const Case& test) const {
   return growth;
 }
 
-int64_t Pace::call_for(uint64_t seed, int64_t place, int64_t draws) const {
+int64_t Pace::call_for(uint64_t seed, int64_t place) const {
   // So that even a short run has some long grids.
   const bool is_long = place > 1 && std::has_single_bit(static_cast<uint64_t>(place));
   std::pair<double, int64_t> quickest{INFINITY, 0};
   std::pair<double, int64_t> longest{0, 0};
   for (int64_t call = place * kCallsForEachPlace; call < (place + 1) * kCallsForEachPlace; ++call) {
-    const double growth = growth_of(cases_.at(seed, call * draws, draws));
+    const double growth = growth_of(cases_.call_at(seed, call));
     const double luck = static_cast<double>(fill_bits(seed, 0, call) >> 11) * 0x1p-53;
     if (!is_long && growth * luck <= kUsualGrowth) return call;
     if (is_long && growth * least_steps_ <= kLongSteps) longest = std::max(longest, {growth, call});

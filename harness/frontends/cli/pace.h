@@ -16,7 +16,7 @@ class Pace {
   static std::optional<Pace> of_kernel(const CheckCases& cases, Worker& worker);
 
   // Which of the seed's calls takes the place of this one. Other places get other calls.
-  int64_t call_for(uint64_t seed, int64_t place, int64_t draws) const;
+  int64_t call_for(uint64_t seed, int64_t place) const;
 
  private:
   explicit Pace(const CheckCases& cases) : cases_(cases), least_(cases.least()) {}

@@ -31,6 +31,16 @@ Features essence_of(std::span<const std::string> needs) {
   return essence;
 }
 
+// The subfolder has the findings of Python checks, whose operators no other run has.
+std::vector<std::string> shipped_files() {
+  std::vector<std::string> files;
+  for (const auto& entry : std::filesystem::directory_iterator(data_folder() / "corpus/findings")) {
+    if (!entry.is_directory()) files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 }  // namespace
 
 bool ListedFault::may_be_in(const std::string& participant) const {
@@ -44,8 +54,8 @@ bool is_list_of_cases(const std::string& path) {
 }
 
 std::vector<ListedFault> load_listed(const std::string& path, const Limits& limits) {
-  const std::vector<std::string> paths{
-      path == kShippedFindings ? (data_folder() / "corpus/findings").string() : path};
+  const std::vector<std::string> paths =
+      path == kShippedFindings ? shipped_files() : std::vector{path};
   SavedCases saved = load_cases(paths, limits);
   if (!saved.errors.empty()) throw BadInput(join(saved.errors, "\n"));
   std::vector<ListedFault> faults;

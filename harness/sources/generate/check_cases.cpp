@@ -265,6 +265,11 @@ Case CheckCases::draw_earlier(Choices& choices, const Case& test, bool keeps_sha
   return earlier;
 }
 
+Case CheckCases::call_at(uint64_t seed, uint64_t call) const {
+  auto of_call = choices_for(seed, 1, call);
+  return draw_call(of_call);
+}
+
 Case CheckCases::at(uint64_t seed, uint64_t index, int64_t draws) const {
   auto of_call = choices_for(seed, 1, index / draws);
   auto of_values = choices_for(seed, 2, index);

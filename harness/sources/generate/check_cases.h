@@ -15,6 +15,9 @@ class CheckCases {
   // reference fails.
   Case at(uint64_t seed, uint64_t index, int64_t draws = 1) const;
 
+  // Only the sizes and plain values of such a run, which are quicker to draw.
+  Case call_at(uint64_t seed, uint64_t call) const;
+
   // As many as take a few seconds.
   int64_t usual_count() const;
 
