@@ -59,6 +59,7 @@ def test_masked_softmax():
 
 
 def rope(x, positions, dims, is_neox):
+    # ggml gets each frequency from the one before, so their errors add up.
     steps = torch.full([dims // 2], 1e4 ** (-2 / dims)).index_fill(0, torch.tensor([0]), 1)
     angles = positions[:, None, None] * steps.cumprod(0)
     c, s = angles.cos(), angles.sin()

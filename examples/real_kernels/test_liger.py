@@ -102,11 +102,15 @@ def fused_cross_entropy(x, target, reduction, smoothing):
     return liger.liger_cross_entropy(x, target, reduction=reduction, label_smoothing=smoothing)
 
 
-@pytest.mark.xfail(raises=opjury.Divergence, reason="L1 in docs/findings.md")
-def test_cross_entropy():
+L1 = pytest.mark.xfail(raises=opjury.Divergence, reason="L1 in docs/findings.md")
+
+
+@pytest.mark.parametrize("layouts", ["rows", pytest.param("strided", marks=L1)])
+def test_cross_entropy(layouts):
     inputs = {"x": "N V", "target": opjury.tensor("N", "i64", 0, "V", also=[-100])}
     inputs |= {"reduction": ["sum", "none"], "smoothing": [0.0, 0.1]}
-    opjury.check(fused_cross_entropy, cross_entropy, inputs, dtypes=DTYPES, grad=True, mutates="x")
+    options = {"dtypes": DTYPES, "layouts": layouts, "mutates": "x"}
+    opjury.check(fused_cross_entropy, cross_entropy, inputs, grad=True, **options)
 
 
 def linear_cross_entropy(x, w, target):

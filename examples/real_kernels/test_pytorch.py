@@ -9,6 +9,12 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 DTYPES = ["f32", "f16", "bf16"]
 
 
+def or_faulty(sound, faulty, labels):
+    """Two values of a parameter: the check must pass with the first, and may fail with the other."""
+    mark = pytest.mark.xfail(raises=opjury.Divergence, reason=f"{labels} in docs/findings.md")
+    return [sound, pytest.param(faulty, marks=mark)]
+
+
 def attention(q, k, v, causal):
     keys, values = (x.float().repeat_interleave(q.shape[1] // k.shape[1], 1) for x in (k, v))
     scores = q.float() @ keys.mT * q.shape[-1] ** -0.5
@@ -22,10 +28,11 @@ def flash_attention(q, k, v, causal):
         return F.scaled_dot_product_attention(q, k, v, is_causal=causal, enable_gqa=True)
 
 
-@pytest.mark.xfail(raises=opjury.Divergence, reason="T45 in docs/findings.md")
-def test_flash_attention():
+@pytest.mark.parametrize("groups", or_faulty(1, range(2, 257), "T45"))
+def test_flash_attention(groups):
     inputs = {"q": "B H*G L D", "k": "B H S D", "v": "B H S D", "causal": [False, True]}
-    opjury.check(flash_attention, attention, inputs, dtypes=DTYPES, grad=True, layouts="rows")
+    options = {"sizes": {"G": groups}, "dtypes": DTYPES, "layouts": "rows"}
+    opjury.check(flash_attention, attention, inputs, grad=True, **options)
 
 
 def rms_norm(x, w):
@@ -76,11 +83,12 @@ def int4pack_mm(x, w, scales_and_zeros, group):
     return torch._weight_int4pack_mm_for_cpu(x, packed, group, scales_and_zeros)
 
 
-@pytest.mark.xfail(raises=opjury.Divergence, reason="T41 in docs/findings.md")
-def test_int4_product():
+@pytest.mark.parametrize("layouts", or_faulty("row_major", "strided", "T41"))
+def test_int4_product(layouts):
     inputs = {"x": "M K*G", "w": opjury.tensor("16*N K*G", "i32", 0, 16)}
     inputs |= {"scales_and_zeros": "K 16*N 2", "group": opjury.size("G")}
-    opjury.check(int4pack_mm, int4_product, inputs, dtypes=DTYPES, sizes={"G": [32, 64, 128, 256]})
+    sizes = {"G": [32, 64, 128, 256]}
+    opjury.check(int4pack_mm, int4_product, inputs, sizes=sizes, dtypes=DTYPES, layouts=layouts)
 
 
 def int8_product(x, w, scales):
@@ -90,10 +98,11 @@ def int8_product(x, w, scales):
 int8pack_mm = torch._weight_int8pack_mm
 
 
-@pytest.mark.xfail(raises=opjury.Divergence, reason="T42 and T43 in docs/findings.md")
-def test_int8_product():
+@pytest.mark.parametrize("layouts", or_faulty("row_major", "strided", "T43"))
+@pytest.mark.parametrize("dtypes", or_faulty(["f32", "f16"], "bf16", "T42"))
+def test_int8_product(dtypes, layouts):
     inputs = {"x": "M K", "w": opjury.tensor("N K", "i8"), "scales": "N"}
-    opjury.check(int8pack_mm, int8_product, inputs, dtypes=DTYPES)
+    opjury.check(int8pack_mm, int8_product, inputs, dtypes=dtypes, layouts=layouts)
 
 
 def group_norm(x, groups, w, b):
@@ -106,10 +115,10 @@ def group_norm(x, groups, w, b):
 native_group_norm = torch.group_norm
 
 
-@pytest.mark.xfail(raises=opjury.Divergence, reason="T44 in docs/findings.md")
-def test_group_norm():
+@pytest.mark.parametrize("layouts", or_faulty("row_major", "strided", "T44"))
+def test_group_norm(layouts):
     inputs = {"x": "N G*C H W", "groups": opjury.size("G"), "w": "G*C", "b": "G*C"}
-    opjury.check(native_group_norm, group_norm, inputs, grad=True)
+    opjury.check(native_group_norm, group_norm, inputs, grad=True, layouts=layouts)
 
 
 def bag_sums(indices, table, offsets, weights):

@@ -33,8 +33,8 @@ add_pytest(program.frameworks ${PROJECT_SOURCE_DIR}/harness/python/tests/test_fr
 if(NOT frameworks_python STREQUAL OPJURY_TEST_PYTHON)
   set(python ${frameworks_python})
   file(GLOB test_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/harness/python/tests/test_*.py)
-  # `./dev manual` runs the last two, which need Triton.
-  list(FILTER test_files EXCLUDE REGEX "test_(frameworks|manual|triton)")
+  # `./dev manual` runs the last three, which need more libraries.
+  list(FILTER test_files EXCLUDE REGEX "test_(frameworks|manual|triton|real_kernels)")
   add_pytest(package "${test_files}" PYTHONPATH=${data_in_build}/python)
 else()
   add_test(NAME package COMMAND ${CMAKE_COMMAND} -E echo "it needs ./dev frameworks")

@@ -40,6 +40,27 @@ std::vector<Uses> uses_in(const Program& program) {
   return uses;
 }
 
+// The step whose values this one only views or casts.
+const Step& origin_of(const Program& program, int64_t at) {
+  const Step& step = program.steps[at];
+  const bool passes_on = step.primitive->name == "view" || step.primitive->name == "cast";
+  return passes_on ? origin_of(program, step.operands[0]) : step;
+}
+
+// FlashAttention rounds the scores' gradient before it scales that, so it overflows sooner.
+double late_scale_of(const Program& program, int64_t at) {
+  const Step& step = origin_of(program, at);
+  const bool divides = step.primitive->name == "div";
+  if (!divides && step.primitive->name != "mul") return 1;
+  for (size_t i = divides ? 1 : 0; i < step.operands.size(); ++i) {
+    const Step& factor = origin_of(program, step.operands[i]);
+    if (factor.primitive->name != "number" || !factor.data || factor.data->size() != 1) continue;
+    const double size = std::abs(factor.data->number(0));
+    if (size > 0) return std::min(divides ? 1 / size : size, 1.0);
+  }
+  return 1;
+}
+
 ReferenceOutput output_of(const Balls& value) {
   value.mark_read();
   ReferenceOutput output{Values(value.dtype, value.shape)};
@@ -110,6 +131,9 @@ class Evaluation {
                      narrow_,
                      at >= program_.backward || uses_[at].may_be_reassociated(),
                      leeway_ == Leeway::tf32};
+    if (step.primitive->kind == Primitive::product && at >= program_.backward)
+      call.late_scales = {late_scale_of(program_, step.operands[0]),
+                          late_scale_of(program_, step.operands[1])};
     for (int64_t operand : step.operands) {
       call.operands.push_back(values_[operand]);
       if (step.primitive->kind != Primitive::view) values_[operand].mark_read();

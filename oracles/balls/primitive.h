@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "oracles/balls/balls.h"
 #include "oracles/balls/program.h"
 #include "oracles/balls/rounding.h"
@@ -18,6 +20,8 @@ struct Application {
   // A kernel may get this result from other intermediate values, which it kept in 16 bits.
   bool may_go_another_way;
   bool takes_tf32;
+  // For each factor of such a product: a constant in it, below 1, that a kernel may apply last.
+  std::array<double, 2> late_scales{1, 1};
 
   int64_t parameter(size_t index) const {
     require(index < step.parameters.size(), "the step has all its parameters");

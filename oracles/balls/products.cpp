@@ -13,26 +13,23 @@ using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowM
 
 // An operand may be cut, not rounded, to 11 bits.
 constexpr double kTf32Cut = 0x1p-10;
-// FlashAttention rounds the scores' gradient before it divides by sqrt(D), so that overflows
-// sooner.
-constexpr double kLateScale = 32;
 
 // One matrix of an operand, as a kernel may have it. What is not a finite ball is 0 in the two
 // matrices.
 class Factor {
  public:
-  Factor(const Application& call, const Balls& operand) : call_(call), operand_(operand) {
-    if (may_be_narrowed(operand)) narrow_ = call.narrow;
-    mids.resize(operand.shape[1], operand.shape[2]);
-    radii.resize(operand.shape[1], operand.shape[2]);
+  Factor(const Application& call, size_t place)
+      : call_(call), operand_(call.operands[place]), late_scale_(call.late_scales.at(place)) {
+    if (may_be_narrowed(operand_)) narrow_ = call.narrow;
+    mids.resize(operand_.shape[1], operand_.shape[2]);
+    radii.resize(operand_.shape[1], operand_.shape[2]);
   }
 
   Ball at(int64_t row, int64_t column) const {
     const Dims& strides = operand_.strides;
     Ball ball = operand_.data()[item_ * strides[0] + row * strides[1] + column * strides[2]];
     if (narrow_) {
-      const double scale = call_.may_go_another_way && !ball.is_exact() ? kLateScale : 1;
-      if (ball.is_finite() && scale * ball.largest() > float_format(*narrow_).largest)
+      if (ball.is_finite() && ball.largest() > late_scale_ * float_format(*narrow_).largest)
         return unjudged();
       ball = stored_as(*narrow_, ball);
     }
@@ -79,6 +76,7 @@ class Factor {
  private:
   const Application& call_;
   const Balls& operand_;
+  double late_scale_;
   std::optional<DType> narrow_;
   int64_t item_ = 0;
 };
@@ -118,8 +116,8 @@ Balls matmul(Application& call) {
 
   Balls result(call.step.dtype, {left[0], left[1], right[2]});
   Ball* next = result.data();
-  Factor a(call, call.operands[0]);
-  Factor b(call, call.operands[1]);
+  Factor a(call, 0);
+  Factor b(call, 1);
   Matrix sums;
   Matrix errors;
   for (int64_t item = 0; item < left[0]; ++item) {

@@ -36,7 +36,6 @@ struct CheckArguments {
   FuzzArguments fuzz;
   std::optional<int64_t> draws;
   bool only_saved = false;
-  bool is_paced = false;
   bool is_of_operator = false;
 };
 
@@ -84,8 +83,9 @@ int check_command(const Program& program, const JudgingArguments& judging,
   const FuzzArguments& fuzz = arguments.fuzz;
   const reports::Shard& shard = fuzz.shard;
   Worker& kernel = session.workers().at(0);
-  const std::optional<Pace> pace =
-      arguments.is_paced ? Pace::of_kernel(cases, kernel) : std::nullopt;
+  const std::optional<Pace> pace = check.definition.is_interpreted && !arguments.only_saved
+                                       ? Pace::of_kernel(cases, kernel)
+                                       : std::nullopt;
   const bool compiles =
       !arguments.draws && !arguments.only_saved && !pace && compiles_for_each_shape(cases, kernel);
   const int64_t draws = arguments.draws.value_or(compiles ? kDrawsWhenCompiling : 1);
@@ -184,7 +184,6 @@ void add_check_command(CLI::App& app, CommandLine& line) {
   command.get_option("--time")->remove_excludes(command.get_option("--cases"));
   add_parsed(command, "--draws-per-shape", "N", arguments->draws, count_between(1, INT32_MAX), "");
   command.add_flag("--only-saved", arguments->only_saved);
-  command.add_flag("--paced", arguments->is_paced);
   command.add_flag("--operator", arguments->is_of_operator);
   command.add_option("--host", line.judging.host)->required();
   add_judging_options(command, line.judging, "");

@@ -36,7 +36,10 @@ std::optional<Pace> Pace::of_kernel(const CheckCases& cases, Worker& worker) {
     for (int64_t size = 8; size <= 32768; size *= 8) {
       const std::optional<Case> probe = cases.least_with(name, size);
       if (!probe || extent_of(*probe, name) <= from) continue;
-      const double added = std::max(steps_of(*probe, worker) / pace.least_steps_ - 1, 0.0);
+      const double steps = steps_of(*probe, worker);
+      // It gave no answer, and would give none to a larger call.
+      if (steps == 0) break;
+      const double added = std::max(steps / pace.least_steps_ - 1, 0.0);
       pace.slopes_[name] = std::max(pace.slopes_[name], added / (extent_of(*probe, name) - from));
       if (added >= 2) break;
     }

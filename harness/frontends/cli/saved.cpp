@@ -36,7 +36,7 @@ SavedCases load_saved(std::span<const std::string> paths, const JudgingArguments
   if (has_failures) {
     print_message(
         "a libFuzzer crash that passes here may show only under a sanitizer, or on another target; "
-        "see libfuzzer.md in the manual");
+        "see guides/c-library.md in the manual");
   }
   return saved;
 }

@@ -54,6 +54,8 @@ struct CheckDefinition {
   std::map<std::string, int64_t> least_sizes{};  // of those that `sizes` lists
   Strides layouts = Strides::strided;            // of the drawn gradients
   bool takes_special = false;
+  // Triton's interpreter was switched on, so a replay needs it too.
+  bool is_interpreted = false;
   balls::Leeway leeway = balls::Leeway::standard;
 
   // In the order in which they first appear.

@@ -169,5 +169,8 @@ def test_a_gradient_that_overflows_f16_before_its_scale_is_not_judged():
     scaled_last = (dy * 100) @ k * 0.3
     assert scaled_last[0].isinf()
     opjury.assert_close(scaled_last, reference, q, k, dy)
+    # Below the overflow, it is judged.
     with pytest.raises(opjury.Divergence):
-        opjury.assert_close(scaled_last * 1.1, reference, q, k, dy)
+        opjury.assert_close(
+            (dy * 50) @ k * torch.tensor([[0.33], [0.3]]).half(), reference, q, k, dy / 2
+        )

@@ -4,7 +4,7 @@ import os
 
 os.environ["TRITON_INTERPRET"] = "1"
 
-import re
+import itertools
 import sys
 import time
 
@@ -55,31 +55,87 @@ def test_a_right_kernel_is_judged_on_every_case():
 
 
 @triton.jit
-def add_up(x_ptr, y_ptr, width):
-    x = tl.load(x_ptr + tl.arange(0, 4), mask=tl.arange(0, 4) < width, other=0)
-    tl.store(y_ptr, tl.sum(x))
-    tl.atomic_add(y_ptr + 1 + tl.zeros([4], tl.int32), x)
-    rows = x[None, :] + tl.zeros([4, 4], x.dtype)
-    tl.store(y_ptr + 2, tl.max(tl.dot(rows, tl.full([4, 4], 1, x.dtype))))
+def of_one_block(x_ptr, y_ptr, FUNCTION: tl.constexpr):
+    places = tl.arange(0, 16)
+    y = FUNCTION(tl.load(x_ptr + places), places)
+    tl.store(y_ptr + places, y + tl.zeros([16], tl.float32))
 
 
-def test_bf16_is_summed_as_numbers():
+@triton.jit
+def narrow_sum(x, places):
+    return tl.sum(x)
+
+
+@triton.jit
+def wide_sum(x, places):
+    return tl.sum(x.to(tl.float32))
+
+
+@triton.jit
+def product(x, places):
+    ones = tl.full([16, 16], 1, x.dtype)
+    return tl.max(tl.dot(x[None, :] * ones, ones))
+
+
+@triton.jit
+def lowest(x, places):
+    return tl.min(x, 0, return_indices=True)[0]
+
+
+@triton.jit
+def running_sum(x, places):
+    return tl.cumsum(x, 0)
+
+
+@triton.jit
+def through_fp8(x, places):
+    return x.to(tl.float8e4nv).to(tl.float32)
+
+
+@triton.jit
+def halvings(x, places):
+    return x * libdevice.pow(0.5, places)
+
+
+@triton.jit
+def wide_loop(x, places):
+    last = tl.zeros([], tl.int64)
+    for i in range(tl.full([], 3, tl.int64)):
+        last = i * 2_000_000_000
+    return x.to(tl.float32) * last.to(tl.float32)
+
+
+def check_block(function, reference):
     def kernel(x):
-        y = x.new_zeros(3)
-        add_up[(1,)](x, y, len(x))
+        y = torch.empty(16)
+        of_one_block[(1,)](x, y, function)
         return y
 
-    def stepwise(x):
-        return torch.stack([x.sum(), sum(x), x.sum()])
+    inputs = {"x": opjury.tensor("16", low=-400, high=400)}
+    options = {"dtypes": ["f16", "bf16"], "layouts": "row_major", "cases": 20, "out": "out"}
+    return opjury.check(kernel, lambda x: reference(x).float().expand(16), inputs, **options)
 
-    options = {
-        "dtypes": "bf16",
-        "sizes": {"D": [3, 4]},
-        "layouts": "row_major",
-        "cases": 20,
-        "out": "out",
-    }
-    assert opjury.check(kernel, stepwise, {"x": "D"}, **options)["summary"]["passed"] == 20
+
+@pytest.mark.parametrize(
+    "function, reference",
+    [
+        (wide_sum, lambda x: x.float().sum()),
+        (narrow_sum, lambda x: sum(sum(sum(sum(x.view(2, 2, 2, 2)))))),
+        (product, lambda x: x.float().sum()),
+        (lowest, torch.min),
+        (running_sum, lambda x: torch.stack(list(itertools.accumulate(x)))),
+        (through_fp8, lambda x: x.to(torch.float8_e4m3fn)),
+        (halvings, lambda x: x * 0.5 ** torch.arange(16)),
+        (wide_loop, lambda x: x.float() * 4e9),
+    ],
+)
+def test_numbers_are_as_on_a_gpu(function, reference):
+    assert check_block(function, reference)["summary"]["passed"] == 20
+
+
+def test_a_sum_in_16_bits_is_a_finding():
+    with pytest.raises(opjury.Divergence, match="wrong_value"):
+        check_block(narrow_sum, lambda x: x.float().sum().to(x.dtype))
 
 
 @pytest.mark.parametrize("kernel", [sums_of_64_rows, lambda x: sums_of_64_rows(x)])
@@ -88,8 +144,7 @@ def test_a_fault_in_a_large_grid_replays_and_exports_in_a_plain_shell(folder, ke
         opjury.check(kernel, reference, **ROWS)
     plain = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
     [finding] = caught.value.findings
-    line = re.search("  replay +(.*)", str(caught.value))[1]
-    replayed = folder.run("bash", "-c", line, status=1, env=plain).stdout
+    replayed = folder.run("bash", "-c", finding["replay"], status=1, env=plain).stdout
     assert "wrong_value" in replayed
     file = f"out/findings/{finding['id']}.json"
     folder.write(

@@ -122,11 +122,13 @@ balls::Step read_step(const Field& field) {
 }  // namespace
 
 CheckDefinition read_definition(const std::string& name, const Field& root) {
-  root.allow_only({"inputs", "layouts", "special", "precision", "device", "least"});
+  root.allow_only({"inputs", "layouts", "special", "precision", "device", "least", "interpreted"});
   CheckDefinition definition{name, reports::compact_text(root.json())};
   definition.layouts =
       static_cast<Strides>(position_of("layouts", root.at("layouts").text(), kStridesNames));
   definition.takes_special = root.at("special").flag();
+  if (const auto interpreted = root.find("interpreted"))
+    definition.is_interpreted = interpreted->flag();
   definition.leeway = static_cast<balls::Leeway>(
       position_of("precision", root.at("precision").text(), balls::kLeewayNames));
   const Field least = root.at("least");

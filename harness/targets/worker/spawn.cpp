@@ -9,6 +9,8 @@
 #include <cstring>
 #include <map>
 
+#include "harness/operators/checks/check.h"
+#include "harness/operators/registry.h"
 #include "harness/support/data_folder.h"
 #include "harness/support/posix.h"
 #include "harness/targets/worker/serve.h"
@@ -44,6 +46,10 @@ Strings environment_for(const PythonTarget* python, bool is_timed) {
   const auto set_default = [&](const char* name, const char* value) {
     if (std::getenv(name) == nullptr) variables.push_back(fmt::format("{}={}", name, value));
   };
+  const auto is_interpreted = [](const Operator& op) {
+    return op.check && op.check->definition.is_interpreted;
+  };
+  if (std::ranges::any_of(operators(), is_interpreted)) set_default("TRITON_INTERPRET", "1");
   if (is_timed) {
     // Unbound threads often wake on one core, and spin there in turns.
     set_default("OMP_PROC_BIND", "true");

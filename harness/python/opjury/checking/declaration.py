@@ -21,6 +21,7 @@ from ..errors import Error
 from ..inputs import SizeInput, TensorInput
 from ..worker.tensors import DTYPE_NAMES
 from .surroundings import surroundings
+from .triton_interpreter import is_interpreting
 
 Json = dict[str, Any]
 Function = Callable[..., Any]
@@ -242,4 +243,6 @@ def declare(
         if isinstance(value, (list, range))
     }
     name = check_name(kernel, reference, check)
+    if is_interpreting():
+        check["interpreted"] = True
     return Declared(kernel, reference, where, choices, name, check, search)

@@ -18,7 +18,7 @@ import cloudpickle
 import torch
 
 from . import calling, operator_target
-from .triton_interpreter import SWITCH, is_interpreting
+from .triton_interpreter import SWITCH, is_interpreting, mend_interpreter
 
 # An exported script holds them, and runs without opjury.
 cloudpickle.register_pickle_by_value(calling)
@@ -116,6 +116,8 @@ def unpickled(data: bytes) -> Any:
     path, sources, body, was_interpreting = parts_of(data)
     if was_interpreting:
         os.environ[SWITCH] = "1"
+        # A function that travels whole takes what it uses of libdevice as it is now.
+        mend_interpreter()
     sys.path[:] = dict.fromkeys([*path, *sys.path])
     linecache.cache.update(sources)
     return pickle.loads(body)

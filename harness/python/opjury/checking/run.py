@@ -24,7 +24,6 @@ from .hosting import hosting
 from .pickling import pickled
 from .saved_kernel import shortest_path, target_for
 from .surroundings import surroundings
-from .triton_interpreter import SWITCH, is_interpreting
 
 PROGRESS_SECONDS = 10
 WORKER_BYTES = 4 << 30
@@ -143,7 +142,6 @@ def run_check(
     words += [f"--out={folder}", f"--corpus={folder / 'corpus'}"]
     words += [f"--memory-limit={_memory_limit()}", *_flag_words(declared, flags)]
     words += ["--operator"] if declared.reference is None else []
-    words += ["--paced"] if is_interpreting() else []
     result = _run_program(declared, words, report_file)
     is_reported = result.stdout.rstrip().endswith(report_file.name)
     report = _read(report_file) if is_reported else {"findings": []}
@@ -156,8 +154,6 @@ def run_check(
         # The summary of the run follows the last blank line.
         findings_text = _BEFORE_FINDINGS.sub("", result.stdout.rpartition("\n\n")[0])
         findings_text = _OWN_FRAMES.sub("", findings_text).replace(f" on {pickle_file},", ",")
-        if is_interpreting() and target != str(pickle_file):
-            findings_text = findings_text.replace("  replay   ", f"  replay   {SWITCH}=1 ")
         if _reference_fails_too(declared, new[0]):
             raise Error(f"{REFERENCE_FAILS_TOO}:\n{findings_text}")
         raise Divergence(f"{findings_text}\n  report   {report_file}{note}", report["findings"])

@@ -12,6 +12,7 @@ from ..worker.arena import Arena
 from ..worker.declaration import DeclarationError, load_module
 from ..worker.server import Answerer
 from .kernel_worker import kernel_worker
+from .triton_interpreter import mend_interpreter
 
 
 def shortest_path(path: str | Path) -> Path:
@@ -37,6 +38,7 @@ def load_saved_kernel(target: str, arena: Arena) -> Answerer:
         return kernel_worker(kernel, choices, arena)
     file, _, name = target.rpartition(":")
     sys.path.insert(0, os.getcwd())
+    mend_interpreter()
     module = load_module(file)
     if not callable(getattr(module, name, None)):
         raise DeclarationError(f"{file} has no function {name!r}")

@@ -9,6 +9,7 @@ import base64
 import inspect
 import json
 import pickle
+import re
 import sys
 import textwrap
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from typing import Any
 import torch
 
 from ..worker.torch_tensors import DTYPES
-from . import calling, triton_interpreter
+from . import calling, triton_interpreter, triton_numbers
 from .arguments import SEEDED_OUTPUTS, arguments_of
 from .pickling import parts_of
 
@@ -73,12 +74,15 @@ def _tensor_source(tensor: Json, device: str) -> str:
     return f"strided({_numbers(tensor['data'])}, {shape}, {strides}, {dtype}, {device!r})"
 
 
-def _under_interpreter(loading: str) -> str:
-    mends = inspect.getsource(triton_interpreter)
-    return f'{mends}\n\nos.environ[SWITCH] = "1"\n{loading}\nmend_interpreter()'
+def _interpreter_source() -> str:
+    source = "\n\n".join(map(inspect.getsource, (triton_numbers, triton_interpreter)))
+    return (
+        re.sub(r"(?m)^from \..*\n", "", source)
+        + '\n\nos.environ[SWITCH] = "1"\nmend_interpreter()\n'
+    )
 
 
-def kernel_source(target: str) -> str:
+def kernel_source(target: str, is_interpreted: bool = False) -> str:
     if target.endswith(".pkl"):
         folders, sources, body, is_interpreted = parts_of(Path(target).read_bytes())
         loading = (
@@ -89,14 +93,11 @@ def kernel_source(target: str) -> str:
     else:
         file, _, name = target.rpartition(":")
         path = Path(file).absolute()
-        is_interpreted = (
-            triton_interpreter.is_interpreting() or b"TRITON_INTERPRET" in path.read_bytes()
-        )
         loading = (
             f"sys.path[:0] = {[str(path.parent), str(Path.cwd())]!r}\n"
             f"kernel = getattr(importlib.import_module({path.stem!r}), {name!r})"
         )
-    return _under_interpreter(loading) if is_interpreted else loading
+    return (_interpreter_source() if is_interpreted else "") + loading
 
 
 def _output_names(inputs: list[Json], count: int) -> list[str]:
@@ -142,7 +143,7 @@ import torch
 
 {(chr(10) * 2).join(map(inspect.getsource, helpers))}
 
-{kernel_source(target)}
+{kernel_source(target, "interpreted" in check)}
 tensors = [
 {sources},
 ]

@@ -9,10 +9,13 @@ import importlib.util
 import inspect
 import os
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
+
+from .triton_numbers import around, mend_atomics, mend_bf16, mend_fp8, mend_sums
 
 SWITCH = "TRITON_INTERPRET"
 
@@ -21,10 +24,9 @@ def is_interpreting() -> bool:
     return os.environ.get(SWITCH, "").lower() in ("1", "true", "on", "yes", "y")
 
 
-def around(owner: Any, name: str, wrapper: Any) -> None:
-    """The wrapper gets the original method, and then its arguments."""
-    original = getattr(owner, name)
-    setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
+def _scalar(interpreter: Any, tl: Any, value: float, dtype: str) -> Any:
+    handle = interpreter.TensorHandle(np.array([value], dtype), getattr(tl, dtype))
+    return tl.tensor(handle, handle.dtype)
 
 
 def _mend_launches(interpreter: Any, tl: Any) -> None:
@@ -34,9 +36,7 @@ def _mend_launches(interpreter: Any, tl: Any) -> None:
         annotation = str(parameter and parameter.annotation)
         if not isinstance(value, float) or "constexpr" in annotation:
             return value
-        name = "float64" if "64" in annotation else "float32"
-        handle = interpreter.TensorHandle(np.array([value], name), getattr(tl, name))
-        return tl.tensor(handle, handle.dtype)
+        return _scalar(interpreter, tl, value, "float64" if "64" in annotation else "float32")
 
     def run(original: Any, kernel: Any, *args: Any, **kwargs: Any) -> Any:
         parameters = inspect.signature(kernel.fn).parameters
@@ -72,84 +72,29 @@ def _spare_patches(interpreter: Any) -> None:
     around(interpreter, "_patch_lang", patch)
 
 
-def _mend_loops(interpreter: Any) -> None:
-    """A loop's variable is a tensor. The interpreter makes one of whatever is assigned."""
+def _mend_loops(interpreter: Any, tl: Any) -> None:
+    """A loop's variable is a tensor, as wide as the widest of its bounds."""
+
+    def is_wide(bound: Any) -> bool:
+        if isinstance(bound, tl.tensor):
+            return bool(bound.dtype.primitive_bitwidth == 64)
+        return abs(int(getattr(bound, "value", bound))) >= 2**31
+
+    def counted(loop_range: Any, *bounds: Any, **options: Any) -> Iterator[Any]:
+        name = "int64" if any(map(is_wide, bounds)) else "int32"
+        for number in loop_range(*bounds, **options):
+            yield _scalar(interpreter, tl, number, name)
 
     def visit_loop(transformer: Any, loop: ast.For) -> Any:
-        iterates = ast.unparse(loop.iter).partition("(")[0].rpartition(".")[2]
-        if iterates == "range" and isinstance(loop.target, ast.Name):
-            value = ast.Name(loop.target.id, ast.Load())
-            loop.body.insert(0, ast.copy_location(ast.Assign([loop.target], value), loop))
+        call = loop.iter
+        if isinstance(call, ast.Call) and ast.unparse(call.func).split(".")[-1] == "range":
+            call.func, call.args = ast.Name("opjury_counted", ast.Load()), [call.func, *call.args]
         return transformer.generic_visit(loop)
 
+    # The interpreter lends its own globals to each kernel that it rewrites.
+    interpreter.opjury_counted = counted
     interpreter.ASTTransformer.visit_For = visit_loop
-
-
-def _mend_bf16(interpreter: Any, tl: Any) -> None:
-    """The interpreter cuts a bf16 where a GPU rounds it, and computes on its bits as an integer."""
-
-    def is_bf16(x: Any) -> bool:
-        return isinstance(x, interpreter.TensorHandle) and x.dtype.scalar == tl.bfloat16
-
-    def widened(x: Any) -> Any:
-        if not is_bf16(x):
-            return x
-        return interpreter.TensorHandle((x.data.astype("uint32") << 16).view("float32"), tl.float32)
-
-    def rounded(x: Any) -> Any:
-        bits = torch.tensor(x.data).bfloat16().view(torch.int16).numpy()
-        return interpreter.TensorHandle(bits.view("uint16"), tl.bfloat16)
-
-    def cast(original: Any, builder: Any, x: Any, dtype: Any) -> Any:
-        if dtype.scalar == tl.bfloat16:
-            return rounded(original(builder, widened(x), tl.float32))
-        return original(builder, widened(x), dtype)
-
-    def compute(original: Any, *args: Any) -> Any:
-        result = original(*map(widened, args))
-        return rounded(result) if any(map(is_bf16, args)) and result.data.dtype != bool else result
-
-    def combine(original: Any, operation: Any, tensors: Any) -> Any:
-        narrow = [is_bf16(x.handle) for x in tensors]
-        if not any(narrow):
-            return original(operation, tensors)
-        results = original(
-            operation, tuple(x.to(tl.float32) if n else x for x, n in zip(tensors, narrow))
-        )
-        results = results if isinstance(results, (list, tuple)) else [results]
-        return [x.to(tl.bfloat16) if n else x for x, n in zip(results, narrow)]
-
-    builder = interpreter.InterpreterBuilder
-    around(builder, "cast_impl", cast)
-    around(builder, "create_dot", lambda original, *args: original(*map(widened, args)))
-    for name in ("unary_op", "binary_op", "ternary_op", "create_fma"):
-        around(builder, name, compute)
-    for operation in (interpreter.ReduceOps, interpreter.ScanOps):
-        around(operation, "apply_impl", combine)
-
-
-def _mend_atomics(interpreter: Any, tl: Any) -> None:
-    """Its atomics refuse a mask that has a scalar part, lack bf16, and fail where f16 overflows."""
-    memory = interpreter._interpreter
-
-    def update(
-        original: Any, builder: Any, kind: Any, places: Any, x: Any, mask: Any, *more: Any
-    ) -> Any:
-        mask = interpreter.TensorHandle(mask.data.astype(bool), tl.int1)
-        if not x.dtype.is_floating() or x.dtype.primitive_bitwidth != 16 or kind.name != "FADD":
-            return original(builder, kind, places, x, mask, *more)
-        old = interpreter.TensorHandle(np.zeros_like(x.data), x.dtype)
-        waiting = np.broadcast_to(mask.data, places.data.shape).copy()
-        while waiting.any():
-            # Lanes with one address take turns.
-            lanes, turn = np.flatnonzero(waiting), np.zeros_like(waiting)
-            turn.flat[lanes[np.unique(places.data.flat[lanes], return_index=True)[1]]] = True
-            old.data = memory.load(places.data, turn, old.data, old.data.dtype)
-            memory.store(places.data, builder.create_fadd(old, x).data, turn)
-            waiting &= ~turn
-        return old
-
-    around(interpreter.InterpreterBuilder, "create_atomic_rmw", update)
+    interpreter.InterpretedFunction.rewritten_fn.clear()
 
 
 def _mend_libdevice(interpreter: Any, tl: Any) -> None:
@@ -159,13 +104,19 @@ def _mend_libdevice(interpreter: Any, tl: Any) -> None:
         plain = name.removeprefix("fast_").removesuffix("f") if name.startswith("fast_") else name
         if plain not in _LIBDEVICE:
             raise NotImplementedError(f"Triton's interpreter has no libdevice.{name}")
-        tensors = [x for x in args if isinstance(x, tl.tensor)]
-        values = (
-            x.handle.data if isinstance(x, tl.tensor) else getattr(x, "value", x) for x in args
+        tensors = [
+            x
+            if isinstance(x, tl.tensor)
+            else _scalar(interpreter, tl, getattr(x, "value", x), "float32")
+            for x in args
+        ]
+        # PyTorch promotes their dtypes, and broadcasts them.
+        data = getattr(torch, plain)(*(torch.tensor(x.handle.data) for x in tensors)).numpy()
+        dtype = getattr(tl, data.dtype.name)
+        form = (
+            tl.block_type(dtype, list(data.shape)) if any(len(x.shape) for x in tensors) else dtype
         )
-        data = getattr(torch, plain)(*map(torch.tensor, values)).numpy()
-        like = max(tensors, key=lambda x: x.handle.data.size)
-        return tl.tensor(interpreter.TensorHandle(data, like.dtype), like.type)
+        return tl.tensor(interpreter.TensorHandle(data, dtype), form)
 
     working = {}
     for module in ("triton.language.extra.libdevice", "triton.language.extra.cuda.libdevice"):
@@ -196,8 +147,10 @@ def mend_interpreter() -> Any:
     triton.runtime.Autotuner._bench = lambda *args, **kwargs: [0.0] * 3
     _mend_launches(interpreter, triton.language)
     _spare_patches(interpreter)
-    _mend_loops(interpreter)
-    _mend_bf16(interpreter, triton.language)
-    _mend_atomics(interpreter, triton.language)
+    _mend_loops(interpreter, triton.language)
+    mend_bf16(interpreter, triton.language)
+    mend_sums(interpreter)
+    mend_fp8(interpreter, triton.language)
+    mend_atomics(interpreter, triton.language)
     _mend_libdevice(interpreter, triton.language)
     return interpreter

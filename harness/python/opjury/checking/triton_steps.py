@@ -6,7 +6,8 @@ import math
 import time
 from typing import Any
 
-from .triton_interpreter import around, mend_interpreter
+from .triton_interpreter import mend_interpreter
+from .triton_numbers import around
 
 # Up to about this many elements, an operation on a block takes as long as one on a scalar.
 LANES_PER_STEP = 2048

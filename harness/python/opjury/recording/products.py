@@ -41,7 +41,8 @@ def einsum_operands(equation: str, operands: Sequence[Any]) -> Sequence[Any]:
     summed = [x for x in sorted(set(written) - set(kept + ".,")) if sum(x in t for t in terms) > 1]
     axes = [[(i, axis_of(x, t)) for i, t in enumerate(terms) if x in t] for x in summed]
     is_single = all(operands[i].shape[axis] == 1 for places in axes for i, axis in places)
-    if axes and is_single and written.count(summed[0]) == len(axes[0]):
+    is_one_dtype = len({x.dtype for x in operands}) == 1
+    if axes and is_single and is_one_dtype and written.count(summed[0]) == len(axes[0]):
         for i, axis in axes[0]:
             operands[i] = torch.cat([operands[i], torch.zeros_like(operands[i])], axis)
     return operands
