@@ -1,6 +1,7 @@
 """flash-linear-attention's scans and layers, under Triton's interpreter."""
 
 import opjury
+import pytest
 import torch
 import torch.nn.functional as F
 from fla.modules.causal_conv1d import causal_conv1d
@@ -12,6 +13,8 @@ from fla.ops.simple_gla import chunk_simple_gla
 from fla.ops.utils import chunk_global_cumsum
 
 DTYPES = ["f32", "f16", "bf16"]
+F1 = pytest.mark.xfail(raises=opjury.Divergence, reason="F1 in docs/findings.md")
+F2 = pytest.mark.xfail(raises=opjury.Divergence, reason="F2 in docs/findings.md")
 
 
 def segments(x, offsets):
@@ -52,12 +55,13 @@ def gated_linear_attention(q, k, v, g):
     return torch.einsum("bhts,bshd->bthd", scores * decay, v.float()).to(q.dtype)
 
 
-def test_chunked_gated_linear_attention():
+@pytest.mark.parametrize("dtypes", [["f32", "bf16"], pytest.param("f16", marks=F2)])
+def test_chunked_gated_linear_attention(dtypes):
     inputs = {"q": "B T H K", "k": "B T H K", "v": "B T H V"}
     inputs["g"] = opjury.tensor("B T H", "f32", low=-8, high=0)
     # Three chunks and two blocks of channels, since the interpreter is slow on each.
     sizes = {"B": 1, "H": [1, 2], "T": range(1, 140), "K": range(1, 70), "V": range(1, 70)}
-    opjury.check(chunk_simple_gla, gated_linear_attention, inputs, sizes=sizes, dtypes=DTYPES)
+    opjury.check(chunk_simple_gla, gated_linear_attention, inputs, sizes=sizes, dtypes=dtypes)
 
 
 def decode(q, k, v, offsets):
@@ -70,12 +74,14 @@ def decode(q, k, v, offsets):
     return torch.stack(rows)[None].to(q.dtype)
 
 
-def test_variable_length_decoding():
-    def kernel(q, k, v, offsets):
-        return attn_decoding_one_step(q, k, v, cu_seqlens=offsets)
+def decode_one_step(q, k, v, offsets):
+    return attn_decoding_one_step(q, k, v, cu_seqlens=offsets)
 
+
+@pytest.mark.parametrize("dtypes", [["f32", "f16"], pytest.param("bf16", marks=F1)])
+def test_variable_length_decoding(dtypes):
     inputs = {"q": "1 N H*G K", "k": "1 T H K", "v": "1 T H V", "offsets": opjury.offsets("N", "T")}
-    opjury.check(kernel, decode, inputs, dtypes=DTYPES, sizes={"K": range(1, 257)})
+    opjury.check(decode_one_step, decode, inputs, dtypes=dtypes, sizes={"K": range(1, 257)})
 
 
 def rotary(x, cos, sin, interleaved):

@@ -36,7 +36,7 @@ def group_norm(x, w, b, channels, groups, eps):
     return torch.group_norm(x.float(), groups, w.float(), b.float(), eps).to(x.dtype)
 
 
-@pytest.mark.xfail(raises=opjury.Divergence, reason="L2 and L3 in docs/findings.md")
+@pytest.mark.xfail(raises=opjury.Divergence, reason="L2 to L4 in docs/findings.md")
 def test_group_norm():
     inputs = {"x": "N G*C L", "w": "G*C", "b": "G*C"}
     inputs |= {"channels": opjury.size("G*C"), "groups": opjury.size("G"), "eps": EPS}

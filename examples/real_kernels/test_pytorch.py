@@ -10,7 +10,7 @@ DTYPES = ["f32", "f16", "bf16"]
 
 
 def or_faulty(sound, faulty, labels):
-    """Two values of a parameter: the check must pass with the first, and may fail with the other."""
+    """Two values of a parameter. The check must pass with the first, and may fail otherwise."""
     mark = pytest.mark.xfail(raises=opjury.Divergence, reason=f"{labels} in docs/findings.md")
     return [sound, pytest.param(faulty, marks=mark)]
 
