@@ -6,6 +6,7 @@
 #include "harness/findings/diagnose/diagnosis.h"
 #include "harness/findings/shrink/simplify.h"
 #include "harness/operators/calls.h"
+#include "harness/operators/checks/check.h"
 #include "harness/problem/features.h"
 #include "harness/problem/scope.h"
 #include "ops/text.h"
@@ -124,6 +125,14 @@ std::string phrase_of(const Case& test, const std::string& need) {
   return feature == own.end() ? need : feature->phrase;
 }
 
+// A check's simplest dtype outlasts shrinking because there is none to try in its place.
+bool is_simplest_of_its_check(const Case& test) {
+  const Check* check = operator_of(test).check.get();
+  if (check == nullptr) return false;
+  const auto simplest = std::ranges::find_first_of(kDTypesBySimplicity, check->search.dtypes);
+  return simplest != std::end(kDTypesBySimplicity) && *simplest == test.dtype();
+}
+
 }  // namespace
 
 std::string needs_phrase(const Case& test, std::span<const std::string> needs) {
@@ -136,6 +145,7 @@ std::string needs_phrase(const Case& test, std::span<const std::string> needs) {
   std::vector<std::string> phrases;
   for (const std::string& need : needs) {
     if (need == "long mantissas" && has("subnormals")) continue;
+    if (need == name_of(test.dtype()) && is_simplest_of_its_check(test)) continue;
     const std::string role =
         need.ends_with(kAboveOne) ? need.substr(0, need.size() - kAboveOne.size()) : need;
     const int64_t size = sizes.contains(role) ? sizes.at(role) : 0;

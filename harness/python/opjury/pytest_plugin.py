@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,6 +57,12 @@ def pytest_testnodedown(node: Any) -> None:
     surroundings.folders += map(Path, getattr(node, "workeroutput", {}).get("opjury", []))
 
 
+def _summary(root: Path) -> str:
+    findings = json.loads((root / "report.json").read_bytes())["findings"]
+    known = [f"known: {f['id']} in {f['op']}: {f['known']}" for f in findings if "known" in f]
+    return "\n".join([*known, f"report: {root / 'report.html'}"])
+
+
 def pytest_sessionfinish(session: pytest.Session) -> None:
     config: Any = session.config
     folders = sorted({str(folder) for folder in surroundings.folders})
@@ -66,7 +73,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
         words = [str(PROGRAM), "report", *folders, "--out", str(root)]
         result = subprocess.run(words, capture_output=True, text=True, errors="replace")
         is_written = result.stdout.rstrip().endswith("report.json")
-        config.stash[_SUMMARY] = f"report: {root / 'report.html'}" if is_written else result.stderr
+        config.stash[_SUMMARY] = _summary(root) if is_written else result.stderr
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:

@@ -315,3 +315,12 @@ def test_keeping_going_gives_every_finding():
             kernel, torch.clone, {"x": "D"}, sizes={"D": [1, 2, 3]}, cases=30, keep_going=True
         )
     assert {finding["kind"] for finding in caught.value.findings} == {"wrong_shape", "wrong_value"}
+
+
+@pytest.mark.parametrize("dtypes, is_named", [(["f16", "bf16"], False), (["f32", "f16"], True)])
+def test_a_dtype_is_named_only_where_another_was_seen_to_pass(dtypes, is_named):
+    def kernel(x):
+        return x + (x.element_size() == 2 and len(x) > 1)
+
+    finding = finding_of(kernel, torch.clone, {"x": "D"}, dtypes=dtypes, sizes=SMALL)
+    assert ("f16" in finding["diagnosis"]["only_with"]) == is_named

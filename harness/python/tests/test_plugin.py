@@ -28,7 +28,8 @@ def test_a_run_of_checks_ends_as_one_report_whose_findings_can_be_accepted(folde
         assert "test_wrong" in (folder.path / "night" / name).read_text()
 
     folder.opjury("accept", "night/report.json", "--known", "known.json", "--reason", "a tail")
-    folder.python(*pytest, "--opjury-known", "known.json", "--opjury-shard", "2/2")
+    accepted = folder.python(*pytest, "--opjury-known", "known.json", "--opjury-shard", "2/2")
+    assert ": a tail" in accepted.stdout
     report = folder.json("night/report.json")
     assert [finding["known"] for finding in report["findings"]] == ["a tail"]
     assert 60 <= report["summary"]["cases"] <= 61

@@ -187,3 +187,19 @@ def misspelt(x_ptr):
 def test_an_error_shows_the_kernels_line():
     with pytest.raises(opjury.Divergence, match=r"tl\.stor\(x_ptr, 0\)"):
         opjury.check(lambda x: misspelt[(1,)](x), torch.clone, {"x": "D"})
+
+
+def test_a_forgotten_switch_is_an_error_and_no_finding(folder):
+    source = """
+        import opjury, torch, triton
+
+        @triton.jit
+        def idle(x_ptr):
+            pass
+
+        opjury.check(lambda x: idle[(1,)](x), torch.clone, {"x": "D"}, cases=3)
+    """
+    folder.write("script.py", source)
+    plain = os.environ | {"TRITON_INTERPRET": "0", "CUDA_VISIBLE_DEVICES": ""}
+    printed = folder.python("script.py", status=1, env=plain).stderr
+    assert "opjury.Error" in printed and "set TRITON_INTERPRET=1" in printed

@@ -67,6 +67,9 @@ def _watched_call(
     except (NotImplementedError, DeviceFault, MalformedAnswer, MemoryError):
         raise
     except Exception as error:
+        if str(error).startswith("0 active drivers"):
+            hint = "Triton found no GPU; set TRITON_INTERPRET=1 before it is imported"
+            raise NotImplementedError(hint) from error
         if any(map(_is_unusual, tensors)) and _takes_dense_form(call, tensors):
             refusal = f"it takes only dense, aligned inputs ({type(error).__name__})"
             raise NotImplementedError(refusal) from error
