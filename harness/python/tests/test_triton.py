@@ -169,14 +169,8 @@ def wait(x_ptr):
 
 
 def test_a_slow_grid_is_no_hang():
-    def kernel(x):
-        wait[(1 if len(x) == 1 else 1000,)](x)
-        return x.clone()
-
-    with pytest.warns(match="declined"):
-        options = {"sizes": {"D": [1, 2]}, "timeout": 1.5, "cases": 3}
-        report = opjury.check(kernel, torch.clone, {"x": "D"}, **options)
-    assert "longer timeout" in str(report["targets"][0]["unsupported_reasons"])
+    with pytest.raises(opjury.Error, match="needs a longer timeout"):
+        opjury.check(lambda x: wait[(1000,)](x), torch.clone, {"x": "1"}, timeout=2, cases=1)
 
 
 @triton.jit
