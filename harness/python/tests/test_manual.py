@@ -85,10 +85,8 @@ def test_every_link_leads_somewhere():
         return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
 
     for page in [ROOT / "README.md", ROOT / "corpus/README.md", *ROOT.glob("docs/**/*.md")]:
-        for file, anchor in re.findall(r"[^[]\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        prose = re.sub(r"(?s)```.*?```|`.*?`", "", page.read_text())
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / file if file else page
-            assert target.exists() and (not anchor or anchor in anchors(target)), (
-                page,
-                file,
-                anchor,
-            )
+            assert target.exists(), f"{page} links to {file}"
+            assert not anchor or anchor in anchors(target), f"{page} links to {file}#{anchor}"
