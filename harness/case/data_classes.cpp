@@ -27,8 +27,6 @@ enum class DataClass : uint8_t {
 };
 constexpr uint64_t kDataClasses = static_cast<uint64_t>(DataClass::row_scales) + 1;
 
-double uniform_of(uint64_t bits) { return static_cast<double>(bits >> 11) * 0x1p-53; }
-
 double scaled(double value, int power) {
   return value * std::bit_cast<double>(static_cast<uint64_t>(1023 + power) << 52);
 }

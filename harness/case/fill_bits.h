@@ -28,4 +28,7 @@ constexpr uint64_t fill_bits(uint64_t seed, uint64_t stream, uint64_t counter) {
   return bits_at(stream_key(seed, stream), counter);
 }
 
+// In [0, 1).
+constexpr double uniform_of(uint64_t bits) { return static_cast<double>(bits >> 11) * 0x1p-53; }
+
 }  // namespace opjury::harness

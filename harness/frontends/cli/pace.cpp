@@ -61,7 +61,7 @@ int64_t Pace::call_for(uint64_t seed, int64_t place) const {
   std::pair<double, int64_t> longest{0, 0};
   for (int64_t call = place * kCallsForEachPlace; call < (place + 1) * kCallsForEachPlace; ++call) {
     const double growth = growth_of(cases_.call_at(seed, call));
-    const double luck = static_cast<double>(fill_bits(seed, 0, call) >> 11) * 0x1p-53;
+    const double luck = uniform_of(fill_bits(seed, 0, call));
     if (!is_long && growth * luck <= kUsualGrowth) return call;
     if (is_long && growth * least_steps_ <= kLongSteps) longest = std::max(longest, {growth, call});
     quickest = std::min(quickest, {growth, call});

@@ -100,7 +100,7 @@ void Domain::adapt_reals(uint64_t seed, size_t input, Values& values) const {
   for (size_t i = 0; i < values.reals.size(); ++i) {
     double& value = values.reals[i];
     if (!std::isfinite(value) && takes_special_) continue;
-    const double share = static_cast<double>(extra_bits(seed, input, i) >> 11) * 0x1p-53;
+    const double share = uniform_of(extra_bits(seed, input, i));
     if (!std::isfinite(value)) value = share;
     if (spreads) value = low_ + share * width;
     if (!is_in_range(value)) {
