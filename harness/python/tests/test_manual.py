@@ -43,7 +43,9 @@ def save(block):
 def mend(block):
     old, new = ("".join(re.findall(rf"(?m)^\{sign}(.*\n)", block)) for sign in "-+")
     [path] = [
-        path for path in [*Path().glob("*.py"), *Path().glob("*.c")] if old in path.read_text()
+        path
+        for path in [*Path().glob("*.py"), *Path().glob("*.c"), *Path().glob("examples/*.py")]
+        if old in path.read_text()
     ]
     path.write_text(path.read_text().replace(old, new))
 
