@@ -1,6 +1,9 @@
+find_package(hwy REQUIRED)
 opjury_sources(sources naive)
 opjury_library(opjury_naive reference.cpp values.cpp ${sources})
-target_link_libraries(opjury_naive PUBLIC opjury_types fmt::fmt)
+target_link_libraries(opjury_naive PUBLIC opjury_types fmt::fmt PRIVATE hwy::hwy)
+# Highway's file includes itself.
+set_source_files_properties(naive/blocked_sums.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 find_package(Eigen3 REQUIRED NO_MODULE)
 opjury_sources(sources balls composed)

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "oracles/naive/blocked_conv.h"
+#include "oracles/naive/blocked_sums.h"
 #include "oracles/naive/bounds.h"
 #include "oracles/naive/naive.h"
 #include "oracles/naive/windows.h"
@@ -80,11 +82,8 @@ Specs convolution_outputs(const Checker& check) {
   return {output};
 }
 
-template <bool transposed>
-Reference convolve(const Checker& check, Inputs inputs, const Specs& outputs) {
-  const Geometry geometry = transposed ? conv_transpose_geometry(check) : conv_geometry(check);
-  ReferenceOutput y = bounded_output(outputs[0]);
-  if (geometry.batch == 0) return reference_of(std::move(y));
+void convolve_plainly(const Geometry& geometry, bool transposed, Inputs inputs,
+                      ReferenceOutput& y) {
   const std::vector<double>& x = inputs[0].reals;
   const std::vector<double>& w = inputs[1].reals;
   const int64_t channels = geometry.channels / geometry.group;
@@ -136,8 +135,17 @@ Reference convolve(const Checker& check, Inputs inputs, const Specs& outputs) {
     }
   };
   for_each_window(geometry, transposed ? transposed_taps : sliding_taps, compute_window);
-  allow_for_factoring(check.call, inputs, y);
-  return reference_of(std::move(y));
+}
+
+template <bool transposed>
+Reference convolve(const Checker& check, Inputs inputs, const Specs& outputs) {
+  const Dims& w = inputs[1].shape;
+  // Each element of this tensor meets one slice of the weights along their first axis.
+  const int64_t elements = element_count(transposed ? inputs[0].shape : *outputs[0].shape);
+  const double products = static_cast<double>(elements) * static_cast<double>(inputs[1].size()) /
+                          static_cast<double>(w[0]);
+  const int64_t filters = transposed ? w[1] : w[0] / check.integer("group");
+  return convolution(check, inputs, outputs, transposed, summing_for(inputs, products, filters));
 }
 
 template <Geometry (*geometry_of)(const Checker&)>
@@ -147,6 +155,17 @@ double convolution_terms(const Checker& check) {
 }
 
 }  // namespace
+
+Reference convolution(const Checker& check, Inputs inputs, const Specs& outputs, bool is_transposed,
+                      Summing summing) {
+  const Geometry geometry = is_transposed ? conv_transpose_geometry(check) : conv_geometry(check);
+  ReferenceOutput y = bounded_output(outputs[0]);
+  if (geometry.batch == 0) return reference_of(std::move(y));
+  const auto compute = summing == Summing::blocked ? convolve_in_blocks : convolve_plainly;
+  compute(geometry, is_transposed, inputs, y);
+  allow_for_factoring(check.call, inputs, y);
+  return reference_of(std::move(y));
+}
 
 Geometry conv_geometry(const Checker& check) {
   auto [geometry, filters, channels_per_group, auto_pad] = read_conv_call(check);

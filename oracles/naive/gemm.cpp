@@ -1,3 +1,6 @@
+#include <numeric>
+
+#include "oracles/naive/blocked_sums.h"
 #include "oracles/naive/bounds.h"
 #include "oracles/naive/naive.h"
 
@@ -11,8 +14,7 @@ Specs gemm_outputs(const Checker& check) {
   return {{check.call.inputs[0].dtype, Dims{a[0], b[1]}}};
 }
 
-Reference gemm(const Checker& check, Inputs inputs, const Specs& outputs) {
-  ReferenceOutput y = bounded_output(outputs[0]);
+void multiply_plainly(Inputs inputs, ReferenceOutput& y) {
   const int64_t depth = inputs[1].shape[0];
   const int64_t columns = inputs[1].shape[1];
   const Arithmetic arithmetic(inputs, y.values.dtype);
@@ -26,8 +28,32 @@ Reference gemm(const Checker& check, Inputs inputs, const Specs& outputs) {
     }
     store(y, i, sum.total(arithmetic, whole));
   }
-  allow_for_factoring(check.call, inputs, y);
-  return reference_of(std::move(y));
+}
+
+void multiply_in_blocks(Inputs inputs, ReferenceOutput& y) {
+  const int64_t rows = inputs[0].shape[0];
+  const int64_t depth = inputs[1].shape[0];
+  const int64_t columns = inputs[1].shape[1];
+  const Arithmetic arithmetic(inputs, y.values.dtype);
+  const bool whole = are_whole(inputs);
+  const BlockedSums b(depth, columns, {}, [&](int64_t k, int64_t column) {
+    return inputs[1].reals[k * columns + column];
+  });
+  Dims places(depth);
+  std::iota(places.begin(), places.end(), 0);
+  for (int64_t top = 0; top < rows; top += BlockedSums::kRows) {
+    b.add_up(std::min(BlockedSums::kRows, rows - top), inputs[0].reals.data() + top * depth, places,
+             [&](int64_t column, std::span<const Sum> sums) {
+               for (int64_t row = 0; row < std::ssize(sums); ++row)
+                 store(y, (top + row) * columns + column, sums[row].total(arithmetic, whole));
+             });
+  }
+}
+
+Reference gemm(const Checker& check, Inputs inputs, const Specs& outputs) {
+  const int64_t columns = inputs[1].shape[1];
+  const double products = static_cast<double>(inputs[0].size()) * static_cast<double>(columns);
+  return matrix_product(check, inputs, outputs, summing_for(inputs, products, columns));
 }
 
 double gemm_terms(const Checker& check) {
@@ -69,6 +95,15 @@ Reference dot(const Checker& check, Inputs inputs, const Specs& outputs) {
 }
 
 }  // namespace
+
+Reference matrix_product(const Checker& check, Inputs inputs, const Specs& outputs,
+                         Summing summing) {
+  ReferenceOutput y = bounded_output(outputs[0]);
+  const auto compute = summing == Summing::blocked ? multiply_in_blocks : multiply_plainly;
+  if (y.values.size() > 0) compute(inputs, y);
+  allow_for_factoring(check.call, inputs, y);
+  return reference_of(std::move(y));
+}
 
 const Oracle kGemm{gemm_outputs, gemm, gemm_terms};
 const Oracle kDot{dot_outputs, dot};
