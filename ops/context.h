@@ -10,7 +10,8 @@ struct CUstream_st;
 
 namespace opjury::ops {
 
-// How an operator runs. Only `winograd` changes a result by more than the order of rounding.
+// How an operator runs. Only `winograd` and `flush_to_zero` change a result by more than the order
+// of rounding.
 struct Context {
   // The most threads to use; 0 takes OpenMP's default.
   int threads = 0;
@@ -30,9 +31,17 @@ struct Context {
   // Winograd's algorithm. With many channels it is faster. It rounds more, and spreads a NaN or an
   // infinity to the outputs nearby.
   bool winograd = false;
+  // On the CPU, conv, conv_transpose and gemm in bf16 may use the instructions for that dtype,
+  // which treat subnormal inputs, sums and outputs as 0. `instruction_set` may then also be one of
+  // bf16_instruction_sets().
+  bool flush_to_zero = false;
 };
 
 // The instruction sets that this CPU has and the kernels were built for, best first.
 std::vector<std::string> instruction_sets();
+
+// Those of "amx" and "avx512_bf16" that this CPU has, and then a slow, portable model of each for
+// tests. Like `flush_to_zero`, this asks Linux to let the process use AMX.
+std::vector<std::string> bf16_instruction_sets();
 
 }  // namespace opjury::ops

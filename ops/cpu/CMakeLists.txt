@@ -11,8 +11,8 @@ target_link_libraries(opjury_cpu
 # Threads are the Context's to give, not Eigen's to take.
 target_compile_definitions(opjury_cpu PRIVATE EIGEN_DONT_PARALLELIZE)
 
-# Highway's file includes itself, and Eigen's are slow enough to be worth a core each.
-set_source_files_properties(vector/primitives.cpp eigh.cpp inverse.cpp
+# Highway's file includes itself, and the others are slow enough to be worth a core each.
+set_source_files_properties(vector/primitives.cpp pairs/x86.cpp eigh.cpp inverse.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 opjury_test(cpu_test SOURCES cpu_test.cpp LIBRARIES opjury_ops opjury_cpu)

@@ -23,7 +23,7 @@ Filters filters_of(const Request& request, const ConvProblem& conv, bool is_tran
 }
 
 Kernel prepare_convolution(const Request& request, const ConvProblem& conv, bool is_transposed) {
-  const Machine machine(request.context);
+  const Machine machine(request.context, request.call);
   if (request.outputs[0].size() == 0) return do_nothing;
   SlidingProblem problem{
       .op = WindowOp::convolve,

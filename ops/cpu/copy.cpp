@@ -23,22 +23,29 @@ void move_each(const std::byte* from, std::byte* to, Loop outer, Loop inner) {
   }
 }
 
+// Each run takes two moves of kBytes, which may overlap. Strides are in bytes here too.
+template <int64_t kBytes>
+void move_short_runs(const std::byte* from, std::byte* to, Loop runs, int64_t bytes) {
+  for (int64_t i = 0; i < runs.size; ++i, from += runs.from, to += runs.to) {
+    std::memcpy(to, from, kBytes);
+    std::memcpy(to + bytes - kBytes, from + bytes - kBytes, kBytes);
+  }
+}
+
 // Copies with a vector primitive, if one fits.
 bool move_by_vectors(const Primitives& isa, Address from, Address to, Loop planes, Loop outer,
                      Loop inner) {
   if (inner.to != 1) return false;
   const int64_t size = size_of(from.dtype);
   const bool transposes = outer.from == 1 && outer.size > 1 && inner.from != 1;
-  if (transposes && inner.size <= 4 && inner.size == outer.to && outer.size >= 64 && size <= 8) {
+  if (transposes && inner.size <= 4 && inner.size == outer.to && outer.size >= 32 && size <= 8) {
     std::array<const void*, 4> sources{};
-    for_each_step(planes, {}, [&](Offsets at) {
-      for (int64_t i = 0; i < inner.size; ++i) sources[i] = (from + inner.after(i, at).from).bytes;
-      isa.interleave(std::span(sources).first(inner.size), (to + at.to).bytes, outer.size, size);
-    });
+    for (int64_t i = 0; i < inner.size; ++i) sources[i] = (from + i * inner.from).bytes;
+    isa.interleave(std::span(sources).first(inner.size), to.bytes, planes, outer.size, size);
     return true;
   }
-  if (size != 4 && size != 8) return false;
-  const Arithmetic& of_size = size == 4 ? isa.f32 : isa.f64;
+  if (size < 2 || size > 8) return false;
+  const Moves& of_size = isa.moves[std::countr_zero(static_cast<uint64_t>(size)) - 1];
   // memcpy's start-up pays off only on long rows.
   const bool is_short =
       inner.from == 1 && inner.size >= of_size.lanes && inner.size <= 32 * of_size.lanes;
@@ -57,12 +64,21 @@ bool move_by_vectors(const Primitives& isa, Address from, Address to, Loop plane
 
 void move_plane(Address from, Address to, Loop outer, Loop inner) {
   const int64_t size = size_of(from.dtype);
-  const bool has_runs = is_contiguous(inner) && (inner.size > 4 || outer.size == 1);
+  const bool has_runs = is_contiguous(inner);
+  const int64_t run_bytes = inner.size * size;
   outer = {outer.size, outer.from * size, outer.to * size};
   inner = {inner.size, inner.from * size, inner.to * size};
+  if (has_runs && run_bytes < 64) {
+    static constexpr std::array kByLength = {move_short_runs<1>,  move_short_runs<2>,
+                                             move_short_runs<4>,  move_short_runs<8>,
+                                             move_short_runs<16>, move_short_runs<32>};
+    if (run_bytes == 0) return;
+    return kByLength[std::bit_width(static_cast<uint64_t>(run_bytes)) - 1](from.bytes, to.bytes,
+                                                                           outer, run_bytes);
+  }
   if (has_runs) {
     for (int64_t i = 0; i < outer.size; ++i) {
-      std::memcpy(to.bytes + i * outer.to, from.bytes + i * outer.from, inner.size * size);
+      std::memcpy(to.bytes + i * outer.to, from.bytes + i * outer.from, run_bytes);
     }
     return;
   }
@@ -101,11 +117,24 @@ void convert_plane(const Primitives& isa, Address from, Address to, Loop outer, 
   }
 }
 
+// Whether the loops around a pair of 16-bit elements can move it as one element of 32 bits.
+bool moves_whole_pairs(Address from, Address to, Loop inner, const LoopNest& others) {
+  const auto is_aligned = [](Address at) { return reinterpret_cast<uintptr_t>(at.bytes) % 4 == 0; };
+  return from.dtype == to.dtype && size_of(from.dtype) == 2 && inner.size == 2 &&
+         is_contiguous(inner) && is_aligned(from) && is_aligned(to) &&
+         std::ranges::all_of(others,
+                             [](const Loop& loop) { return (loop.from | loop.to) % 2 == 0; });
+}
+
 }  // namespace
 
 void copy_elements(const Primitives& isa, Address from, Address to, LoopNest loops) {
   // The innermost loop writes in order. Where it does not read in order, its partner does.
   const Loop inner = loops.order_by(&Loop::to).take_innermost();
+  if (moves_whole_pairs(from, to, inner, loops)) {
+    for (Loop& loop : loops) loop = {loop.size, loop.from / 2, loop.to / 2};
+    return copy_elements(isa, {from.bytes, DType::f32}, {to.bytes, DType::f32}, loops);
+  }
   Loop* reads_in_order = inner.from == 1 ? loops.end() : std::ranges::find(loops, 1, &Loop::from);
   const Loop outer =
       reads_in_order == loops.end() ? loops.take_innermost() : loops.take(reads_in_order);

@@ -215,7 +215,7 @@ void write_zeros(const Primitives& isa, const Tensor& c) {
 }  // namespace
 
 Kernel prepare_gemm(const Request& request) {
-  const Machine machine(request.context);
+  const Machine machine(request.context, request.call);
   const Tensor& c = request.outputs[0];
   if (c.size() == 0) return do_nothing;
   if (request.inputs[0].size() == 0) {
@@ -226,6 +226,10 @@ Kernel prepare_gemm(const Request& request) {
   const int64_t lanes = machine.isa().arithmetic(tall.accumulator).lanes;
   const MatrixProduct given(request, false);
   const MatrixProduct transposed(request, true);
+  if (machine.pair_kernel() != nullptr) {
+    const bool turns = cycles_in_pairs(machine, transposed) < cycles_in_pairs(machine, given);
+    return multiply_in_pairs(machine, turns ? transposed : given);
+  }
   const bool transposes = blocked_cycles(transposed, lanes) < blocked_cycles(given, lanes);
   return make_kernel<BlockedGemm>(transposes ? transposed : given, machine);
 }

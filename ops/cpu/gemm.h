@@ -1,6 +1,6 @@
 #pragma once
 
-// What gemm's two drivers share.
+// What gemm's drivers share.
 
 #include "ops/cpu/machine.h"
 #include "ops/cpu/memory.h"
@@ -47,5 +47,9 @@ struct MatrixProduct {
 // have to transpose it, or leave most lanes empty.
 bool suits_dot_products(const MatrixProduct& product);
 Kernel multiply_by_dot_products(const Machine& machine, const MatrixProduct& product);
+
+// For a Machine that has a PairKernel. The estimate is in the multiply-adds of a vector of f32.
+double cycles_in_pairs(const Machine& machine, const MatrixProduct& product);
+Kernel multiply_in_pairs(const Machine& machine, const MatrixProduct& product);
 
 }  // namespace opjury::ops::cpu

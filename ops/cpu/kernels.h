@@ -25,6 +25,8 @@ using Kernel = std::function<void(std::span<const Tensor> inputs, std::span<cons
 
 // Whether Context::winograd applies to a valid call.
 bool takes_winograd(const Call& call);
+// The same for Context::flush_to_zero.
+bool takes_pairs(const Call& call);
 
 // The convolutions read their weights and bias when prepared, and only X when run.
 using Prepare = Kernel(const Request& request);

@@ -16,18 +16,37 @@ std::vector<std::string> instruction_sets() {
   return names;
 }
 
+std::vector<std::string> bf16_instruction_sets() {
+  std::vector<std::string> names;
+  for (const cpu::PairUnit& unit : cpu::available_pair_units()) names.push_back(unit.name);
+  return names;
+}
+
 namespace cpu {
 namespace {
 
 // Several times what it costs to wake a thread and wait for it.
 constexpr double kLeastCyclesPerThread = 20'000;
 
-const Primitives& find_primitives(const std::string& name) {
+const PairUnit* find_pair_unit(const Context& context) {
+  if (!context.flush_to_zero) return nullptr;
+  for (const PairUnit& unit : available_pair_units()) {
+    if (context.instruction_set.empty() ? !unit.is_model : context.instruction_set == unit.name)
+      return &unit;
+  }
+  return nullptr;
+}
+
+const Primitives& find_primitives(const Context& context) {
+  if (find_pair_unit(context) != nullptr) return available_primitives().front();
+  const std::string& name = context.instruction_set;
   for (const Primitives& isa : available_primitives()) {
     if (name.empty() || name == isa.name) return isa;
   }
   throw InvalidCall("the instruction set is available",
-                    "got '" + name + "'; this CPU has " + join(instruction_sets(), ", "));
+                    "got '" + name + "'; this CPU has " + join(instruction_sets(), ", ") +
+                        (context.flush_to_zero ? ", " + join(bf16_instruction_sets(), ", ")
+                                               : ", and those for bf16 need flush_to_zero"));
 }
 
 int64_t cache_bytes([[maybe_unused]] int level, int64_t typical) {
@@ -41,9 +60,21 @@ int64_t cache_bytes([[maybe_unused]] int level, int64_t typical) {
 }  // namespace
 
 Machine::Machine(const Context& context)
-    : isa_(&find_primitives(context.instruction_set)),
+    : isa_(&find_primitives(context)),
       threads_(context.threads > 0 ? context.threads : omp_get_max_threads()),
       splits_finely_(context.split_finely) {}
+
+Machine::Machine(const Context& context, const Call& call) : Machine(context) {
+  if (const PairUnit* unit = takes_pairs(call) ? find_pair_unit(context) : nullptr) {
+    isa_ = &unit->isa;
+    pair_kernel_ = &unit->kernel;
+  }
+}
+
+bool takes_pairs(const Call& call) {
+  return (call.op == "conv" || call.op == "conv_transpose" || call.op == "gemm") &&
+         call.inputs[0].dtype == DType::bf16;
+}
 
 int64_t Machine::l1_bytes() {
   static const int64_t bytes = cache_bytes(1, 32 << 10);

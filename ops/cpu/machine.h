@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "ops/cpu/kernels.h"
-#include "ops/cpu/vector/primitives.h"
+#include "ops/cpu/pairs/unit.h"
 
 namespace opjury::ops::cpu {
 
@@ -16,8 +16,12 @@ class Machine {
  public:
   // Throws InvalidCall for an instruction set that is not available.
   explicit Machine(const Context& context);
+  // With a PairUnit, if the context allows one and the call takes it.
+  Machine(const Context& context, const Call& call);
 
   const Primitives& isa() const { return *isa_; }
+  // Null without a PairUnit.
+  const PairKernel* pair_kernel() const { return pair_kernel_; }
   bool splits_finely() const { return splits_finely_; }
   static int64_t l1_bytes();
   static int64_t l2_bytes();
@@ -34,6 +38,7 @@ class Machine {
 
  private:
   const Primitives* isa_;
+  const PairKernel* pair_kernel_ = nullptr;
   int threads_;
   bool splits_finely_;
 };

@@ -107,7 +107,7 @@ Kernel interleave_pieces(const Machine& machine, std::vector<Piece> pieces, cons
       });
       machine.isa().interleave(std::span(sources).first(pieces.size()),
                                (address_of(outputs[0]) + range.begin * std::ssize(pieces)).bytes,
-                               range.size(), size);
+                               {1, 0, 0}, range.size(), size);
     });
   };
 }

@@ -18,7 +18,11 @@ void TimedTarget::cap_to(const std::string& cap) {
   if (setup != info_.setups.end()) {
     setup_ = *setup;
   } else if (std::ranges::count(info_.variants, Variant(cap)) > 0) {
-    info_.timed_variants = {cap};
+    // As with oneDNN, avx512 allows its extensions.
+    std::erase_if(info_.timed_variants, [&](const Variant& variant) {
+      return variant == Variant(cap) || !variant.form.starts_with(cap + "_");
+    });
+    info_.timed_variants.insert(info_.timed_variants.begin(), cap);
   } else {
     refusal_ = "it cannot be capped to " + cap;
   }

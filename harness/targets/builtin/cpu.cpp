@@ -1,10 +1,14 @@
 #include "harness/support/version.h"
 #include "harness/targets/builtin/table.h"
 #include "ops/cpu/kernels.h"
+#include "ops/cpu/pairs/unit.h"
 #include "ops/run.h"
 
 namespace opjury::harness {
 namespace {
+
+// The implementation of the variants that use the instructions for bf16.
+constexpr const char* kFlushing = "flush_to_zero";
 
 // A variant's form is an instruction set.
 ops::Context context_for(const Invocation& invocation) {
@@ -12,11 +16,15 @@ ops::Context context_for(const Invocation& invocation) {
   const bool is_winograd = execution.variant.implementation == kWinograd;
   if (is_winograd && !ops::cpu::takes_winograd(invocation.call))
     throw Unsupported("Winograd's algorithm does not apply to this call");
+  const bool flushes = execution.variant.implementation == kFlushing;
+  if (flushes && !ops::cpu::takes_pairs(invocation.call))
+    throw Unsupported("the instructions for bf16 do not apply to this call");
   return {.threads = static_cast<int>(execution.threads),
           .instruction_set = execution.variant.form,
           .split_finely = execution.split_finely,
           .allocator = invocation.allocator,
-          .winograd = is_winograd};
+          .winograd = is_winograd,
+          .flush_to_zero = flushes};
 }
 
 std::vector<Variant> on_each_instruction_set(const char* implementation) {
@@ -26,15 +34,24 @@ std::vector<Variant> on_each_instruction_set(const char* implementation) {
   return variants;
 }
 
+// oneDNN's kernels for bf16 flush too, so a benchmark takes these unasked.
+std::vector<Variant> timed_cpu_variants() {
+  std::vector<Variant> variants{ops::instruction_sets().front()};
+  for (const ops::cpu::PairUnit& unit : ops::cpu::hardware_pair_units())
+    variants.emplace_back(kFlushing, unit.name);
+  return variants;
+}
+
 class CpuTarget final : public Target {
  public:
   TargetInfo info() const override {
     const std::vector<std::string_view> names = ops::operator_names();
     return {.version = kVersion,
             .variants = on_each_instruction_set(""),
-            .timed_variants = {ops::instruction_sets().front()},
+            .timed_variants = timed_cpu_variants(),
             .scope = {.ops = {names.begin(), names.end()}},
-            .variant_precisions = {{kWinograd, Precision::winograd}},
+            .variant_precisions = {{kWinograd, Precision::winograd},
+                                   {kFlushing, Precision::flush_to_zero}},
             .has_winograd = true};
   }
 
@@ -47,15 +64,16 @@ class CpuTarget final : public Target {
   }
 
   void run(const Invocation& invocation, std::vector<Tensor>& outputs) override {
-    has_winograd_ = false;
+    further_.clear();
     ops::run(invocation.call.op, invocation.call.attrs, invocation.inputs, outputs,
              context_for(invocation));
-    has_winograd_ = ops::cpu::takes_winograd(invocation.call);
+    if (ops::cpu::takes_winograd(invocation.call)) further_ = on_each_instruction_set(kWinograd);
+    if (!ops::cpu::takes_pairs(invocation.call)) return;
+    for (const std::string& name : ops::bf16_instruction_sets())
+      further_.emplace_back(kFlushing, name);
   }
 
-  std::vector<Variant> more_variants() override {
-    return has_winograd_ ? on_each_instruction_set(kWinograd) : std::vector<Variant>{};
-  }
+  std::vector<Variant> more_variants() override { return further_; }
 
   std::function<void()> prepare(const Invocation& invocation,
                                 std::vector<Tensor>& outputs) override {
@@ -65,8 +83,8 @@ class CpuTarget final : public Target {
   }
 
  private:
-  // Whether the last run's call takes Winograd's algorithm.
-  bool has_winograd_ = false;
+  // The further variants of the last run's call.
+  std::vector<Variant> further_;
 };
 
 }  // namespace

@@ -52,8 +52,6 @@ Arithmetic make_arithmetic() {
           .winograd4 = kWinograd4<T>,
           .pool = pool<T>,
           .pool_with_indices = pool_with_indices<T>,
-          .copy_rows = copy_rows<T>,
-          .transpose = transpose<T>,
           .activate = activate<T>,
           .abs = absolute<T>,
           .complex_abs = complex_absolute<T>,
@@ -64,6 +62,9 @@ Arithmetic make_arithmetic() {
           .extreme = extreme<T>};
 }
 
+template <class T>
+constexpr Moves kMoves{kLanes<T>, copy_rows<T>, transpose<T>};
+
 template <class Wide, class... Narrow>
 void add_conversions(Primitives& isa) {
   ((isa.convert[kDTypeOf<Narrow>][kDTypeOf<Wide>] = widen_row<Narrow, Wide>), ...);
@@ -73,6 +74,7 @@ void add_conversions(Primitives& isa) {
 void fill_primitives(Primitives& isa) {
   isa.f32 = make_arithmetic<float>();
   isa.f64 = make_arithmetic<double>();
+  isa.moves = {kMoves<uint16_t>, kMoves<float>, kMoves<double>};
   add_conversions<float, Half, BFloat16, int8_t, uint8_t>(isa);
   add_conversions<double, Half, BFloat16, int8_t, uint8_t, float, int32_t>(isa);
   isa.convert[DType::f32][DType::i64] = convert_each<float, int64_t>;

@@ -189,13 +189,6 @@ struct Arithmetic {
   void (*pool)(const Pooling& pooling);
   void (*pool_with_indices)(const Pooling& pooling, const MaximumIndices& indices);
 
-  // Copies to contiguous rows, from rows whose elements are 1 apart and fill a vector, or are 2
-  // apart and more than fill one. Like `transpose`, it takes any elements of this size.
-  void (*copy_rows)(const void* from, void* to, Loop rows, Loop columns);
-  // Copies planes whose source is contiguous along `outer`, and destination along `inner`. Both
-  // span at least 16 bytes. Null where there are no vectors.
-  void (*transpose)(const void* from, void* to, Loop planes, Loop outer, Loop inner);
-
   void (*activate)(Activation mode, double alpha, const void* from, void* to, int64_t count);
   MapRow abs;
   MapRow complex_abs;
@@ -213,6 +206,17 @@ struct Arithmetic {
   void (*extreme)(bool is_maximum, const void* from, int64_t count, void* result);
 };
 
+// Functions on any elements of one size.
+struct Moves {
+  int64_t lanes;
+  // Copies to contiguous rows, from rows whose elements are 1 apart and fill a vector, or are 2
+  // apart and more than fill one.
+  void (*copy_rows)(const void* from, void* to, Loop rows, Loop columns);
+  // Copies planes whose source is contiguous along `outer`, and destination along `inner`. Both
+  // span at least 16 bytes. Null where there are no vectors.
+  void (*transpose)(const void* from, void* to, Loop planes, Loop outer, Loop inner);
+};
+
 template <class Entry>
 struct ByDType : std::array<Entry, kAllDTypes.size()> {
   Entry& operator[](DType dtype) { return this->data()[static_cast<size_t>(dtype)]; }
@@ -223,13 +227,16 @@ struct Primitives {
   std::string name;
   Arithmetic f32;
   Arithmetic f64;
+  // For elements of 2, 4 and 8 bytes.
+  std::array<Moves, 3> moves;
   // [from][to]: between an accumulator and each real dtype that it holds, and from it to i64.
   ByDType<ByDType<MapRow>> convert;
   // For the signed integers.
   ByDType<MapRow> integer_abs;
 
-  // to[i * n + j] = sources[j][i] for 2 to 4 sources, with elements of 1, 2, 4 or 8 bytes.
-  void (*interleave)(std::span<const void* const> sources, void* to, int64_t count,
+  // In each plane, to[i * n + j] = sources[j][i] for 2 to 4 sources, with elements of 1, 2, 4 or 8
+  // bytes.
+  void (*interleave)(std::span<const void* const> sources, void* to, Loop planes, int64_t count,
                      int64_t element_bytes);
   // Copies row by row, and so writes the output in order.
   void (*join_rows)(std::span<const JoinedRun> runs, std::byte* to, Range rows);

@@ -54,22 +54,25 @@ inline void join_rows(std::span<const JoinedRun> runs, std::byte* output, Range 
 }
 
 template <class T, int kSources>
-void interleave_as(const void* const* sources, void* to_row, int64_t count) {
-  const T* from[kSources];
-  for (int j = 0; j < kSources; ++j) from[j] = static_cast<const T*>(sources[j]);
-  T* to = static_cast<T*>(to_row);
-  int64_t i = 0;
-  for (; i + kLanes<T> <= count; i += kLanes<T>, to += kSources * kLanes<T>) {
-    const auto a = load(from[0] + i);
-    const auto b = load(from[1] + i);
-    if constexpr (kSources == 2) hn::StoreInterleaved2(a, b, Tag<T>(), to);
-    if constexpr (kSources == 3) hn::StoreInterleaved3(a, b, load(from[2] + i), Tag<T>(), to);
-    if constexpr (kSources == 4) {
-      hn::StoreInterleaved4(a, b, load(from[2] + i), load(from[3] + i), Tag<T>(), to);
+void interleave_as(const void* const* sources, void* first_row, Loop planes, int64_t count) {
+  for (int64_t plane = 0; plane < planes.size; ++plane) {
+    const T* from[kSources];
+    for (int j = 0; j < kSources; ++j)
+      from[j] = static_cast<const T*>(sources[j]) + plane * planes.from;
+    T* to = static_cast<T*>(first_row) + plane * planes.to;
+    int64_t i = 0;
+    for (; i + kLanes<T> <= count; i += kLanes<T>, to += kSources * kLanes<T>) {
+      const auto a = load(from[0] + i);
+      const auto b = load(from[1] + i);
+      if constexpr (kSources == 2) hn::StoreInterleaved2(a, b, Tag<T>(), to);
+      if constexpr (kSources == 3) hn::StoreInterleaved3(a, b, load(from[2] + i), Tag<T>(), to);
+      if constexpr (kSources == 4) {
+        hn::StoreInterleaved4(a, b, load(from[2] + i), load(from[3] + i), Tag<T>(), to);
+      }
     }
-  }
-  for (; i < count; ++i) {
-    for (const T* source : from) std::memcpy(to++, source + i, sizeof(T));
+    for (; i < count; ++i) {
+      for (const T* source : from) std::memcpy(to++, source + i, sizeof(T));
+    }
   }
 }
 
@@ -77,11 +80,12 @@ template <class T>
 constexpr std::array kInterleavers = {interleave_as<T, 2>, interleave_as<T, 3>,
                                       interleave_as<T, 4>};
 
-inline void interleave(std::span<const void* const> sources, void* to, int64_t count,
+inline void interleave(std::span<const void* const> sources, void* to, Loop planes, int64_t count,
                        int64_t element_bytes) {
   static constexpr std::array kBySize = {kInterleavers<uint8_t>, kInterleavers<uint16_t>,
                                          kInterleavers<uint32_t>, kInterleavers<uint64_t>};
-  kBySize[std::countr_zero<uint64_t>(element_bytes)][sources.size() - 2](sources.data(), to, count);
+  kBySize[std::countr_zero<uint64_t>(element_bytes)][sources.size() - 2](sources.data(), to, planes,
+                                                                         count);
 }
 
 #if HWY_TARGET != HWY_SCALAR

@@ -149,16 +149,13 @@ class AcrossFilters {
 
   void choose_tiles(const Machine& machine, const SlidingProblem& problem) {
     const int64_t size = size_of(accumulator_);
-    // Each phase of a transposed convolution has weights of its own, and needs pixels to use them.
-    int64_t phases = 1;
-    for (const SlidingAxis& axis : problem.axes) phases *= std::min(axis.period, axis.outputs);
     tiling_ = Tiling(
         machine, problem.axes,
         {.bytes = Machine::l2_bytes() / 2,
          .input_pixel_bytes = block_groups_ * channels_ * size,
          .output_pixel_bytes =
              (keeps_weights_cached() ? groups_ * filters_ : panels_.width()) * size,
-         .least_pixels = 96 * std::min<int64_t>(phases, 8),
+         .least_pixels = 96 * problem.phases(),
          .threads = threads_ / panel_shares_,
          .wanted =
              threads_ == 1 ? 1 : divide_up(kTasksPerThread * threads_, groups_ * panels_.count())});

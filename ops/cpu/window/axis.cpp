@@ -98,6 +98,7 @@ SlidingAxis transposed_conv_axis(const WindowAxis& axis) {
           .pace = pace,
           .halo = static_cast<double>(kernel_reach(axis)) * pace,
           .regular = std::nullopt,
+          .transposed = axis,
           .window = std::move(window)};
 }
 
@@ -120,9 +121,8 @@ SlidingAxis adaptive_pool_axis(const WindowAxis& axis) {
           .window = window};
 }
 
-bool can_pad(const SlidingAxis& axis) {
-  return axis.regular && std::max({kernel_reach(*axis.regular), axis.regular->stride,
-                                   axis.regular->dilation}) <= 2 * axis.inputs + 8;
+bool is_moderate(const WindowAxis& axis) {
+  return std::max({kernel_reach(axis), axis.stride, axis.dilation}) <= 2 * axis.input + 8;
 }
 
 Range append_runs(const SlidingAxis& axis, Range outputs, std::vector<Run>& runs) {

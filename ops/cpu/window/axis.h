@@ -38,6 +38,8 @@ struct SlidingAxis {
   double halo = 0;
   // Set where every window follows from these attributes as a convolution's does.
   std::optional<WindowAxis> regular = WindowAxis{};
+  // The same for a transposed convolution.
+  std::optional<WindowAxis> transposed{};
   std::function<Window(int64_t output)> window = [](int64_t output) {
     return Window{output, 0, 1, 1};
   };
@@ -73,7 +75,8 @@ struct Run {
 
 // Whether storing this axis's padding, and what lies between its taps, takes room in proportion
 // to the tensors.
-bool can_pad(const SlidingAxis& axis);
+bool is_moderate(const WindowAxis& axis);
+inline bool can_pad(const SlidingAxis& axis) { return axis.regular && is_moderate(*axis.regular); }
 
 // Covers `outputs` with runs, and gives the range of inputs that they read, padding aside.
 Range append_runs(const SlidingAxis& axis, Range outputs, std::vector<Run>& runs);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/cpu/window/pair_layout.h"
 #include "ops/cpu/window/planes.h"
 
 namespace opjury::ops::cpu {
@@ -192,6 +193,30 @@ double cycles_separably(const Machine& machine, const SlidingProblem& problem) {
                         size.output_pixels / real(width.output) * (down + across));
 }
 
+double cycles_in_pairs(const Machine& machine, const SlidingProblem& problem) {
+  const PairKernel* kernel = machine.pair_kernel();
+  const PairLayout layout(*kernel, problem);
+  const Extents size(machine, problem);
+  const SlidingAxis& width = layout.axes[kWidth];
+  double segments = real(layout.blocks.count()) * mean_taps(layout.axes[kDepth]) *
+                    mean_taps(layout.axes[kHeight]);
+  segments *= layout.joined_segments > 0 ? real(layout.joined_segments) : mean_taps(width);
+  // A strip ends with its row, or runs on through the inputs that start no window.
+  const int64_t run = divide_up(width.outputs, width.period);
+  const double slots = std::min(real(round_up(run, kernel->strip_rows)),
+                                std::max(1.0, layout.axes[kHeight].pace) *
+                                    std::max(real(run), real(width.inputs / layout.shift)));
+  const double rows =
+      std::max({size.output_pixels * slots / real(run), real(kernel->strip_rows), 3.0});
+  const auto moving = [](const Image& image, int64_t per_group) {
+    return real(divide_up(per_group, kPairLanes)) * (image.channel_stride <= 1 ? 3 : 8);
+  };
+  const double vectors = std::max(real(divide_up(problem.filters, kPairLanes)), 1.125);
+  return size.groups * (rows * vectors * segments * kernel->segment_cycles(layout.depth) +
+                        size.input_pixels * moving(problem.x, problem.channels) +
+                        size.output_pixels * moving(problem.y, problem.filters));
+}
+
 Kernel slide_fastest(const Machine& machine, const SlidingProblem& problem) {
   using Choice = std::pair<double, Kernel (*)(const Machine&, const SlidingProblem&)>;
   const std::array choices = {
@@ -201,7 +226,17 @@ Kernel slide_fastest(const Machine& machine, const SlidingProblem& problem) {
       Choice{cycles_across_columns(machine, problem), slide_across_columns},
       Choice{cycles_across_pixels(machine, problem), slide_across_pixels},
       Choice{cycles_separably(machine, problem), slide_separably}};
-  return std::ranges::min(choices, {}, &Choice::first).second(machine, problem);
+  const Choice best = std::ranges::min(choices, {}, &Choice::first);
+  if (machine.pair_kernel() != nullptr) {
+    // The others widen the input and round the output. Small tests take no notice of the cost.
+    const Extents size(machine, problem);
+    const double converting =
+        kCopyCycles * size.groups / size.lanes *
+        (size.input_pixels * size.channels + size.output_pixels * size.filters);
+    if (machine.splits_finely() || cycles_in_pairs(machine, problem) < best.first + converting)
+      return slide_in_pairs(machine, problem);
+  }
+  return best.second(machine, problem);
 }
 
 }  // namespace opjury::ops::cpu

@@ -32,6 +32,10 @@ Kernel slide_across_pixels(const Machine& machine, const SlidingProblem& problem
 // a vector.
 Kernel slide_separably(const Machine& machine, const SlidingProblem& problem);
 
+// Lanes hold the filters of a group, and a pair of channels each. It takes any convolution, on a
+// Machine that has a PairKernel.
+Kernel slide_in_pairs(const Machine& machine, const SlidingProblem& problem);
+
 // Estimates of each driver's processor cycles: infinity for a problem that it does not take.
 double cycles_across_filters(const Machine& machine, const SlidingProblem& problem);
 double cycles_across_groups(const Machine& machine, const SlidingProblem& problem);
@@ -39,6 +43,8 @@ double cycles_across_channels(const Machine& machine, const SlidingProblem& prob
 double cycles_across_columns(const Machine& machine, const SlidingProblem& problem);
 double cycles_across_pixels(const Machine& machine, const SlidingProblem& problem);
 double cycles_separably(const Machine& machine, const SlidingProblem& problem);
+// Only for a Machine that has a PairKernel.
+double cycles_in_pairs(const Machine& machine, const SlidingProblem& problem);
 
 // For the calls of `takes_winograd`. It rounds more than the others, so no estimate picks it.
 Kernel slide_by_winograd(const Machine& machine, const SlidingProblem& problem);

@@ -67,6 +67,12 @@ bool SlidingProblem::outgrows_cache() const {
   return inputs > Machine::l2_bytes() * 3 / 4 / size_of(x.dtype) - outputs;
 }
 
+int64_t SlidingProblem::phases() const {
+  int64_t count = 1;
+  for (const SlidingAxis& axis : axes) count *= std::min(axis.period, axis.outputs);
+  return std::min<int64_t>(count, 8);
+}
+
 Stream stream_of(Address start, int64_t elements, int64_t vectors) {
   const int64_t bytes = divide_up(elements * size_of(start.dtype), vectors);
   return bytes > 2 * kCacheLineBytes ? Stream{} : Stream{start.bytes, bytes};

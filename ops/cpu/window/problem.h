@@ -66,6 +66,9 @@ struct SlidingProblem {
   bool is_pointwise_row() const;
   // Whether the input and output together are too large to stay in the L2 cache.
   bool outgrows_cache() const;
+  // Each phase of a transposed convolution has weights of its own, and needs pixels of a tile to
+  // use them. At most 8 count.
+  int64_t phases() const;
 
   // The strides of an index into one channel of X.
   PixelDims index_strides() const {

@@ -79,13 +79,15 @@ int64_t Tiling::size() const {
   return tiles;
 }
 
+int64_t Tiling::longest(const Axis& axis, Range Slice::*side) {
+  int64_t most = 0;
+  for (const Slice& slice : axis.slices) most = std::max(most, (slice.*side).size());
+  return most;
+}
+
 int64_t Tiling::most_pixels(Range Slice::*side) const {
   int64_t pixels = 1;
-  for (const Axis& axis : axes_) {
-    int64_t longest = 0;
-    for (const Slice& slice : axis.slices) longest = std::max(longest, (slice.*side).size());
-    pixels *= longest;
-  }
+  for (const Axis& axis : axes_) pixels *= longest(axis, side);
   return pixels;
 }
 

@@ -41,6 +41,8 @@ class Tiling {
   // The most pixels that any tile has.
   int64_t most_inputs() const { return most_pixels(&Slice::inputs); }
   int64_t most_outputs() const { return most_pixels(&Slice::outputs); }
+  // The same along one axis.
+  int64_t most_inputs(int axis) const { return longest(axes_[axis], &Slice::inputs); }
 
  private:
   friend class Tile;
@@ -52,6 +54,7 @@ class Tiling {
     std::vector<Slice> slices;
   };
 
+  static int64_t longest(const Axis& axis, Range Slice::*side);
   int64_t most_pixels(Range Slice::*side) const;
 
   std::array<Axis, kPixelAxes> axes_{};
@@ -86,6 +89,7 @@ class Tile {
   void move_to(int64_t index);
   const std::vector<Region>& regions() const { return regions_; }
 
+  Range inputs(int axis) const { return slices_[axis]->inputs; }
   // Where the regions' offsets count from in an input that is read in place.
   int64_t input_start() const { return input_.start; }
   // From the first to the last of the tile's pixels in the output's memory.
