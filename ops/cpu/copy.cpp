@@ -89,12 +89,9 @@ void move_plane(Address from, Address to, Loop outer, Loop inner) {
 }
 
 void convert_plane(const Primitives& isa, Address from, Address to, Loop outer, Loop inner) {
-  const MapRow convert = isa.convert[from.dtype][to.dtype];
+  const MapRows convert = isa.convert[from.dtype][to.dtype];
   if (is_contiguous(inner) && (inner.size >= 16 || outer.size == 1)) {
-    for (int64_t i = 0; i < outer.size; ++i) {
-      convert((from + i * outer.from).bytes, (to + i * outer.to).bytes, inner.size);
-    }
-    return;
+    return convert(from.bytes, to.bytes, outer, inner.size);
   }
   // Gather, convert, scatter. The buffers follow the narrower side, so that a transposition
   // happens in the wider type, which has a vector kernel for it.
@@ -110,7 +107,7 @@ void convert_plane(const Primitives& isa, Address from, Address to, Loop outer, 
       const int64_t columns = std::min(width, inner.size - j);
       copy_elements(isa, from + (i * outer.from + j * inner.from), {gathered.data(), from.dtype},
                     {{rows, outer.from, columns}, {columns, inner.from, 1}});
-      convert(gathered.data(), converted.data(), rows * columns);
+      convert(gathered.data(), converted.data(), {1, 0, 0}, rows * columns);
       copy_elements(isa, {converted.data(), to.dtype}, to + (i * outer.to + j * inner.to),
                     {{rows, columns, outer.to}, {columns, 1, inner.to}});
     }

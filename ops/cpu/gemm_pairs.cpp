@@ -1,5 +1,5 @@
-// gemm in bf16 on a PairUnit. A block of B's columns is packed at its full depth, to stay in the L2
-// cache while blocks of A's rows are copied and pass by it.
+// gemm in bf16 on a PairUnit. A block of B is packed to stay in the L2 cache, while blocks of A's
+// rows are copied and pass by it.
 
 #include <utility>
 
@@ -16,14 +16,12 @@ class PairGemm : MatrixProduct {
       : MatrixProduct(product),
         isa_(machine.isa()),
         kernel_(*machine.pair_kernel()),
-        blocks_(depth),
-        threads_(machine.threads_for(cycles_in_pairs(machine, product))),
-        block_rows_(choose_block_rows(machine)),
-        block_columns_(choose_block_columns(machine)),
-        panels_(kernel_, block_columns_, blocks_, 1),
-        zeros_(panels_.width()) {
-    for (int64_t i = 0; i < blocks_.count(); ++i)
-      segments_.push_back({i * kMostPairDepth, i * panels_.block_elements()});
+        threads_(machine.threads_for(cycles_in_pairs(machine, product))) {
+    choose_blocks(machine);
+    parts_.emplace_back(kernel_, block_columns_, block_depth_);
+    if (depth % block_depth_ != 0)
+      parts_.emplace_back(kernel_, block_columns_, depth % block_depth_);
+    zeros_.resize(panel_width());
   }
 
   void run(Tensors inputs, Tensors outputs) const {
@@ -33,108 +31,172 @@ class PairGemm : MatrixProduct {
       while (const std::optional<int64_t> task = tasks.take()) {
         const int64_t row = *task % row_blocks * block_rows_;
         const int64_t column = *task / row_blocks * block_columns_;
-        const Range block{column, std::min(column + block_columns_, columns)};
-        if (std::exchange(scratch.packed_column, column) != column) {
-          panels_.pack(isa_, address_of(inputs[b_input]) + column * b.column, b.row, block.size(),
-                       b.column, {}, scratch.b.start());
+        for (int64_t k = 0; k < depth; k += block_depth_) {
+          const Box box{{row, std::min(row + block_rows_, rows)},
+                        {column, std::min(column + block_columns_, columns)},
+                        {k, std::min(k + block_depth_, depth)}};
+          read_operands(inputs, box, scratch);
+          multiply_box(inputs, address_of(outputs[0]), box, scratch);
         }
-        multiply_block(address_of(inputs[a_input]), address_of(outputs[0]),
-                       {row, std::min(row + block_rows_, rows)}, block, scratch);
       }
     });
   }
 
  private:
+  // The layout of one part of the depth.
+  struct Part {
+    Part(const PairKernel& kernel, int64_t width, int64_t steps)
+        : blocks(kernel, steps), panels(kernel, width, blocks, 1) {
+      for (int64_t i = 0; i < blocks.count(); ++i)
+        segments.push_back({i * blocks.size(), i * panels.block_elements()});
+    }
+
+    DepthBlocks blocks;
+    PairPanels panels;
+    std::vector<Offsets> segments;
+  };
+
+  struct Box {
+    Range down;
+    Range across;
+    Range steps;
+  };
+
   struct Scratch {
     Strips strips;
     Buffer a;
     Buffer b;
     Buffer c;
+    Buffer partial;
+    // The first column of what `b` holds.
     int64_t packed_column = -1;
   };
 
   bool buffers_c() const { return c.column > 1; }
-
-  int64_t choose_block_rows(const Machine& machine) const {
-    const int64_t fitting = Machine::l2_bytes() / 8 / (blocks_.row_pitch() * size_of(dtype));
-    const int64_t shared = rows > columns ? divide_up(rows, threads_) : rows;
-    const int64_t most = std::min(shared, std::clamp<int64_t>(fitting, 1, 256));
-    return even_block(rows, machine.block_size(rows, most), kernel_.block_rows);
+  bool is_whole_depth() const { return block_depth_ == depth; }
+  int64_t panel_width() const { return parts_.front().panels.width(); }
+  int64_t row_pitch() const { return parts_.front().blocks.row_pitch(); }
+  const Part& part_of(const Box& box) const {
+    return box.steps.size() == block_depth_ ? parts_.front() : parts_.back();
   }
 
-  int64_t choose_block_columns(const Machine& machine) const {
-    // A block that is used only once gains nothing from being wide.
-    const int64_t room = Machine::l2_bytes() / (rows > block_rows_ ? 2 : 4);
+  // At its whole depth, a block of B serves all the rows. Few rows would hardly use it, so there it
+  // is cut to be read in long runs. So is one that would be too narrow for the copying of A to pay.
+  void choose_blocks(const Machine& machine) {
+    constexpr int64_t kMostRows = 256;
+    const int64_t room = Machine::l2_bytes() / size_of(dtype);
     const int64_t panel = kernel_.panel_vectors * kPairLanes;
-    const int64_t fitting = std::max<int64_t>(1, room / (depth * size_of(dtype) * panel)) * panel;
-    const int64_t shared = rows > columns ? columns : divide_up(columns, threads_);
-    const int64_t most = machine.block_size(columns, std::min(fitting, shared));
-    return std::min(columns, even_block(columns, most, panel));
+    const bool keeps_b = rows > kMostRows && depth * std::min<int64_t>(columns, 128) <= room / 2;
+    const bool shares_rows = rows > columns;
+    const int64_t most_rows =
+        keeps_b ? std::clamp<int64_t>(room / 8 / depth, 1, kMostRows) : kMostRows;
+    block_rows_ = even_block(
+        rows,
+        machine.block_size(rows, std::min(most_rows, divide_up(rows, shares_rows ? threads_ : 1))),
+        kernel_.block_rows);
+    const int64_t fitting = keeps_b        ? room / 2 / depth
+                            : b.column > 1 ? 128
+                                           : std::min<int64_t>(room / 8 / block_rows_, 1024);
+    const int64_t most_columns = std::min(std::max(fitting / panel * panel, panel),
+                                          divide_up(columns, shares_rows ? 1 : threads_));
+    block_columns_ =
+        std::min(columns, even_block(columns, machine.block_size(columns, most_columns), panel));
+    const int64_t most_depth = keeps_b ? depth : room / 4 / std::max(block_rows_, block_columns_);
+    block_depth_ =
+        std::min(depth, even_block(depth, machine.block_size(depth, most_depth), kMostPairDepth));
   }
 
   Scratch make_scratch() const {
-    const Strips strips(kernel_, blocks_.row_pitch());
-    Scratch scratch{strips,
-                    {dtype, block_rows_ * blocks_.row_pitch()},
-                    {dtype, panels_.elements()},
-                    {dtype, buffers_c() ? block_rows_ * panels_.width() : 0}};
-    if (blocks_.needs_zeros()) {
+    const PairPanels& panels = parts_.front().panels;
+    return {{kernel_, row_pitch()},
+            {dtype, block_rows_ * row_pitch()},
+            {dtype, panels.elements()},
+            {dtype, buffers_c() ? block_rows_ * panel_width() : 0},
+            {accumulator, is_whole_depth() ? 0 : block_rows_ * panels.count() * panel_width()}};
+  }
+
+  void read_operands(Tensors inputs, const Box& box, Scratch& scratch) const {
+    const Part& part = part_of(box);
+    if (part.blocks.needs_zeros() && (scratch.packed_column < 0 || !is_whole_depth())) {
       scratch.a.clear();
       scratch.b.clear();
     }
-    return scratch;
+    if (std::exchange(scratch.packed_column, box.across.begin) != box.across.begin ||
+        !is_whole_depth()) {
+      part.panels.pack(
+          isa_,
+          address_of(inputs[b_input]) + (box.steps.begin * b.row + box.across.begin * b.column),
+          b.row, box.across.size(), b.column, {}, scratch.b.start());
+    }
+    copy_elements(
+        isa_, address_of(inputs[a_input]) + (box.down.begin * a.row + box.steps.begin * a.column),
+        scratch.a.start(),
+        {{box.down.size(), a.row, row_pitch()}, {box.steps.size(), a.column, 1}});
   }
 
-  void multiply_block(Address all_a, Address all_c, Range down, Range across,
-                      Scratch& scratch) const {
-    blocks_.copy_rows(isa_, all_a + down.begin * a.row, a.column,
-                      {{down.size(), a.row, blocks_.row_pitch()}}, scratch.a.start());
+  // The next rows of A, or the next part of B.
+  Fetching choose_fetching(Tensors inputs, const Box& box) const {
+    const Part& part = part_of(box);
+    const int64_t segments =
+        divide_up(box.down.size(), kernel_.block_rows) * part.blocks.count() * part.panels.count();
+    if (is_whole_depth() && a.column == 1) {
+      return {address_of(inputs[a_input]) + box.down.end * a.row,
+              std::min(block_rows_, rows - box.down.end), a.row, depth, segments};
+    }
+    if (b.column != 1) return {};
+    return {address_of(inputs[b_input]) + (box.steps.end * b.row + box.across.begin),
+            std::min(block_depth_, depth - box.steps.end), b.row, box.across.size(), segments};
+  }
+
+  void multiply_box(Tensors inputs, Address all_c, const Box& box, Scratch& scratch) const {
+    const Part& part = part_of(box);
+    const bool is_last = box.steps.end == depth;
     scratch.strips.clear();
-    scratch.strips.add({{down.size(), blocks_.row_pitch(), buffers_c() ? panels_.width() : c.row}},
-                       {});
-    const int64_t next_rows = a.row == depth ? std::min(block_rows_, rows - down.end) : 0;
-    Fetching fetching =
-        fetching_of(all_a + down.end * a.row, next_rows * depth,
-                    divide_up(down.size(), kernel_.block_rows) * blocks_.count() * panels_.count());
-    const Address block_c = all_c + (down.begin * c.row + across.begin * c.column);
-    for (int64_t first = 0; first < across.size(); first += panels_.width()) {
-      const int64_t width = std::min(panels_.width(), across.size() - first);
-      const Address panel = scratch.b + first / panels_.width() * panels_.panel_elements();
-      const Address to = block_c + first * c.column;
-      kernel_.multiply({.left = scratch.a.start().as<BFloat16>(),
-                        .panel = panel.as<BFloat16>(),
-                        .bias = zeros_.data(),
-                        .output = (buffers_c() ? scratch.c.start() : to).as<BFloat16>(),
-                        .rows = scratch.strips.rows(),
-                        .row_pitch = blocks_.row_pitch(),
-                        .segments = segments_,
-                        .depth = blocks_.size(),
-                        .width = panels_.width(),
-                        .columns = width},
-                       fetching);
-      if (!buffers_c()) continue;
+    scratch.strips.add({{box.down.size(), row_pitch(), buffers_c() ? panel_width() : c.row}}, {});
+    Fetching fetching = choose_fetching(inputs, box);
+    for (int64_t first = 0; first < box.across.size(); first += panel_width()) {
+      const int64_t width = std::min(panel_width(), box.across.size() - first);
+      const Address to = all_c + (box.down.begin * c.row + (box.across.begin + first) * c.column);
+      kernel_.multiply(
+          {.left = scratch.a.start().as<BFloat16>(),
+           .panel =
+               (scratch.b + first / panel_width() * part.panels.panel_elements()).as<BFloat16>(),
+           .bias = zeros_.data(),
+           .output = (buffers_c() ? scratch.c.start() : to).as<BFloat16>(),
+           .rows = scratch.strips.rows(),
+           .row_pitch = row_pitch(),
+           .segments = part.segments,
+           .depth = part.blocks.size(),
+           .width = panel_width(),
+           .columns = width,
+           .partial =
+               is_whole_depth() ? nullptr : (scratch.partial + first * block_rows_).as<float>(),
+           .is_first = box.steps.begin == 0,
+           .is_last = is_last},
+          fetching);
+      if (!buffers_c() || !is_last) continue;
       copy_elements(isa_, scratch.c.start(), to,
-                    {{down.size(), panels_.width(), c.row}, {width, 1, c.column}});
+                    {{box.down.size(), panel_width(), c.row}, {width, 1, c.column}});
     }
   }
 
   const Primitives& isa_;
   const PairKernel& kernel_;
-  DepthBlocks blocks_;
   int threads_;
   // Whole strips, so that no filler reads past a block.
-  int64_t block_rows_;
-  int64_t block_columns_;
-  PairPanels panels_;
+  int64_t block_rows_ = 1;
+  int64_t block_columns_ = 1;
+  int64_t block_depth_ = 1;
+  // For a whole block of the depth, and for what is left.
+  std::vector<Part> parts_;
   std::vector<float> zeros_;
-  std::vector<Offsets> segments_;
 };
 
 }  // namespace
 
 double cycles_in_pairs(const Machine& machine, const MatrixProduct& product) {
   const PairKernel& kernel = *machine.pair_kernel();
-  const DepthBlocks blocks(product.depth);
+  const DepthBlocks blocks(kernel, product.depth);
   const auto moving = [](int64_t height, int64_t width, double cycles) {
     return static_cast<double>(height * divide_up(width, kPairLanes)) * cycles;
   };

@@ -16,16 +16,15 @@ template <int kVectors>
 
 inline uint64_t mask_of(int64_t columns) { return ~uint64_t{0} >> (64 - columns); }
 
-inline void round_row(const void* from_row, void* to_row, int64_t count) {
-  const auto* from = static_cast<const float*>(from_row);
-  auto* to = static_cast<BFloat16*>(to_row);
-  for (; count >= 2 * kPairLanes; count -= 2 * kPairLanes) {
-    store_rounded(load_sums(from), load_sums(from + kPairLanes), to, UINT32_MAX);
-    from += 2 * kPairLanes;
-    to += 2 * kPairLanes;
-  }
-  for (int64_t i = 0; i < count; i += kPairLanes) {
-    store_rounded(load_sums(from + i, mask_of(count - i)), to + i, mask_of(count - i));
+inline void round_rows(const void* from_rows, void* to_rows, Loop rows, int64_t count) {
+  for (int64_t row = 0; row < rows.size; ++row) {
+    const float* from = static_cast<const float*>(from_rows) + row * rows.from;
+    BFloat16* to = static_cast<BFloat16*>(to_rows) + row * rows.to;
+    int64_t i = 0;
+    for (; i + 2 * kPairLanes <= count; i += 2 * kPairLanes)
+      store_rounded(load_sums(from + i), load_sums(from + i + kPairLanes), to + i, UINT32_MAX);
+    for (; i < count; i += kPairLanes)
+      store_rounded(load_sums(from + i, mask_of(count - i)), to + i, mask_of(count - i));
   }
 }
 
@@ -35,6 +34,9 @@ void multiply_vector_blocks(const PairProduct& product, std::span<const Offsets>
                             Fetching& fetching) {
   const int64_t panel_pitch = 2 * product.width;
   for (; rows.size() >= kRows; rows = rows.subspan(kRows)) {
+    const int64_t first_sum = (rows.data() - product.rows.data()) * product.width;
+    const float* const initial = product.is_first ? product.bias : product.partial + first_sum;
+    const int64_t initial_pitch = product.is_first ? 0 : product.width;
     Sums sums[kRows][kVectors];
     int64_t starts[kRows];
     OPJURY_UNROLL_PAIRS
@@ -42,7 +44,7 @@ void multiply_vector_blocks(const PairProduct& product, std::span<const Offsets>
       starts[r] = rows[r].from;
       OPJURY_UNROLL_PAIRS
       for (int v = 0; v < kVectors; ++v) {
-        sums[r][v] = load_sums(product.bias + v * kPairLanes);
+        sums[r][v] = load_sums(initial + r * initial_pitch + v * kPairLanes);
         if (v % 2 == 0) __builtin_prefetch(product.output + rows[r].to + v * kPairLanes);
       }
     }
@@ -69,7 +71,15 @@ void multiply_vector_blocks(const PairProduct& product, std::span<const Offsets>
     }
     const uint64_t mask = mask_of(product.columns);
     OPJURY_UNROLL_PAIRS
-    for (int r = 0; r < kRows; ++r) store_row<kVectors>(sums[r], product.output + rows[r].to, mask);
+    for (int r = 0; r < kRows; ++r) {
+      if (product.is_last) {
+        store_row<kVectors>(sums[r], product.output + rows[r].to, mask);
+        continue;
+      }
+      OPJURY_UNROLL_PAIRS
+      for (int v = 0; v < kVectors; ++v)
+        store_sums(sums[r][v], product.partial + first_sum + r * product.width + v * kPairLanes);
+    }
   }
   if constexpr (kRows > 1) {
     if (!rows.empty()) multiply_vector_blocks<kRows - 1, kVectors>(product, rows, fetching);
@@ -125,6 +135,24 @@ class FinishedBlock {
 
 // With AMX, tiles 0 to 3 hold the sums of two strips by two vectors, 4 and 5 the strips' rows, and
 // 6 and 7 the panel's.
+template <bool kIsWide>
+[[gnu::always_inline]] inline void load_block(Tiles& tiles, bool is_tall, const float* from,
+                                              int64_t pitch) {
+  tiles.load<0>(from, pitch);
+  if (kIsWide) tiles.load<1>(from + kPairLanes, pitch);
+  if (is_tall) tiles.load<2>(from + kTileRows * pitch, pitch);
+  if (is_tall && kIsWide) tiles.load<3>(from + kTileRows * pitch + kPairLanes, pitch);
+}
+
+template <bool kIsWide>
+[[gnu::always_inline]] inline void store_block(Tiles& tiles, bool is_tall, float* to,
+                                               int64_t pitch) {
+  tiles.store<0>(to, pitch);
+  if (kIsWide) tiles.store<1>(to + kPairLanes, pitch);
+  if (is_tall) tiles.store<2>(to + kTileRows * pitch, pitch);
+  if (is_tall && kIsWide) tiles.store<3>(to + kTileRows * pitch + kPairLanes, pitch);
+}
+
 template <int kVectors>
 void multiply_tile_blocks(const PairProduct& shared_product, Fetching& shared_fetching) {
   // Copies stay in registers, although each instruction on tiles might touch any memory.
@@ -143,13 +171,18 @@ void multiply_tile_blocks(const PairProduct& shared_product, Fetching& shared_fe
     rows = rows.subspan(block.size());
     const BFloat16* const upper = product.left + block.front().from;
     const BFloat16* const lower = product.left + block[block.size() - kTileRows].from;
-    tiles.clear<0>();
-    tiles.clear<1>();
-    tiles.clear<2>();
-    tiles.clear<3>();
+    const int64_t first_sum = (block.data() - product.rows.data()) * product.width;
+    if (product.is_first) {
+      tiles.clear<0>();
+      tiles.clear<1>();
+      tiles.clear<2>();
+      tiles.clear<3>();
+    } else {
+      load_block<kIsWide>(tiles, is_tall, product.partial + first_sum, product.width);
+    }
     // Stores that miss the cache would hold up the next block.
-    for (const Offsets& row : block)
-      __builtin_prefetch(product.output + std::max<int64_t>(row.to, 0));
+    for (const Offsets& row : block.first(product.is_last ? block.size() : 0))
+      __builtin_prefetch(product.output + row.to);
     for (const Offsets& segment : product.segments) {
       const BFloat16* const panel = product.panel + segment.to;
       tiles.load<6>(panel, 2 * product.width);
@@ -165,11 +198,12 @@ void multiply_tile_blocks(const PairProduct& shared_product, Fetching& shared_fe
       fetching.step();
       finished.write(rows_per_segment);
     }
+    if (!product.is_last) {
+      store_block<kIsWide>(tiles, is_tall, product.partial + first_sum, product.width);
+      continue;
+    }
     finished.write(2 * kTileRows);
-    tiles.store<0>(sums, kPitch);
-    if (kIsWide) tiles.store<1>(sums + kPairLanes, kPitch);
-    if (is_tall) tiles.store<2>(sums + kTileRows * kPitch, kPitch);
-    if (is_tall && kIsWide) tiles.store<3>(sums + kTileRows * kPitch + kPairLanes, kPitch);
+    store_block<kIsWide>(tiles, is_tall, sums, kPitch);
     finished.start(block);
   }
   finished.write(2 * kTileRows);

@@ -20,6 +20,8 @@ inline Sums load_sums(const float* from, uint16_t mask = UINT16_MAX) {
   return sums;
 }
 
+inline void store_sums(const Sums& sums, float* to) { std::ranges::copy(sums, to); }
+
 inline Sums add(Sums a, const Sums& b) {
   for (int64_t i = 0; i < kPairLanes; ++i) a[i] += b[i];
   return a;
@@ -75,9 +77,13 @@ class Tiles {
     }
   }
   template <int kTile>
-  void store(float* to, int64_t pitch) {
+  void load(const float* from, int64_t pitch) {
     for (int64_t row = 0; row < kPairLanes; ++row)
-      std::ranges::copy(sums_[kTile][row], to + row * pitch);
+      sums_[kTile][row] = load_sums(from + row * pitch);
+  }
+  template <int kTile>
+  void store(float* to, int64_t pitch) {
+    for (int64_t row = 0; row < kPairLanes; ++row) store_sums(sums_[kTile][row], to + row * pitch);
   }
   template <int kSums, int kLeft, int kPanel>
   void add_products() {
@@ -104,7 +110,7 @@ class Tiles {
 
 std::vector<PairUnit> model_pair_units() {
   Primitives isa = available_primitives().front();
-  isa.convert[DType::f32][DType::bf16] = model::round_row;
+  isa.convert[DType::f32][DType::bf16] = model::round_rows;
   return {{"amx_model", model::kTileKernel, true, isa},
           {"avx512_bf16_model", model::kVectorKernel, true, isa}};
 }

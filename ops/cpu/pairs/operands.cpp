@@ -13,17 +13,6 @@ void for_whole_and_rest(int64_t total, int64_t part, const Visit& visit) {
 
 }  // namespace
 
-void DepthBlocks::copy_rows(const Primitives& isa, Address from, int64_t depth_stride,
-                            const LoopNest& rows, Address to) const {
-  const int64_t run = size_ == kMostPairDepth ? depth_ : size_;
-  for_whole_and_rest(depth_, run, [&](Range blocks, int64_t size) {
-    LoopNest loops = rows;
-    loops.append({{{blocks.size(), run * depth_stride, kMostPairDepth}, {size, depth_stride, 1}}});
-    copy_elements(isa, from + blocks.begin * run * depth_stride, to + blocks.begin * kMostPairDepth,
-                  loops);
-  });
-}
-
 PairPanels::PairPanels(const PairKernel& kernel, int64_t columns, const DepthBlocks& blocks,
                        int64_t taps)
     : blocks_(blocks),
@@ -50,7 +39,7 @@ void PairPanels::pack(const Primitives& isa, Address from, int64_t depth_stride,
       });
     });
   };
-  for_whole_and_rest(blocks_.depth_, blocks_.size(), [&](Range blocks, int64_t depth) {
+  for_whole_and_rest(blocks_.depth(), blocks_.size(), [&](Range blocks, int64_t depth) {
     if (column_stride != 1) return pack_blocks(blocks, depth);
     // A row-major matrix is read a few whole rows at a time, which prefetchers can follow.
     for (int64_t i = blocks.begin; i < blocks.end; ++i) pack_blocks({i, i + 1}, depth);
@@ -76,12 +65,6 @@ Range Strips::add(LoopNest loops, Offsets start) {
   });
   fill_strip(-1);
   return {first, std::ssize(rows_)};
-}
-
-Fetching fetching_of(Address start, int64_t elements, int64_t segments) {
-  const int64_t bytes = elements * size_of(start.dtype);
-  return {start.bytes, start.bytes + bytes,
-          std::min(16 * kCacheLineBytes, divide_up(bytes, std::max<int64_t>(segments, 1)))};
 }
 
 }  // namespace opjury::ops::cpu

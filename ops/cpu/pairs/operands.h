@@ -13,27 +13,24 @@ namespace opjury::ops::cpu {
 // take. Zeros fill the last block in both operands, so that no NaN meets what it should not.
 class DepthBlocks {
  public:
-  explicit DepthBlocks(int64_t depth)
+  // A tile is quickest with whole cache lines, and vectors with the fewest zeros.
+  DepthBlocks(const PairKernel& kernel, int64_t depth)
       : depth_(depth),
         count_(divide_up(depth, kMostPairDepth)),
-        size_(even_block(depth, kMostPairDepth, 2)) {}
+        size_(kernel.strip_rows > 1 && count_ > 1 ? kMostPairDepth
+                                                  : even_block(depth, kMostPairDepth, 2)) {}
 
+  int64_t depth() const { return depth_; }
   int64_t count() const { return count_; }
   int64_t size() const { return size_; }
   bool needs_zeros() const { return count_ * size_ != depth_; }
-  // Of a row of the left operand, in which no block crosses a cache line.
+  // Of a row of the left operand, whose blocks lie end to end.
   int64_t row_pitch() const {
     return count_ == 1 ? static_cast<int64_t>(std::bit_ceil<uint64_t>(size_))
-                       : odd_lines(count_ * kMostPairDepth, DType::bf16);
+                       : odd_lines(count_ * size_, DType::bf16);
   }
 
-  // Copies rows of the left operand. `rows` are the loops over everything but the depth.
-  void copy_rows(const Primitives& isa, Address from, int64_t depth_stride, const LoopNest& rows,
-                 Address to) const;
-
  private:
-  friend class PairPanels;
-
   int64_t depth_;
   int64_t count_;
   int64_t size_;
@@ -83,8 +80,5 @@ class Strips {
   int64_t row_pitch_;
   std::vector<Offsets> rows_;
 };
-
-// Spreads the fetching of `elements` over so many segments, unless that would hold them up.
-Fetching fetching_of(Address start, int64_t elements, int64_t segments);
 
 }  // namespace opjury::ops::cpu

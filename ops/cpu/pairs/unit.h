@@ -13,18 +13,31 @@ inline constexpr int64_t kPairLanes = 16;
 // The elements in a row of a tile, which are a cache line.
 inline constexpr int64_t kMostPairDepth = 32;
 
-// Memory that will be needed soon, of which a micro-kernel fetches a part for each segment.
-struct Fetching {
-  const std::byte* next = nullptr;
-  const std::byte* end = nullptr;
-  int64_t step_bytes = 0;
+// Rows of memory that will be needed soon, of which a micro-kernel fetches a part for each segment.
+class Fetching {
+ public:
+  Fetching() = default;
+  // Spread over so many segments, unless that would hold them up.
+  Fetching(Address start, int64_t rows, int64_t pitch, int64_t length, int64_t segments);
 
   void step() {
-    for (int64_t i = 0; i < step_bytes && next < end; i += kCacheLineBytes) {
-      __builtin_prefetch(next, 0, 2);
-      next += kCacheLineBytes;
+    for (int64_t i = 0; i < step_lines_; ++i) {
+      __builtin_prefetch(next_, 0, 2);
+      next_ += kCacheLineBytes;
+      if (--lines_left_ > 0) continue;
+      next_ += gap_bytes_;
+      lines_left_ = row_lines_;
+      if (--rows_left_ == 0) step_lines_ = 0;
     }
   }
+
+ private:
+  const std::byte* next_ = nullptr;
+  int64_t row_lines_ = 0;
+  int64_t gap_bytes_ = 0;
+  int64_t lines_left_ = 0;
+  int64_t rows_left_ = 0;
+  int64_t step_lines_ = 0;
 };
 
 // For each row and each c below `columns`, rounded to bf16:
@@ -48,6 +61,11 @@ struct PairProduct {
   // Of the panel and the bias: whole vectors.
   int64_t width;
   int64_t columns;
+  // A deep product may come in parts, between which the sums wait in `partial`, as [row][width].
+  // The bias must then be 0.
+  float* partial = nullptr;
+  bool is_first = true;
+  bool is_last = true;
 };
 
 struct PairKernel {

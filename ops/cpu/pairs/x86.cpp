@@ -21,6 +21,7 @@ inline Sums load_sums(const float* from) { return _mm512_loadu_ps(from); }
 inline Sums load_sums(const float* from, uint16_t mask) {
   return _mm512_maskz_loadu_ps(mask, from);
 }
+inline void store_sums(Sums sums, float* to) { _mm512_storeu_ps(to, sums); }
 inline Sums add(Sums a, Sums b) { return _mm512_add_ps(a, b); }
 
 inline Pairs load_pairs(const BFloat16* from) {
@@ -65,9 +66,11 @@ class Tiles {
   void clear() {
     asm volatile("tilezero %%tmm%c0" ::"i"(kTile));
   }
-  template <int kTile>
-  void load(const BFloat16* from, int64_t pitch) {
-    asm volatile("tileloadd (%1,%2,2), %%tmm%c0" ::"i"(kTile), "r"(from), "r"(pitch) : "memory");
+  template <int kTile, class T>
+  void load(const T* from, int64_t pitch) {
+    asm volatile("tileloadd (%1,%2,%c3), %%tmm%c0" ::"i"(kTile), "r"(from), "r"(pitch),
+                 "i"(sizeof(T))
+                 : "memory");
   }
   template <int kTile>
   void store(float* to, int64_t pitch) {
@@ -109,7 +112,7 @@ bool may_use_amx() {
 std::vector<PairUnit> hardware_pair_units() {
   Primitives isa = available_primitives().front();
   if (isa.name != "avx512" || (CpuidLeaf(1).eax & bit_AVX512BF16) == 0) return {};
-  isa.convert[DType::f32][DType::bf16] = x86::round_row;
+  isa.convert[DType::f32][DType::bf16] = x86::round_rows;
   std::vector<PairUnit> units;
   if (may_use_amx()) units.push_back({"amx", x86::kTileKernel, false, isa});
   units.push_back({"avx512_bf16", x86::kVectorKernel, false, isa});

@@ -37,7 +37,7 @@ HWY_INLINE void store_narrowed(Vector<float> x, Narrow* to) {
     const auto odd = hn::And(hn::ShiftRight<16>(word), splat(1U));
     const auto rounded = hn::ShiftRight<16>(hn::Add(hn::Add(word, splat(0x7FFFU)), odd));
     const auto bits = hn::IfThenElse(hn::RebindMask(d32, hn::IsNaN(x)), splat(0x7FC0U), rounded);
-    hn::StoreU(hn::DemoteTo(d16, hn::BitCast(Tag<int32_t>(), bits)), d16, &to->bits);
+    hn::StoreU(hn::TruncateTo(d16, bits), d16, &to->bits);
   } else {
     const hn::Rebind<Narrow, D> d8;
     hn::StoreU(hn::DemoteTo(d8, hn::ConvertTo(Tag<int32_t>(), x)), d8, to);
@@ -55,35 +55,69 @@ HWY_INLINE void store_narrowed(Vector<double> x, Integer* to) {
   }
 }
 
-template <class From, class To>
-void convert_each(const void* from, void* to, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    static_cast<To*>(to)[i] = static_cast<To>(static_cast<const From*>(from)[i]);
+template <class T, class Stored>
+HWY_INLINE Vector<T> load_as(const Stored* from) {
+  if constexpr (std::is_same_v<T, Stored>) {
+    return load(from);
+  } else {
+    return load_widened(Tag<T>(), from);
   }
 }
 
-template <class Narrow, class Wide>
-void widen_row(const void* from_row, void* to_row, int64_t count) {
-  if constexpr (kLanes<Wide> == 1 || (std::is_same_v<Narrow, Half> && !kConvertsHalf)) {
-    convert_each<Narrow, Wide>(from_row, to_row, count);
+template <class V, class Stored>
+HWY_INLINE void store_as(V vector, Stored* to) {
+  if constexpr (std::is_floating_point_v<Stored>) {
+    store(vector, to);
   } else {
-    map_row<kLanes<Wide>, Narrow, Wide>(
-        from_row, to_row, count,
+    store_narrowed(vector, to);
+  }
+}
+
+// Maps each row with `step(from, to)`, which takes kCount elements. The last step moves back to
+// fit.
+template <int64_t kCount, class From, class To, class Step>
+HWY_INLINE void map_rows(const void* from_rows, void* to_rows, Loop rows, int64_t count,
+                         const Step& step) {
+  for (int64_t row = 0; row < rows.size; ++row) {
+    const From* from = static_cast<const From*>(from_rows) + row * rows.from;
+    To* to = static_cast<To*>(to_rows) + row * rows.to;
+    if (count < kCount) {
+      map_row<kCount, From, To>(from, to, count, step);
+      continue;
+    }
+    for (int64_t i = 0; i < count - kCount; i += kCount) step(from + i, to + i);
+    step(from + count - kCount, to + count - kCount);
+  }
+}
+
+template <class From, class To>
+void convert_each(const void* from_rows, void* to_rows, Loop rows, int64_t count) {
+  map_rows<1, From, To>(from_rows, to_rows, rows, count,
+                        [](const From* from, To* to) HWY_ATTR { *to = static_cast<To>(*from); });
+}
+
+template <class Narrow, class Wide>
+void widen_rows(const void* from_rows, void* to_rows, Loop rows, int64_t count) {
+  if constexpr (kLanes<Wide> == 1 || (std::is_same_v<Narrow, Half> && !kConvertsHalf)) {
+    convert_each<Narrow, Wide>(from_rows, to_rows, rows, count);
+  } else {
+    map_rows<kLanes<Wide>, Narrow, Wide>(
+        from_rows, to_rows, rows, count,
         [](const Narrow* from, Wide* to) HWY_ATTR { store(load_widened(Tag<Wide>(), from), to); });
   }
 }
 
 // Integers saturate.
 template <class Wide, class Narrow>
-void narrow_row(const void* from_row, void* to_row, int64_t count) {
+void narrow_rows(const void* from_rows, void* to_rows, Loop rows, int64_t count) {
   // From f64 the scalar conversions round once, and overflow to infinity on every target.
   if constexpr ((sizeof(Wide) == 8 && !std::is_integral_v<Narrow>) ||
                 (std::is_same_v<Narrow, Half> && !kConvertsHalf)) {
-    convert_each<Wide, Narrow>(from_row, to_row, count);
+    convert_each<Wide, Narrow>(from_rows, to_rows, rows, count);
   } else {
-    map_row<kLanes<Wide>, Wide, Narrow>(from_row, to_row, count,
-                                        [](const Wide* from, Narrow* to)
-                                            HWY_ATTR { store_narrowed(load(from), to); });
+    map_rows<kLanes<Wide>, Wide, Narrow>(from_rows, to_rows, rows, count,
+                                         [](const Wide* from, Narrow* to)
+                                             HWY_ATTR { store_narrowed(load(from), to); });
   }
 }
 

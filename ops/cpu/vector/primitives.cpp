@@ -46,7 +46,7 @@ Arithmetic make_arithmetic() {
           .tile_rows = tile_rows(kPanelVectors),
           .multiply = multiply<T>,
           .multiply_in_registers = multiply_in_registers<T>,
-          .convolve = convolve<T>,
+          .convolve = convolve<T, T>,
           .mix = mix<T>,
           .winograd2 = kWinograd2<T>,
           .winograd4 = kWinograd4<T>,
@@ -67,13 +67,17 @@ constexpr Moves kMoves{kLanes<T>, copy_rows<T>, transpose<T>};
 
 template <class Wide, class... Narrow>
 void add_conversions(Primitives& isa) {
-  ((isa.convert[kDTypeOf<Narrow>][kDTypeOf<Wide>] = widen_row<Narrow, Wide>), ...);
-  ((isa.convert[kDTypeOf<Wide>][kDTypeOf<Narrow>] = narrow_row<Wide, Narrow>), ...);
+  ((isa.convert[kDTypeOf<Narrow>][kDTypeOf<Wide>] = widen_rows<Narrow, Wide>), ...);
+  ((isa.convert[kDTypeOf<Wide>][kDTypeOf<Narrow>] = narrow_rows<Wide, Narrow>), ...);
 }
 
 void fill_primitives(Primitives& isa) {
   isa.f32 = make_arithmetic<float>();
   isa.f64 = make_arithmetic<double>();
+  // The others are not worth the time to compile.
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  isa.convolve_bf16 = convolve<float, BFloat16>;
+#endif
   isa.moves = {kMoves<uint16_t>, kMoves<float>, kMoves<double>};
   add_conversions<float, Half, BFloat16, int8_t, uint8_t>(isa);
   add_conversions<double, Half, BFloat16, int8_t, uint8_t, float, int32_t>(isa);

@@ -171,6 +171,8 @@ struct Moments {
 };
 
 using MapRow = void (*)(const void* from, void* to, int64_t count);
+// The same for several rows, which `to` does not overlap.
+using MapRows = void (*)(const void* from, void* to, Loop rows, int64_t count);
 
 // Functions on one accumulator type. A complex element is a pair of that type.
 struct Arithmetic {
@@ -227,10 +229,12 @@ struct Primitives {
   std::string name;
   Arithmetic f32;
   Arithmetic f64;
+  // The `convolve` of f32, for an input and an output in bf16. It may be null.
+  void (*convolve_bf16)(const Stencil& stencil, const Lookahead& lookahead);
   // For elements of 2, 4 and 8 bytes.
   std::array<Moves, 3> moves;
   // [from][to]: between an accumulator and each real dtype that it holds, and from it to i64.
-  ByDType<ByDType<MapRow>> convert;
+  ByDType<ByDType<MapRows>> convert;
   // For the signed integers.
   ByDType<MapRow> integer_abs;
 

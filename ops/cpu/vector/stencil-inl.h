@@ -8,16 +8,17 @@ HWY_INLINE Vector<T> load_weight(const Stencil& stencil, const T* weight) {
   return stencil.is_uniform ? splat(*weight) : load(weight);
 }
 
-// One vector of columns of one filter, from one row of a strip on.
-template <class T>
+// One vector of columns of one filter, from one row of a strip on. Images of a narrower type are
+// converted in registers.
+template <class T, class Stored>
 struct Columns {
-  const T* input;
-  T* output;
+  const Stored* input;
+  Stored* output;
   const T* weights;
 
   HWY_INLINE static Columns of(const Stencil& stencil, Offsets row, int64_t filter) {
-    return {static_cast<const T*>(stencil.input) + row.from,
-            static_cast<T*>(stencil.output) + row.to + filter * stencil.filters.to,
+    return {static_cast<const Stored*>(stencil.input) + row.from,
+            static_cast<Stored*>(stencil.output) + row.to + filter * stencil.filters.to,
             static_cast<const T*>(stencil.weights) + filter * stencil.filters.from};
   }
 
@@ -30,8 +31,8 @@ struct Columns {
 
 // Adds kTaps neighbouring taps of every chain, and moves `columns` past them. Each row of input is
 // loaded once for all of them. `step` is how far along the strip the first of those rows is.
-template <int kTaps, bool kIsClipped, class T, int kRows>
-HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T>& columns, int64_t step,
+template <int kTaps, bool kIsClipped, class T, class Stored, int kRows>
+HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T, Stored>& columns, int64_t step,
                                  Vector<T> (&sums)[kRows]) {
   const int64_t pitch = stencil.rows.from;
   const auto rows_before = [&](int64_t end) {
@@ -45,14 +46,14 @@ HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T>& columns, in
     for (int t = 0; t < kTaps; ++t) {
       weights[t] = load_weight(stencil, weight + t * stencil.chain.to);
     }
-    const T* input = columns.input + tap.from;
+    const Stored* input = columns.input + tap.from;
     // Else each bit would be tested ahead of the loop, and kept on the stack.
     if (kIsClipped) asm volatile("" : "+r"(inside));
     OPJURY_UNROLL
     for (int i = 0; i < kRows + kTaps - 1; ++i) {
       input = pinned(i == 0 ? input : input + pitch);
       if (kIsClipped && HWY_UNLIKELY((inside & 1U << i) == 0)) continue;
-      const auto x = pinned(load(input));
+      const auto x = pinned(load_as<T>(input));
       OPJURY_UNROLL
       for (int t = 0; t < kTaps; ++t) {
         if (i - t >= 0 && i - t < kRows) sums[i - t] = hn::MulAdd(x, weights[t], sums[i - t]);
@@ -64,8 +65,9 @@ HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T>& columns, in
 }
 
 // kRows rows by one vector at a time. A chain is taken in threes, but for a last 4 or 5.
-template <class T, int kRows>
-void convolve_rows(const Stencil& stencil, const Columns<T>& first, int64_t row, Lookahead& ahead) {
+template <class T, class Stored, int kRows>
+void convolve_rows(const Stencil& stencil, const Columns<T, Stored>& first, int64_t row,
+                   Lookahead& ahead) {
   const int64_t size = stencil.chain.size;
   const int64_t rest = size < 3 ? size : size % 3 == 0 ? 0 : size % 3 + 3;
   const int64_t last_step = row + size - rest;
@@ -75,7 +77,7 @@ void convolve_rows(const Stencil& stencil, const Columns<T>& first, int64_t row,
       for (int64_t i = 0; i < kRows * stream.step_bytes; i += 64) prefetch_to_l2(stream.next + i);
       stream.next += kRows * stream.step_bytes;
     }
-    Columns<T> columns = first.moved(stencil, column);
+    Columns<T, Stored> columns = first.moved(stencil, column);
     const auto bias = load_weight(stencil, columns.weights + stencil.bias);
     Vector<T> sums[kRows];
     OPJURY_UNROLL
@@ -97,21 +99,21 @@ void convolve_rows(const Stencil& stencil, const Columns<T>& first, int64_t row,
     const int64_t pitch = stencil.rows.to;
     OPJURY_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      store(sums[r], columns.output);
+      store_as(sums[r], columns.output);
       columns.output = pinned(columns.output + pitch);
     }
   }
 }
 
 // One row by several vectors at a time, for strips too short to hide the latency otherwise.
-template <class T>
-void convolve_row(const Stencil& stencil, const Columns<T>& first, int64_t row,
+template <class T, class Stored>
+void convolve_row(const Stencil& stencil, const Columns<T, Stored>& first, int64_t row,
                   Lookahead& /*ahead*/) {
   constexpr int kVectors = 4;
   const Range chained{std::max<int64_t>(stencil.inside.begin - row, 0),
                       std::min(stencil.inside.end - row, stencil.chain.size)};
   for (int64_t column = 0; column < stencil.length; column += kVectors * kLanes<T>) {
-    Columns<T> columns[kVectors];
+    Columns<T, Stored> columns[kVectors];
     Vector<T> sums[kVectors];
     OPJURY_UNROLL
     for (int v = 0; v < kVectors; ++v) {
@@ -123,29 +125,30 @@ void convolve_row(const Stencil& stencil, const Columns<T>& first, int64_t row,
         const Offsets tap = stencil.chain.after(i, first_tap);
         OPJURY_UNROLL
         for (int v = 0; v < kVectors; ++v) {
-          sums[v] = hn::MulAdd(load(columns[v].input + tap.from),
+          sums[v] = hn::MulAdd(load_as<T>(columns[v].input + tap.from),
                                load_weight(stencil, columns[v].weights + tap.to), sums[v]);
         }
       }
     }
     OPJURY_UNROLL
-    for (int v = 0; v < kVectors; ++v) store(sums[v], columns[v].output);
+    for (int v = 0; v < kVectors; ++v) store_as(sums[v], columns[v].output);
   }
 }
 
 // Cuts each strip into tiles of nearly equal height.
-template <class T>
+template <class T, class Stored>
 void convolve_tiles(const Stencil& stencil, Lookahead ahead) {
-  static constexpr std::array<void (*)(const Stencil&, const Columns<T>&, int64_t, Lookahead&), 9>
+  static constexpr std::array<
+      void (*)(const Stencil&, const Columns<T, Stored>&, int64_t, Lookahead&), 9>
       kByHeight = {nullptr,
-                   convolve_row<T>,
+                   convolve_row<T, Stored>,
                    nullptr,
-                   convolve_rows<T, 3>,
-                   convolve_rows<T, 4>,
-                   convolve_rows<T, 5>,
-                   convolve_rows<T, 6>,
-                   convolve_rows<T, 7>,
-                   convolve_rows<T, 8>};
+                   convolve_rows<T, Stored, 3>,
+                   convolve_rows<T, Stored, 4>,
+                   convolve_rows<T, Stored, 5>,
+                   convolve_rows<T, Stored, 6>,
+                   convolve_rows<T, Stored, 7>,
+                   convolve_rows<T, Stored, 8>};
   const int64_t rows = stencil.rows.size;
   const int64_t tiles = rows < 3 ? rows : divide_up(rows, kByHeight.size() - 1);
   const int64_t least_height = rows / tiles;
@@ -155,7 +158,7 @@ void convolve_tiles(const Stencil& stencil, Lookahead ahead) {
       const int64_t height = least_height + (tile < taller_tiles ? 1 : 0);
       const Offsets start = stencil.rows.after(row, strip);
       for (int64_t filter = 0; filter < stencil.filters.size; ++filter) {
-        kByHeight[height](stencil, Columns<T>::of(stencil, start, filter), row, ahead);
+        kByHeight[height](stencil, Columns<T, Stored>::of(stencil, start, filter), row, ahead);
       }
       row += height;
     }
@@ -164,8 +167,8 @@ void convolve_tiles(const Stencil& stencil, Lookahead ahead) {
 
 // Walks a whole strip with a square window's weights in registers. After each step, sums[t] holds
 // the first t + 1 links of the chains for the row that is t steps back.
-template <int kSide, class T>
-HWY_INLINE void roll_window(const Stencil& stencil, Columns<T> columns, Lookahead& ahead) {
+template <int kSide, class T, class Stored>
+HWY_INLINE void roll_window(const Stencil& stencil, Columns<T, Stored> columns, Lookahead& ahead) {
   const Loop rows = stencil.rows;
   const Range inside = stencil.inside;
   const auto bias = load_weight(stencil, columns.weights + stencil.bias);
@@ -188,14 +191,14 @@ HWY_INLINE void roll_window(const Stencil& stencil, Columns<T> columns, Lookahea
     if (reads) {
       OPJURY_UNROLL
       for (int c = 0; c < kSide; ++c) {
-        const auto x = pinned(load(columns.input + taps[c]));
+        const auto x = pinned(load_as<T>(columns.input + taps[c]));
         OPJURY_UNROLL
         for (int t = kSide - 1; t >= 0; --t) sums[t] = hn::MulAdd(x, weights[c][t], sums[t]);
       }
     }
     columns.input = pinned(columns.input + rows.from);
     if (!writes) return;
-    store(sums[kSide - 1], columns.output);
+    store_as(sums[kSide - 1], columns.output);
     columns.output += rows.to;
     prefetch_to_l2(ahead[0].next += ahead[0].step_bytes);
     prefetch_to_l2(ahead[1].next += ahead[1].step_bytes);
@@ -210,12 +213,12 @@ HWY_INLINE void roll_window(const Stencil& stencil, Columns<T> columns, Lookahea
   for (; i < steps; ++i) edge_step(i);
 }
 
-template <class T, int kSide>
+template <class T, class Stored, int kSide>
 void convolve_squares(const Stencil& stencil, const Lookahead& lookahead) {
   Lookahead ahead = lookahead;
   for (const Offsets& strip : stencil.strips) {
     for (int64_t filter = 0; filter < stencil.filters.size; ++filter) {
-      const auto first = Columns<T>::of(stencil, strip, filter);
+      const auto first = Columns<T, Stored>::of(stencil, strip, filter);
       for (int64_t column = 0; column < stencil.length; column += kLanes<T>) {
         roll_window<kSide>(stencil, first.moved(stencil, column), ahead);
       }
@@ -223,17 +226,17 @@ void convolve_squares(const Stencil& stencil, const Lookahead& lookahead) {
   }
 }
 
-template <class T>
+template <class T, class Stored>
 void convolve(const Stencil& stencil, const Lookahead& lookahead) {
   const auto is_square = [&](int64_t side) {
     return stencil.chain.size == side && std::ssize(stencil.taps) == side &&
            stencil.rows.size >= 3 * side;
   };
-  if (is_square(3)) return convolve_squares<T, 3>(stencil, lookahead);
+  if (is_square(3)) return convolve_squares<T, Stored, 3>(stencil, lookahead);
   if constexpr (kRegisters == 32) {
-    if (is_square(5)) return convolve_squares<T, 5>(stencil, lookahead);
+    if (is_square(5)) return convolve_squares<T, Stored, 5>(stencil, lookahead);
   }
-  convolve_tiles<T>(stencil, lookahead);
+  convolve_tiles<T, Stored>(stencil, lookahead);
 }
 
 }  // namespace opjury::ops::cpu::HWY_NAMESPACE

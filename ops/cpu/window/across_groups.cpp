@@ -17,12 +17,21 @@ bool chains_along_width(const SlidingProblem& problem) {
          width.stride == width.dilation && width.kernel > 1 && width.output >= 3;
 }
 
+// A depthwise convolution does too little with each element to pay for a pass that converts it.
+DType stored_dtype(const Primitives& isa, const SlidingProblem& problem) {
+  const bool stays_bf16 = problem.op == WindowOp::convolve && problem.x.dtype == DType::bf16 &&
+                          problem.channels == 1 && problem.filters == 1 &&
+                          isa.convolve_bf16 != nullptr;
+  return stays_bf16 ? DType::bf16 : problem.accumulator;
+}
+
 class AcrossGroups {
  public:
   AcrossGroups(const Machine& machine, const SlidingProblem& problem)
       : isa_(machine.isa()),
         arithmetic_(isa_.arithmetic(problem.accumulator)),
         problem_(problem),
+        stored_(stored_dtype(isa_, problem)),
         x_{problem.x},
         y_{problem.y},
         threads_(machine.threads_for(cycles_across_groups(machine, problem))),
@@ -34,7 +43,7 @@ class AcrossGroups {
 
   void run(Tensors inputs, Tensors outputs) const {
     parallel_for(threads_, tiling_.size() * blocks_, [&](Range tasks) {
-      Scratch scratch{{isa_, tiling_, problem_.accumulator, x_, y_}};
+      Scratch scratch{{isa_, tiling_, stored_, x_, y_}};
       if (problem_.indices) {
         ImageAccess positions{x_.image};
         positions.image.strides = problem_.index_strides();
@@ -74,7 +83,7 @@ class AcrossGroups {
 
   // How many of a group's channels or filters pass through a buffer: all of them, or none.
   int64_t buffered(const Image& image, int64_t per_group) const {
-    const bool is_in_place = image.dtype == problem_.accumulator && image.channel_stride == 1 &&
+    const bool is_in_place = image.dtype == stored_ && image.channel_stride == 1 &&
                              per_group == 1 && problem_.groups >= arithmetic_.lanes;
     return is_in_place ? 0 : per_group;
   }
@@ -87,8 +96,7 @@ class AcrossGroups {
       inputs *= problem_.axes[axis].inputs;
       outputs *= problem_.axes[axis].outputs;
     }
-    const int64_t bytes =
-        (inputs + outputs + 1) * arithmetic_.lanes * size_of(problem_.accumulator);
+    const int64_t bytes = (inputs + outputs + 1) * arithmetic_.lanes * size_of(stored_);
     // Channels that lie together and only need converting are best taken in long runs.
     const int64_t least = x_.image.channel_stride == 1 ? 8 : 1;
     return std::clamp<int64_t>(tile_bytes() / bytes, least, 64);
@@ -98,7 +106,7 @@ class AcrossGroups {
 
   void choose_blocks(const Machine& machine) {
     const int64_t lanes = arithmetic_.lanes;
-    const int64_t size = size_of(problem_.accumulator);
+    const int64_t size = size_of(stored_);
     const int64_t inputs_buffered = buffered(x_.image, problem_.channels);
     const int64_t outputs_buffered = buffered(y_.image, problem_.filters);
     const int64_t vectors = block_vectors(inputs_buffered, outputs_buffered);
@@ -211,7 +219,8 @@ class AcrossGroups {
         .filters = {problem_.filters, filter_pitch_, block_pitch_},
         .bias = filter_pitch_ - channel_pitch_,
         .is_uniform = false};
-    arithmetic_.convolve(stencil, next_strips(part, stencil));
+    const auto slide = stored_ == DType::bf16 ? isa_.convolve_bf16 : arithmetic_.convolve;
+    slide(stencil, next_strips(part, stencil));
   }
 
   static std::array<Loop, 3> window_of(const Region& region, const Tile& tile) {
@@ -254,6 +263,8 @@ class AcrossGroups {
   const Primitives& isa_;
   const Arithmetic& arithmetic_;
   SlidingProblem problem_;
+  // What the micro-kernels read and write.
+  DType stored_;
   ImageAccess x_;
   ImageAccess y_;
   int threads_;

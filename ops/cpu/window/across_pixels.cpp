@@ -24,8 +24,10 @@ PlaneLayout lay_out_pixels(const Machine& machine, const SlidingProblem& problem
   CopiedAxis width = CopiedAxis::by_tap(problem.regular_axis(kWidth));
   const int64_t rows = height.window().output;
   const int64_t columns = width.window().output;
-  const int64_t pixel_bytes = problem.channels * problem.operands.kernel[kDepth] * height.copies() *
-                              width.copies() * size_of(problem.accumulator);
+  const int64_t copies =
+      problem.channels * problem.operands.kernel[kDepth] * height.copies() * width.copies();
+  const int64_t buffered_sums = problem.y.dtype == problem.accumulator ? 0 : problem.filters;
+  const int64_t pixel_bytes = (copies + buffered_sums) * size_of(problem.accumulator);
   const int64_t most_pixels = std::clamp(Machine::l2_bytes() / 4 / pixel_bytes, panel, 16 * panel);
   int64_t tiles = divide_up(rows * columns, machine.block_size(rows * columns, most_pixels));
   const int64_t planes =
@@ -55,6 +57,10 @@ class AcrossPixels {
         threads_(machine.threads_for(cycles_across_pixels(machine, problem))),
         layout_(lay_out_pixels(machine, problem, threads_)),
         y_(problem.y),
+        sums_pitch_(y_.dtype == layout_.dtype
+                        ? 0
+                        : odd_lines(layout_.height.longest_tile() * layout_.width.longest_tile(),
+                                    layout_.dtype)),
         groups_(problem.groups),
         planes_(problem.axes[kBatch].outputs * groups_),
         filter_pitch_(odd_lines(problem.channels * problem.operands.taps() + 1, layout_.dtype)),
@@ -64,7 +70,8 @@ class AcrossPixels {
                reads_in_place_ ? problem.x.channel_stride : layout_.width_pitch},
         weights_(layout_.dtype, groups_ * problem.filters * filter_pitch_) {
     for (int64_t filter = 0; filter < problem.filters; ++filter) {
-      filters_.push_back({filter * filter_pitch_, filter * y_.channel_stride});
+      filters_.push_back(
+          {filter * filter_pitch_, filter * (sums_pitch_ > 0 ? sums_pitch_ : y_.channel_stride)});
     }
     for (int64_t tap = 0; tap < problem.operands.kernel[kHeight]; ++tap) {
       height_taps_.push_back({1 + tap * depth_.size, layout_.height_tap(tap)});
@@ -77,13 +84,19 @@ class AcrossPixels {
     const int64_t filters = std::ssize(filters_);
     share_tasks(threads_, layout_.tiles() * planes_, [&](Tasks& tasks) {
       PlaneTile tile(isa_, layout_);
+      const Buffer sums(layout_.dtype, filters * sums_pitch_);
       while (const std::optional<int64_t> task = tasks.take()) {
         tile.move_to(*task / planes_);
         const int64_t image = *task % planes_ / groups_;
         const int64_t group = *task % planes_ % groups_;
+        const Address y =
+            address_of(outputs[0]) + (y_.offset(image, group * filters) + tile.offset_in(y_));
         slide(tile, address_of(inputs[0]) + layout_.x.offset(image, group * layout_.channels),
-              weights_ + group * filters * filter_pitch_,
-              address_of(outputs[0]) + (y_.offset(image, group * filters) + tile.offset_in(y_)));
+              weights_ + group * filters * filter_pitch_, sums_pitch_ > 0 ? sums.start() : y);
+        if (sums_pitch_ == 0) continue;
+        copy_elements(isa_, sums.start(), y,
+                      {{filters, sums_pitch_, y_.channel_stride},
+                       {tile.rows().size() * tile.columns().size(), 1, 1}});
       }
     });
   }
@@ -146,6 +159,8 @@ class AcrossPixels {
   int threads_;
   PlaneLayout layout_;
   Image y_;
+  // Of the buffer that an output of another dtype passes through, or 0.
+  int64_t sums_pitch_;
   int64_t groups_;
   int64_t planes_;
   int64_t filter_pitch_;

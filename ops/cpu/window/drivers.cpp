@@ -146,14 +146,14 @@ double cycles_across_pixels(const Machine& machine, const SlidingProblem& proble
   const WindowAxis width = problem.regular_axis(kWidth);
   const Image& y = problem.y;
   const double plane = real(height.output * width.output);
-  if (!can_copy_planes(problem) || y.dtype != problem.accumulator || plane < size.lanes ||
-      y.strides[kWidth] != 1 || (height.output > 1 && y.strides[kHeight] != width.output)) {
+  if (!can_copy_planes(problem) || plane < size.lanes || y.strides[kWidth] != 1 ||
+      (height.output > 1 && y.strides[kHeight] != width.output)) {
     return kImpossible;
   }
   const CopiedAxis rows = CopiedAxis::by_phase(height);
   const double copies = size.channels * real(problem.operands.kernel[kDepth]) *
                         real(rows.copies()) * real(width.kernel);
-  const double room = real(Machine::l2_bytes() / 4 / size_of(y.dtype)) / copies;
+  const double room = real(Machine::l2_bytes() / 4 / size_of(problem.accumulator)) / copies;
   const double least_tile =
       height.output == 1 ? 4 * size.lanes : real(2 * rows.halo() + 1) * real(width.output);
   if (least_tile > 2 * room) return kImpossible;

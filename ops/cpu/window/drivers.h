@@ -25,7 +25,7 @@ Kernel slide_across_columns(const Machine& machine, const SlidingProblem& proble
 
 // Lanes hold neighbouring pixels, and the filters are a GEMM's rows: for channels-first planes that
 // would take long to transpose. It takes such convolutions too, where the output's planes are
-// contiguous and need no converting.
+// contiguous.
 Kernel slide_across_pixels(const Machine& machine, const SlidingProblem& problem);
 
 // Lanes hold columns, for pools without indices, with a stride of 1 or 2 along a width of at least

@@ -62,7 +62,7 @@ class InPairs {
     std::vector<Part> parts{};
     // How many segments the micro-kernel goes through for one panel.
     int64_t steps = 0;
-    Fetching fetching{};
+    Fetching next_input{};
   };
 
   int64_t all_panels() const { return problem_.groups * panels_.count(); }
@@ -93,7 +93,8 @@ class InPairs {
         machine, layout_.axes,
         {.bytes = Machine::l2_bytes() / (keeps_weights_cached() ? 6 : 2),
          .input_pixel_bytes = block_groups_ * layout_.pixel_pitch * size,
-         .output_pixel_bytes = (keeps_weights_cached() ? problem_.filters : panels_.width()) * size,
+         .output_pixel_bytes =
+             (keeps_weights_cached() && y_.pitch == 0 ? problem_.filters : panels_.width()) * size,
          .least_pixels = 4 * kernel_.block_rows * problem_.phases(),
          .wanted = threads_ == 1 ? 1 : divide_up(kTasksPerThread * threads_, all_panels())});
     group_pitch_ = layout_.pixel_pitch;
@@ -116,10 +117,10 @@ class InPairs {
     for (const Loop& loop : scratch.pixels) span += (loop.size - 1) * loop.from;
     const bool is_dense = problem_.x.channel_stride <= 1 && pixels > 0 &&
                           span <= pixels * problem_.groups * problem_.channels;
-    scratch.fetching =
+    scratch.next_input =
         is_dense && index + 1 < tiling_.size()
-            ? fetching_of(x + (scratch.start.from + span), span, scratch.steps * all_panels())
-            : Fetching{};
+            ? Fetching(x + (scratch.start.from + span), 1, 0, span, scratch.steps * all_panels())
+            : Fetching();
   }
 
   // Also clears the buffer, unless the padding is where it was.
@@ -155,7 +156,7 @@ class InPairs {
       if (layout_.joined_segments > 0)
         taps[kWidth] = {layout_.joined_segments, layout_.depth, layout_.depth * panels_.width()};
       // Neighbouring taps read nearly the same cache lines, so they come together.
-      LoopNest loops{{layout_.blocks.count(), kMostPairDepth, panels_.block_elements()}};
+      LoopNest loops{{layout_.blocks.count(), layout_.blocks.size(), panels_.block_elements()}};
       loops.append(taps);
       const int64_t first = std::ssize(scratch.segments);
       scratch.segments.resize(first + loops.steps());
@@ -180,13 +181,25 @@ class InPairs {
       const int64_t stride = problem_.x.channel_stride;
       LoopNest rows(scratch.pixels);
       rows.push({scratch.groups.size(), problem_.channels * stride, group_pitch_});
+      rows.push({problem_.channels, stride, 1});
       if (rows.steps() > 0) {
-        layout_.blocks.copy_rows(isa_,
-                                 x + (scratch.start.from + group * problem_.channels * stride),
-                                 stride, rows, scratch.input + scratch.start.to);
+        copy_elements(isa_, x + (scratch.start.from + group * problem_.channels * stride),
+                      scratch.input + scratch.start.to, rows);
       }
     }
     return scratch.input + (group - scratch.groups.begin) * group_pitch_;
+  }
+
+  // The next panel or the planes that a buffered tile will be moved to, if either is far away.
+  std::optional<Fetching> choose_fetching(Address y, int64_t columns, int64_t index,
+                                          const Scratch& scratch) const {
+    const Range span = scratch.tile.output_span();
+    const int64_t weights = keeps_weights_cached() ? 0 : panels_.panel_elements();
+    if (y_.image.channel_stride >= span.size() && span.size() * columns > weights &&
+        problem_.outgrows_cache())
+      return Fetching(y + span.begin, columns, y_.image.channel_stride, span.size(), scratch.steps);
+    if (weights == 0) return std::nullopt;
+    return Fetching(weights_ + (index + 1) % all_panels() * weights, 1, 0, weights, scratch.steps);
   }
 
   // `x` is the input of the panel's group, and `index` counts the panels of all groups.
@@ -194,15 +207,11 @@ class InPairs {
     const int64_t first = index % panels_.count() * panels_.width();
     const int64_t columns = std::min(panels_.width(), problem_.filters - first);
     y = y + (index / panels_.count() * problem_.filters + first) * y_.image.channel_stride;
-    const auto panel_at = [&](int64_t i) { return weights_ + i * panels_.panel_elements(); };
-    if (!keeps_weights_cached()) {
-      scratch.fetching = fetching_of(panel_at((index + 1) % all_panels()), panels_.panel_elements(),
-                                     scratch.steps);
-    }
+    std::optional<Fetching> fetching = choose_fetching(y, columns, index, scratch);
     for (const Part& part : scratch.parts) {
       kernel_.multiply(
           {.left = x.as<BFloat16>(),
-           .panel = panel_at(index).as<BFloat16>(),
+           .panel = (weights_ + index * panels_.panel_elements()).as<BFloat16>(),
            .bias = (bias_ + index * panels_.width()).as<float>(),
            .output = scratch.tile.place(y).as<BFloat16>(),
            .rows = scratch.strips.rows().subspan(part.rows.begin, part.rows.size()),
@@ -212,7 +221,7 @@ class InPairs {
            .depth = layout_.depth,
            .width = panels_.width(),
            .columns = columns},
-          scratch.fetching);
+          fetching ? *fetching : scratch.next_input);
     }
     scratch.tile.write_back(y, {{columns, 1, y_.image.channel_stride}});
   }

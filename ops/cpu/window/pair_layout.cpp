@@ -38,7 +38,7 @@ int64_t segments_when_joined(const SlidingAxis& width, const DepthBlocks& blocks
 
 PairLayout::PairLayout(const PairKernel& kernel, const SlidingProblem& problem)
     : axes(problem.axes),
-      blocks(problem.channels),
+      blocks(kernel, problem.channels),
       pixel_pitch(blocks.row_pitch()),
       joined_segments(segments_when_joined(axes[kWidth], blocks)),
       depth(blocks.size()),
