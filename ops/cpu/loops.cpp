@@ -75,9 +75,10 @@ bool LoopNest::is_dense(int64_t Loop::*stride) const {
 Offsets* write_steps(const LoopNest& loops, Offsets start, Offsets* list) {
   if (loops.steps() == 0) return list;
   // Each loop, from the innermost out, repeats the list so far.
-  *list = start;
-  Offsets* end = list + 1;
-  for (const Loop* loop = loops.end(); loop != loops.begin();) {
+  const Loop* loop = loops.end();
+  Offsets* end = list;
+  for_each_step(loops.empty() ? Loop{1, 0, 0} : *--loop, start, [&](Offsets at) { *end++ = at; });
+  while (loop != loops.begin()) {
     const Loop repeat = *--loop;
     const std::span<const Offsets> listed(list, end);
     for (int64_t i = 1; i < repeat.size; ++i) {

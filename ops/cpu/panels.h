@@ -30,14 +30,14 @@ class Panels {
   bool is_ragged() const { return columns(count_ - 1) < lanes_; }
 
   // `others` are the loops over everything but the columns. Lanes past the last column are not
-  // written; nothing that is kept depends on them.
+  // written; nothing that is kept depends on them. The packed columns are `spacing` apart.
   void pack(const Primitives& isa, Address from, int64_t column_stride, const LoopNest& others,
-            Address to) const {
+            Address to, int64_t spacing = 1) const {
     const auto copy = [&](int64_t panels, Range taken, int64_t place) {
       if (panels == 0 || taken.size() == 0) return;
       LoopNest loops = others;
       loops.append(
-          {{{panels, width_ * column_stride, panel_elements()}, {taken.size(), column_stride, 1}}});
+          {{{panels, width_ * column_stride, panel_elements()}, {taken.size(), column_stride, spacing}}});
       copy_elements(isa, from + taken.begin * column_stride, to + place, loops);
     };
     const int64_t whole = columns_ / width_;
@@ -47,7 +47,7 @@ class Panels {
     const int64_t unmoved = overlap(whole) == 0 ? columns(whole) : (vectors(whole) - 1) * lanes_;
     copy(1, {first, first + unmoved}, whole * panel_elements());
     if (overlap(whole) == 0) return;
-    copy(1, {columns_ - lanes_, columns_}, whole * panel_elements() + unmoved);
+    copy(1, {columns_ - lanes_, columns_}, whole * panel_elements() + unmoved * spacing);
   }
 
  private:

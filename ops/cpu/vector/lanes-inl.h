@@ -40,16 +40,20 @@ HWY_INLINE Vector<T> splat(T value) {
   return hn::Set(Tag<T>(), value);
 }
 
-// The even or the odd elements of two vectors' worth.
+// The even or the odd elements of two vectors.
 template <bool kIsOdd, class T>
-HWY_INLINE Vector<T> load_alternate(const T* from) {
+HWY_INLINE Vector<T> alternate(Vector<T> low, Vector<T> high) {
 #if HWY_TARGET == HWY_SCALAR
-  return load(from + kIsOdd);
+  return kIsOdd ? high : low;
 #else
-  const auto low = load(from);
-  const auto high = load(from + kLanes<T>);
   return kIsOdd ? hn::ConcatOdd(Tag<T>(), high, low) : hn::ConcatEven(Tag<T>(), high, low);
 #endif
+}
+
+template <bool kIsOdd, class T>
+HWY_INLINE Vector<T> load_alternate(const T* from) {
+  if constexpr (kLanes<T> == 1) return load(from + kIsOdd);
+  return alternate<kIsOdd, T>(load(from), load(from + kLanes<T>));
 }
 
 // Hides a value from the optimiser, which then has to keep it in one register. Left alone, GCC

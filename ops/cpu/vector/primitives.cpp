@@ -44,7 +44,7 @@ Arithmetic make_arithmetic() {
   return {.lanes = kLanes<T>,
           .panel_vectors = kPanelVectors,
           .tile_rows = tile_rows(kPanelVectors),
-          .multiply = multiply<T>,
+          .multiply = multiply<T, 1>,
           .multiply_in_registers = multiply_in_registers<T>,
           .convolve = convolve<T, T>,
           .mix = mix<T>,
@@ -77,6 +77,7 @@ void fill_primitives(Primitives& isa) {
   // The others are not worth the time to compile.
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
   isa.convolve_bf16 = convolve<float, BFloat16>;
+  isa.f32.multiply_by_twos = multiply<float, 2>;
 #endif
   isa.moves = {kMoves<uint16_t>, kMoves<float>, kMoves<double>};
   add_conversions<float, Half, BFloat16, int8_t, uint8_t>(isa);

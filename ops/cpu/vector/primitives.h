@@ -181,6 +181,10 @@ struct Arithmetic {
   int64_t panel_vectors;
   int64_t tile_rows;
   void (*multiply)(const Product& product, Upcoming& upcoming);
+  // The same for a panel of at most half those vectors, whose speed the loading of scalars would
+  // limit. Each step of the depth takes two neighbouring scalars, and each column has its two
+  // weights side by side. It may be null.
+  void (*multiply_by_twos)(const Product& product, Upcoming& upcoming);
   // Does nothing but `steps` times kPeakChains vector multiply-adds, to measure their peak rate.
   void (*multiply_in_registers)(int64_t steps);
   void (*convolve)(const Stencil& stencil, const Lookahead& lookahead);

@@ -7,14 +7,24 @@ constexpr int kPanelVectors = kRegisters / 8;
 // Three quarters of the registers hold sums. Each row also needs a general register.
 constexpr int tile_rows(int vectors) { return std::min(8, kRegisters * 3 / 4 / vectors); }
 
-// The rows are a whole number of tiles.
-template <class T, int kRows, int kVectors>
+// Two neighbouring scalars in every pair of lanes.
+template <class T>
+HWY_INLINE Vector<T> splat_two(const T* from) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, from, sizeof bits);
+  return hn::BitCast(Tag<T>(), splat(bits));
+}
+
+// The rows are a whole number of tiles. With a kFold of 2, each column has two lanes until the end.
+template <class T, int kRows, int kVectors, int kFold>
 void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcoming& upcoming) {
   const Loop depth = product.depth;
   // In memory, because the inner loop has no register to spare.
   const volatile int64_t step_ahead = upcoming.step_bytes;
   // A panel of one vector already keeps the load ports full.
-  const bool looks_ahead = kVectors > 1 && upcoming.step_bytes != 0;
+  const bool looks_ahead = kVectors * kFold > 1 && upcoming.step_bytes != 0;
+  // The processor foresees the stores to rows that are near each other.
+  const bool scatters = rows.back().to - rows.front().to > 256 * (std::ssize(rows) - 1);
   T* const all_sums = static_cast<T*>(product.sums);
   const auto* initial = static_cast<const T*>(product.initial);
   T* const last_sums = all_sums + (kVectors - 1) * kLanes<T> - product.overlap;
@@ -22,27 +32,34 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
     return v == kVectors - 1 ? last_sums + row.to : all_sums + row.to + v * kLanes<T>;
   };
   for (auto tile = rows.begin(); tile != rows.end(); tile += kRows) {
-    Vector<T> sums[kRows][kVectors];
+    Vector<T> sums[kRows][kVectors * kFold];
     const auto for_each_sum = [&](const auto& visit) OPJURY_INLINE_LAMBDA {
       OPJURY_UNROLL
       for (int r = 0; r < kRows; ++r) {
         OPJURY_UNROLL
-        for (int v = 0; v < kVectors; ++v) visit(sums[r][v], tile[r], v);
+        for (int v = 0; v < kVectors; ++v) visit(&sums[r][v * kFold], tile[r], v);
       }
     };
-    if (initial == nullptr) {
-      for_each_sum([&](auto& sum, Offsets row, int v) HWY_ATTR { sum = load(sums_at(row, v)); });
-    } else if (product.is_initial_by_row) {
-      for_each_sum([&](auto& sum, Offsets row, int) HWY_ATTR { sum = splat(initial[row.from]); });
+    const auto with_initial = [&](const auto& take) OPJURY_INLINE_LAMBDA {
+      if (initial == nullptr) {
+        for_each_sum([&](auto* sum, Offsets row, int v) HWY_ATTR { take(*sum, load(sums_at(row, v))); });
+      } else if (product.is_initial_by_row) {
+        for_each_sum([&](auto* sum, Offsets row, int) HWY_ATTR { take(*sum, splat(initial[row.from])); });
+      } else {
+        for_each_sum([&](auto* sum, Offsets, int v)
+                         HWY_ATTR { take(*sum, load(initial + v * kLanes<T>)); });
+      }
+    };
+    if constexpr (kFold == 1) {
+      with_initial([](auto& sum, auto value) HWY_ATTR { sum = value; });
     } else {
-      for_each_sum([&](auto& sum, Offsets, int v)
-                       HWY_ATTR { sum = load(initial + v * kLanes<T>); });
+      for_each_sum([](auto* sum, Offsets, int) HWY_ATTR { sum[0] = sum[1] = splat(T{0}); });
     }
     int64_t scalar_rows[kRows];
     OPJURY_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      scalar_rows[r] = tile[r].from;
-      // Stores that miss the cache would hold up the next tile.
+    for (int r = 0; r < kRows; ++r) scalar_rows[r] = tile[r].from;
+    // Stores that miss the cache would hold up the next tile.
+    for (int r = 0; scatters && r < kRows; ++r) {
       OPJURY_UNROLL
       for (int line = 0; line < kVectors * kLanes<T>; line += 64 / sizeof(T)) {
         prefetch(all_sums + tile[r].to + line);
@@ -55,14 +72,20 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
         const T* vectors = static_cast<const T*>(product.vectors) + segment.to;
         int64_t steps = depth.size;
         do {
-          Vector<T> panel[kVectors];
+          Vector<T> panel[kVectors * kFold];
           OPJURY_UNROLL
-          for (int v = 0; v < kVectors; ++v) panel[v] = load(vectors + v * kLanes<T>);
+          for (int v = 0; v < kVectors * kFold; ++v) panel[v] = load(vectors + v * kLanes<T>);
           OPJURY_UNROLL
           for (int r = 0; r < kRows; ++r) {
-            const auto scalar = splat(scalars[scalar_rows[r]]);
+            const T* from = scalars + scalar_rows[r];
+            Vector<T> scalar;
+            if constexpr (kFold == 1) {
+              scalar = splat(*from);
+            } else {
+              scalar = splat_two(from);
+            }
             OPJURY_UNROLL
-            for (int v = 0; v < kVectors; ++v)
+            for (int v = 0; v < kVectors * kFold; ++v)
               sums[r][v] = hn::MulAdd(scalar, panel[v], sums[r][v]);
           }
           scalars = pinned(scalars + depth.from);
@@ -82,21 +105,26 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
     } else {
       add_segments([] {});
     }
-    for_each_sum([&](const auto& sum, Offsets row, int v)
-                     HWY_ATTR { store(sum, sums_at(row, v)); });
+    if constexpr (kFold == 2) {
+      for_each_sum([](auto* sum, Offsets, int) HWY_ATTR {
+        sum[0] = hn::Add(alternate<false, T>(sum[0], sum[1]), alternate<true, T>(sum[0], sum[1]));
+      });
+      with_initial([](auto& sum, auto value) HWY_ATTR { sum = hn::Add(sum, value); });
+    }
+    for_each_sum([&](const auto* sum, Offsets row, int v) HWY_ATTR { store(*sum, sums_at(row, v)); });
   }
 }
 
 // Cuts the rows into tiles of nearly equal height, since a low tile cannot keep the FMAs busy.
-template <class T, int kVectors>
+template <class T, int kVectors, int kFold>
 void multiply_panel(const Product& product, Upcoming& upcoming) {
   static constexpr auto kByHeight = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    return std::array{multiply_tiles<T, kIndex + 1, kVectors>...};
+    return std::array{multiply_tiles<T, kIndex + 1, kVectors, kFold>...};
   }
-  (std::make_integer_sequence<int, tile_rows(kVectors)>());
+  (std::make_integer_sequence<int, tile_rows(kVectors * kFold)>());
 
   const int64_t rows = std::ssize(product.rows);
-  const int64_t tiles = divide_up(rows, tile_rows(kVectors));
+  const int64_t tiles = divide_up(rows, tile_rows(kVectors * kFold));
   const int64_t height = rows / tiles;
   const int64_t in_taller_tiles = rows % tiles * (height + 1);
   if (in_taller_tiles > 0) {
@@ -105,12 +133,12 @@ void multiply_panel(const Product& product, Upcoming& upcoming) {
   kByHeight[height - 1](product, product.rows.subspan(in_taller_tiles), upcoming);
 }
 
-template <class T>
+template <class T, int kFold>
 void multiply(const Product& product, Upcoming& upcoming) {
   static constexpr auto kByWidth = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    return std::array{multiply_panel<T, kIndex + 1>...};
+    return std::array{multiply_panel<T, kIndex + 1, kFold>...};
   }
-  (std::make_integer_sequence<int, kPanelVectors>());
+  (std::make_integer_sequence<int, kPanelVectors / kFold>());
   kByWidth[product.panel_vectors - 1](product, upcoming);
 }
 

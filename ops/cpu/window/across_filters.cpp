@@ -22,6 +22,7 @@ class AcrossFilters {
         channels_(problem.channels),
         filters_(problem.filters),
         block_groups_(groups_),
+        fold_(multiplies_by_twos(machine, problem) ? 2 : 1),
         block_channels_(choose_block_channels(machine, problem)),
         panels_(arithmetic_, filters_,
                 problem.operands.taps() * round_up(channels_, block_channels_)),
@@ -31,7 +32,7 @@ class AcrossFilters {
         y_{problem.y},
         threads_(machine.threads_for(cycles_across_filters(machine, problem))) {
     pack(problem.operands);
-    if (x_.image.dtype != accumulator_ || x_.image.channel_stride > 1) {
+    if (x_.image.dtype != accumulator_ || (x_.image.channel_stride != 1 && groups_ * channels_ > 1)) {
       block_groups_ = machine.block_size(groups_, divide_up(64, channels_));
       x_.pitch = spread_pitch(block_groups_ * channels_, accumulator_);
     }
@@ -117,10 +118,10 @@ class AcrossFilters {
     for (int64_t first = 0; first < channels_; first += block_channels_) {
       LoopNest loops = operands.packing_loops(weight_strides_);
       loops.push({groups_, operands.group_stride, panels_.elements()});
-      loops.push(
-          {std::min(block_channels_, channels_ - first), operands.channel_stride, panels_.width()});
+      loops.push({std::min(block_channels_, channels_ - first) / fold_, fold_ * operands.channel_stride, fold_ * panels_.width()});
+      loops.push({fold_, operands.channel_stride, 1});
       panels_.pack(isa_, operands.weights + first * operands.channel_stride, operands.filter_stride,
-                   loops, weights_ + first / block_channels_ * block_elements_);
+                   loops, weights_ + first / block_channels_ * block_elements_, fold_);
     }
     if (!operands.bias) return;
     Panels(arithmetic_, filters_, 1)
@@ -135,7 +136,7 @@ class AcrossFilters {
         size_of(accumulator_);
     const int64_t most = machine.block_size(
         channels_, std::max<int64_t>(16, Machine::l2_bytes() / 6 / channel_bytes));
-    return even_block(channels_, most, 1);
+    return even_block(channels_, most, fold_);
   }
 
   // Threads split whichever is larger, the weights or the input, and each reads all of the other.
@@ -185,10 +186,11 @@ class AcrossFilters {
     const int64_t group = index / panels_.count();
     const int64_t panel = index % panels_.count();
     y = y + (group * filters_ + panel * panels_.width()) * y_.image.channel_stride;
+    const auto multiply = fold_ == 2 ? arithmetic_.multiply_by_twos : arithmetic_.multiply;
     Address weights = weights_ + index * panels_.panel_elements();
     for (int64_t first = 0; first < channels_; first += block_channels_) {
-      const Loop channels{std::min(block_channels_, channels_ - first), channel_stride(),
-                          panels_.width()};
+      const Loop channels{std::min(block_channels_, channels_ - first) / fold_, fold_ * channel_stride(),
+                          fold_ * panels_.width()};
       Upcoming upcoming = choose_upcoming(weights + block_elements_, y, channels.size, scratch);
       const Offsets* pixels = scratch.pixels.data();
       for (const Region& region : tile.regions()) {
@@ -199,7 +201,7 @@ class AcrossFilters {
         const Offsets start{first * channel_stride(), region.first_weight(weight_strides_)};
         const std::span rows(pixels, LoopNest(region.pixels).steps());
         pixels += rows.size();
-        arithmetic_.multiply(
+        multiply(
             {.scalars = x.bytes,
              .vectors = weights.bytes,
              .sums = tile.place(y).bytes,
@@ -225,6 +227,8 @@ class AcrossFilters {
   int64_t filters_;
   // The groups whose input is read at once.
   int64_t block_groups_;
+  // The channels in a step of the micro-kernel.
+  int64_t fold_;
   int64_t block_channels_;
   Panels panels_;
   int64_t block_elements_;

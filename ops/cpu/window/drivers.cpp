@@ -77,6 +77,14 @@ bool can_copy_planes(const SlidingProblem& problem) {
 
 }  // namespace
 
+bool multiplies_by_twos(const Machine& machine, const SlidingProblem& problem) {
+  const Arithmetic& arithmetic = machine.isa().arithmetic(problem.accumulator);
+  // A short sum would not repay the adding of neighbouring lanes.
+  return arithmetic.multiply_by_twos != nullptr && problem.channels % 2 == 0 &&
+         2 * problem.filters <= arithmetic.panel_vectors * arithmetic.lanes &&
+         problem.channels * problem.operands.taps() >= 32;
+}
+
 double cycles_across_filters(const Machine& machine, const SlidingProblem& problem) {
   if (problem.op != WindowOp::convolve) return kImpossible;
   const Extents size(machine, problem);

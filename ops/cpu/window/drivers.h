@@ -11,6 +11,8 @@ Kernel slide_fastest(const Machine& machine, const SlidingProblem& problem);
 
 // Lanes hold the filters of a group: an implicit GEMM. It takes any convolution.
 Kernel slide_across_filters(const Machine& machine, const SlidingProblem& problem);
+// Whether it takes its channels two at a time.
+bool multiplies_by_twos(const Machine& machine, const SlidingProblem& problem);
 
 // Lanes hold groups: for pools, depthwise convolutions and small groups. It takes any problem.
 Kernel slide_across_groups(const Machine& machine, const SlidingProblem& problem);
