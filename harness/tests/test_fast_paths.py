@@ -67,6 +67,54 @@ def test_winograd(opjury, shape):
     assert_all_pass(opjury, cases)
 
 
+def assert_all_pass_in_pairs(opjury, cases):
+    assert_all_pass(opjury, cases)
+    for counts in opjury.report("out")["targets"][0]["operators"].values():
+        for model in ("amx_model", "avx512_bf16_model"):
+            assert counts["runs"][f"flush_to_zero on {model}"]["passed"] == len(cases)
+
+
+# Seed 1 scatters NaNs, which a zero that fills a block must never spread.
+FILLS = [{"kind": "exact"}, {"kind": "real"}, {"kind": "special", "seed": 1}]
+
+
+# B at its whole depth, in several blocks; in parts of the depth; and with an odd last part.
+@pytest.mark.parametrize("sizes", [(300, 70, 90), (260, 900, 530), (20, 700, 1100), (37, 4999, 40)])
+def test_bf16_gemm_in_pairs(opjury, sizes):
+    rows, depth, columns = sizes
+
+    def both_orders(height, width):
+        return [tensor([height, width], "bf16", strides=s) for s in ([width, 1], [1, height])]
+
+    pairs = [(a, b) for a in both_orders(rows, depth) for b in both_orders(depth, columns)]
+    cases = [
+        {"op": "gemm", "inputs": list(inputs), "fill": FILLS[i % 2]} for i, inputs in enumerate(pairs)
+    ]
+    assert_all_pass_in_pairs(opjury, cases)
+
+
+# Joined taps, skipped inputs, stored and skipped padding, groups, and weights beyond the cache.
+@pytest.mark.parametrize(
+    "op, shape, weights, attrs",
+    [
+        ("conv", [1, 3, 33, 41], [40, 3, 7, 7], {"strides": [2, 2], "pads": [3, 3, 3, 3]}),
+        ("conv", [2, 70, 15, 14], [50, 70, 1, 1], {"strides": [2, 2]}),
+        ("conv", [1, 33, 19, 37], [17, 33, 3, 3], {"dilations": [5, 4], "pads": [5, 4, 5, 4]}),
+        ("conv", [3, 72, 6, 7], [48, 24, 3, 3], {"group": 3, "pads": [1, 1, 1, 1]}),
+        ("conv", [1, 256, 3, 3], [200, 256, 3, 3], {"pads": [1, 1, 1, 1]}),
+        ("conv_transpose", [1, 34, 9, 10], [34, 35, 4, 4], {"strides": [2, 2], "pads": [1] * 4}),
+        ("conv_transpose", [1, 40, 7, 8], [40, 33, 1, 2], {"strides": [3, 3]}),
+    ],
+)
+def test_bf16_convolutions_in_pairs(opjury, op, shape, weights, attrs):
+    cases = [
+        {"op": op, "attrs": attrs, "inputs": [x, tensor(weights, "bf16")], "fill": fill}
+        for x in in_both_layouts(shape, "bf16")
+        for fill in FILLS
+    ]
+    assert_all_pass_in_pairs(opjury, cases)
+
+
 def test_a_global_average_of_many_channels(opjury):
     images = in_both_layouts([2, 403, 3, 5], "f32")
     attrs = {"output_size": [1, 1]}

@@ -140,6 +140,34 @@ TEST(Winograd, IsTakenOnlyWhenAskedForAndWhereItApplies) {
   EXPECT_EQ(values_of(strided.run({.winograd = true})), values_of(strided.run()));
 }
 
+// Each sum is 2^-128, a subnormal value that bf16 holds.
+float tiny_product(const Context& context) {
+  const Tensor tiny = Tensor::empty(DType::bf16, {64, 64});
+  std::fill_n(tiny.data<BFloat16>(), tiny.size(), BFloat16(0x1p-67F));
+  return static_cast<float>(gemm(tiny, tiny).run(context).at<BFloat16>({63, 63}));
+}
+
+TEST(FlushToZero, HappensOnlyWhereItIsAllowed) {
+  EXPECT_EQ(tiny_product({}), 0x1p-128F);
+  EXPECT_EQ(tiny_product({.instruction_set = "scalar", .flush_to_zero = true}), 0x1p-128F);
+  for (const std::string& name : bf16_instruction_sets()) {
+    EXPECT_EQ(tiny_product({.instruction_set = name, .flush_to_zero = true}), 0) << name;
+    EXPECT_THROW(tiny_product({.instruction_set = name}), InvalidCall) << name;
+  }
+}
+
+TEST(FlushToZero, TakesAModelOnlyByName) {
+  EXPECT_THAT(bf16_instruction_sets(), testing::IsSupersetOf({"amx_model", "avx512_bf16_model"}));
+  EXPECT_EQ(tiny_product({.flush_to_zero = true}), hardware_pair_units().empty() ? 0x1p-128F : 0);
+}
+
+TEST(FlushToZero, LeavesOtherDtypesAlone) {
+  const Tensor a = filled({5, 40}, irregular);
+  const Tensor b = filled({40, 7}, irregular);
+  EXPECT_EQ(values_of(gemm(a, b).run({.instruction_set = "amx_model", .flush_to_zero = true})),
+            values_of(gemm(a, b).run()));
+}
+
 TEST(Windows, HugeAttributesCostNothing) {
   constexpr int64_t kHuge = int64_t{1} << 61;
   const Tensor x = filled({1, 1, 2}, [](int64_t index) { return static_cast<float>(index + 3); });

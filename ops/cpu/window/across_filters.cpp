@@ -32,7 +32,8 @@ class AcrossFilters {
         y_{problem.y},
         threads_(machine.threads_for(cycles_across_filters(machine, problem))) {
     pack(problem.operands);
-    if (x_.image.dtype != accumulator_ || (x_.image.channel_stride != 1 && groups_ * channels_ > 1)) {
+    if (x_.image.dtype != accumulator_ ||
+        (x_.image.channel_stride != 1 && groups_ * channels_ > 1)) {
       block_groups_ = machine.block_size(groups_, divide_up(64, channels_));
       x_.pitch = spread_pitch(block_groups_ * channels_, accumulator_);
     }
@@ -118,7 +119,8 @@ class AcrossFilters {
     for (int64_t first = 0; first < channels_; first += block_channels_) {
       LoopNest loops = operands.packing_loops(weight_strides_);
       loops.push({groups_, operands.group_stride, panels_.elements()});
-      loops.push({std::min(block_channels_, channels_ - first) / fold_, fold_ * operands.channel_stride, fold_ * panels_.width()});
+      loops.push({std::min(block_channels_, channels_ - first) / fold_,
+                  fold_ * operands.channel_stride, fold_ * panels_.width()});
       loops.push({fold_, operands.channel_stride, 1});
       panels_.pack(isa_, operands.weights + first * operands.channel_stride, operands.filter_stride,
                    loops, weights_ + first / block_channels_ * block_elements_, fold_);
@@ -134,8 +136,10 @@ class AcrossFilters {
     const int64_t channel_bytes =
         Panels(arithmetic_, filters_, problem.operands.taps()).panel_elements() *
         size_of(accumulator_);
+    const int64_t fitting = Machine::l2_bytes() / channel_bytes;
+    // Lines of the input are fetched in twos, so a large kernel's blocks may take more room.
     const int64_t most = machine.block_size(
-        channels_, std::max<int64_t>(16, Machine::l2_bytes() / 6 / channel_bytes));
+        channels_, std::max(fitting / 6, std::clamp<int64_t>(fitting / 2, 16, 32)));
     return even_block(channels_, most, fold_);
   }
 
@@ -189,8 +193,8 @@ class AcrossFilters {
     const auto multiply = fold_ == 2 ? arithmetic_.multiply_by_twos : arithmetic_.multiply;
     Address weights = weights_ + index * panels_.panel_elements();
     for (int64_t first = 0; first < channels_; first += block_channels_) {
-      const Loop channels{std::min(block_channels_, channels_ - first) / fold_, fold_ * channel_stride(),
-                          fold_ * panels_.width()};
+      const Loop channels{std::min(block_channels_, channels_ - first) / fold_,
+                          fold_ * channel_stride(), fold_ * panels_.width()};
       Upcoming upcoming = choose_upcoming(weights + block_elements_, y, channels.size, scratch);
       const Offsets* pixels = scratch.pixels.data();
       for (const Region& region : tile.regions()) {
@@ -201,18 +205,17 @@ class AcrossFilters {
         const Offsets start{first * channel_stride(), region.first_weight(weight_strides_)};
         const std::span rows(pixels, LoopNest(region.pixels).steps());
         pixels += rows.size();
-        multiply(
-            {.scalars = x.bytes,
-             .vectors = weights.bytes,
-             .sums = tile.place(y).bytes,
-             .initial = first == 0 ? (bias_ + index * panels_.width()).bytes : nullptr,
-             .rows = rows,
-             .segments =
-                 has_taps ? scratch.segments.list(loops, start) : std::span<const Offsets>(),
-             .depth = depth,
-             .panel_vectors = panels_.vectors(panel),
-             .overlap = panels_.overlap(panel)},
-            upcoming);
+        multiply({.scalars = x.bytes,
+                  .vectors = weights.bytes,
+                  .sums = tile.place(y).bytes,
+                  .initial = first == 0 ? (bias_ + index * panels_.width()).bytes : nullptr,
+                  .rows = rows,
+                  .segments =
+                      has_taps ? scratch.segments.list(loops, start) : std::span<const Offsets>(),
+                  .depth = depth,
+                  .panel_vectors = panels_.vectors(panel),
+                  .overlap = panels_.overlap(panel)},
+                 upcoming);
       }
       weights = weights + block_elements_;
     }
