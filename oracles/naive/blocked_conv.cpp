@@ -37,19 +37,17 @@ class BlockedConvolution {
     }
   }
 
-  void add_window(int64_t position, std::span<const Tap> taps) {
+  void add_window(int64_t n, int64_t position, std::span<const Tap> taps) {
     // A large kernel on a small input gives nearly every window taps of its own.
     constexpr size_t kMostBatches = 256;
     if (batches_.size() == kMostBatches) finish();
     kernel_taps_.clear();
     for (const Tap& tap : taps) kernel_taps_.push_back(tap.kernel);
     Batch& batch = batches_[kernel_taps_];
-    for (int64_t n = 0; n < geometry_.batch; ++n) {
-      batch.outputs.push_back(n * geometry_.output_channels * y_plane_ + position);
-      for (const Tap& tap : taps)
-        batch.inputs.push_back(n * geometry_.channels * x_plane_ + tap.input);
-      if (batch.outputs.size() == BlockedSums::kRows) compute(kernel_taps_, batch);
-    }
+    batch.outputs.push_back(n * geometry_.output_channels * y_plane_ + position);
+    for (const Tap& tap : taps)
+      batch.inputs.push_back(n * geometry_.channels * x_plane_ + tap.input);
+    if (batch.outputs.size() == BlockedSums::kRows) compute(kernel_taps_, batch);
   }
 
   void finish() {
@@ -115,9 +113,12 @@ class BlockedConvolution {
 void convolve_in_blocks(const Geometry& geometry, bool is_transposed, Inputs inputs,
                         ReferenceOutput& y) {
   BlockedConvolution blocked(geometry, is_transposed, inputs, y);
-  for_each_window(
-      geometry, is_transposed ? transposed_taps : sliding_taps,
-      [&](int64_t position, std::span<const Tap> taps) { blocked.add_window(position, taps); });
+  for (int64_t n = 0; n < geometry.batch; ++n) {
+    for_each_window(geometry, is_transposed ? transposed_taps : sliding_taps,
+                    [&](int64_t position, std::span<const Tap> taps) {
+                      blocked.add_window(n, position, taps);
+                    });
+  }
   blocked.finish();
 }
 
