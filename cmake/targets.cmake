@@ -7,6 +7,8 @@ function(opjury_configure target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wshadow -Wfloat-conversion -Wno-sign-compare -Wno-missing-field-initializers
     $<$<BOOL:${OPJURY_WERROR}>:-Werror>)
+  # Else GCC inlines no public function into position-independent code.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-semantic-interposition>)
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
     POSITION_INDEPENDENT_CODE ON

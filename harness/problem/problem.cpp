@@ -164,7 +164,9 @@ Problem::Elements Problem::elements() const {
     const auto unjudged_entries =
         reference->must_repeat
             ? 0
-            : std::ssize(bounds) - std::ranges::count_if(bounds, &Bound::is_judged);
+            : std::ssize(bounds) - std::ranges::count_if(bounds, [](const Bound& bound) {
+                return bound.is_judged();
+              });
     const int64_t unjudged =
         unjudged_entries == 0
             ? 0

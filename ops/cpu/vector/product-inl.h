@@ -2,10 +2,24 @@
 
 namespace opjury::ops::cpu::HWY_NAMESPACE {
 
-constexpr int kPanelVectors = kRegisters / 8;
+// A compiler can join four columns of the portable code into one vector.
+constexpr int kSumRegisters = HWY_TARGET == HWY_SCALAR ? 32 : kRegisters;
+constexpr int kPanelVectors = kSumRegisters / 8;
 
 // Three quarters of the registers hold sums. Each row also needs a general register.
-constexpr int tile_rows(int vectors) { return std::min(8, kRegisters * 3 / 4 / vectors); }
+constexpr int tile_rows(int vectors) { return std::min(8, kSumRegisters * 3 / 4 / vectors); }
+
+// Highway moves a single lane as bytes, which would keep the compiler from joining four of them.
+template <class T>
+HWY_INLINE Vector<T> load_typed(const T* from) {
+  return kLanes<T> == 1 ? splat(*from) : load(from);
+}
+
+template <class T>
+HWY_INLINE void store_typed(Vector<T> vector, T* to) {
+  if constexpr (kLanes < T >> 1) return store(vector, to);
+  *to = hn::GetLane(vector);
+}
 
 // Two neighbouring scalars in every pair of lanes.
 template <class T>
@@ -29,7 +43,8 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
   const auto* initial = static_cast<const T*>(product.initial);
   T* const last_sums = all_sums + (kVectors - 1) * kLanes<T> - product.overlap;
   const auto sums_at = [&](Offsets row, int v) {
-    return v == kVectors - 1 ? last_sums + row.to : all_sums + row.to + v * kLanes<T>;
+    return kLanes<T> > 1 && v == kVectors - 1 ? last_sums + row.to
+                                              : all_sums + row.to + v * kLanes<T>;
   };
   for (auto tile = rows.begin(); tile != rows.end(); tile += kRows) {
     Vector<T> sums[kRows][kVectors * kFold];
@@ -42,12 +57,14 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
     };
     const auto with_initial = [&](const auto& take) OPJURY_INLINE_LAMBDA {
       if (initial == nullptr) {
-        for_each_sum([&](auto* sum, Offsets row, int v) HWY_ATTR { take(*sum, load(sums_at(row, v))); });
+        for_each_sum([&](auto* sum, Offsets row, int v)
+                         HWY_ATTR { take(*sum, load_typed(sums_at(row, v))); });
       } else if (product.is_initial_by_row) {
-        for_each_sum([&](auto* sum, Offsets row, int) HWY_ATTR { take(*sum, splat(initial[row.from])); });
+        for_each_sum([&](auto* sum, Offsets row, int)
+                         HWY_ATTR { take(*sum, splat(initial[row.from])); });
       } else {
         for_each_sum([&](auto* sum, Offsets, int v)
-                         HWY_ATTR { take(*sum, load(initial + v * kLanes<T>)); });
+                         HWY_ATTR { take(*sum, load_typed(initial + v * kLanes<T>)); });
       }
     };
     if constexpr (kFold == 1) {
@@ -74,7 +91,7 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
         do {
           Vector<T> panel[kVectors * kFold];
           OPJURY_UNROLL
-          for (int v = 0; v < kVectors * kFold; ++v) panel[v] = load(vectors + v * kLanes<T>);
+          for (int v = 0; v < kVectors * kFold; ++v) panel[v] = load_typed(vectors + v * kLanes<T>);
           OPJURY_UNROLL
           for (int r = 0; r < kRows; ++r) {
             const T* from = scalars + scalar_rows[r];
@@ -111,7 +128,8 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
       });
       with_initial([](auto& sum, auto value) HWY_ATTR { sum = hn::Add(sum, value); });
     }
-    for_each_sum([&](const auto* sum, Offsets row, int v) HWY_ATTR { store(*sum, sums_at(row, v)); });
+    for_each_sum([&](const auto* sum, Offsets row, int v)
+                     HWY_ATTR { store_typed(*sum, sums_at(row, v)); });
   }
 }
 
