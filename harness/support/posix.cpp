@@ -1,5 +1,6 @@
 #include "harness/support/posix.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -14,6 +15,11 @@ namespace opjury::harness {
 void check_system_call(bool succeeded, const char* action) {
   if (!succeeded)
     throw std::system_error(errno, std::generic_category(), std::string("cannot ") + action);
+}
+
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
 }
 
 int wait_for(pid_t child) {

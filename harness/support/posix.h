@@ -12,6 +12,9 @@ void check_system_call(bool succeeded, const char* action);
 // Gives a child's wait status, once it has ended.
 int wait_for(pid_t child);
 
+// For work that takes and frees large blocks all the time, which glibc would else map afresh.
+void keep_freed_memory();
+
 class FileDescriptor {
  public:
   FileDescriptor() = default;

@@ -158,7 +158,7 @@ def gpu_check(emulated):
 def test_the_check_times_each_layer_against_its_rival(gpu_check):
     result = gpu_check("timing", "benchmark", FAULT="sticky")
     assert result.returncode == 0, result.stdout + result.stderr
-    assert result.stdout.count("the goal of") == 4
+    assert result.stdout.count("the goal of") == 5
     assert result.stdout.count("unplanned") == 5
 
 
@@ -173,7 +173,7 @@ def test_the_check_goes_on_past_a_failed_step_and_leaves_an_archive(gpu_check, t
 def test_the_check_times_our_kernels_where_cudnn_cannot_start(gpu_check, tmp_path):
     (tmp_path / "libcudnn.so.9").write_text("no library")
     result = gpu_check("cudnn", "benchmark", LD_LIBRARY_PATH=f"{tmp_path}:{PLUGINS}")
-    assert "4 layers are right" in result.stdout
+    assert "5 layers are right" in result.stdout
     assert result.stdout.endswith("gpu-check failed: cudnn\n")
 
 

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from commands import Deadline, StepFailed
-from layers import BF16, GOALS, JOINS, Layer, write_cases
+from layers import GOALS, JOINS, Layer, write_cases
 
 # The columns of the table. Ours are by `opjury bench`, by a plan, and by a call without one.
 JUDGED, PLANNED, UNPLANNED = "judged", "planned", "unplanned"
@@ -72,8 +72,8 @@ def bench(
 ) -> int:
     """Runs `opjury bench`, and gives the number of layers on which our kernels got no figure.
 
-    The naive oracle needs up to minutes to check a layer, so each layer has a process of its own.
-    They take turns on the device. bf16 shares its kernels with f16, and is left out.
+    The naive oracle needs many seconds to check a layer, so each layer has a process of its own.
+    They take turns on the device.
     """
     # A benchmark binds its workers to the first core that it may use, so each gets its own.
     cores: queue.SimpleQueue[int] = queue.SimpleQueue()
@@ -93,9 +93,8 @@ def bench(
         say(f"  {layer.group}, {layer.name}: {layer.seconds[JUDGED] * 1e6:.1f} us")
         return True
 
-    numbers = [i for i, layer in enumerate(layers) if layer.group != BF16]
     with ThreadPoolExecutor(cores.qsize()) as pool:
-        longest_first = sorted(numbers, key=lambda i: -layers[i].work())
+        longest_first = sorted(range(len(layers)), key=lambda i: -layers[i].work())
         return list(pool.map(succeeds, longest_first)).count(False)
 
 

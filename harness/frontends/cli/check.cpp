@@ -2,8 +2,6 @@
 // on which it starts workers for the kernel and the reference. With --operator the kernel is a
 // target of built-in operators, and there is neither a check nor a reference.
 
-#include <malloc.h>
-
 #include <nlohmann/json.hpp>
 
 #include "harness/frontends/cli/aiming.h"
@@ -19,6 +17,7 @@
 #include "harness/sources/generate/check_cases.h"
 #include "harness/sources/generate/releases.h"
 #include "harness/support/build_name.h"
+#include "harness/support/posix.h"
 #include "harness/support/version.h"
 #include "harness/targets/worker/hosted_reference.h"
 #include "ops/text.h"
@@ -74,9 +73,7 @@ bool compiles_for_each_shape(const CheckCases& cases, Worker& worker) {
 
 int check_command(const Program& program, const JudgingArguments& judging,
                   const CheckArguments& arguments) {
-  // Most steps of a program take a block that glibc would else map afresh.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  keep_freed_memory();
   Check& check = register_check(judging);
   const CheckCases cases(check);
   Session session(program, judging);

@@ -7,6 +7,7 @@
 #include "harness/frontends/cli/saved.h"
 #include "harness/sources/files/case_files.h"
 #include "harness/support/data_folder.h"
+#include "harness/support/posix.h"
 #include "ops/text.h"
 #include "reports/terminal.h"
 
@@ -58,6 +59,7 @@ int replay_command(const Program& program, const JudgingArguments& judging,
   if (!arguments.paths.empty()) {
     SavedCases saved = load_saved(arguments.paths, judging);
     if (refuse_if_empty(saved, join(arguments.paths, ", "))) return kCouldNotRun;
+    keep_freed_memory();
     Session session(program, judging);
     judge_saved(std::move(saved), session, false);
     return session.finish();
