@@ -101,7 +101,8 @@ class InPairs {
     for (int axis = kWidth; axis >= kBatch; --axis) {
       stored_.image.strides[axis] = group_pitch_;
       // A strip can then run on from one row into the next.
-      group_pitch_ *= round_up(tiling_.most_inputs(axis), axis == kWidth ? layout_.shift : 1);
+      group_pitch_ *= round_up(std::max<int64_t>(tiling_.most_inputs(axis), 1),
+                               axis == kWidth ? layout_.shift : 1);
     }
   }
 
