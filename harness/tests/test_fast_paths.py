@@ -79,7 +79,8 @@ FILLS = [{"kind": "exact"}, {"kind": "real"}, {"kind": "special", "seed": 1}]
 
 
 # B at its whole depth, in several blocks; in parts of the depth; and with an odd last part.
-@pytest.mark.parametrize("sizes", [(300, 70, 90), (260, 900, 530), (20, 700, 1100), (37, 4999, 40)])
+# The last has so few rows that it takes dot products, or sums of columns.
+@pytest.mark.parametrize("sizes", [(300, 70, 90), (260, 900, 530), (20, 700, 1100), (37, 4999, 40), (3, 77, 4500)])
 def test_bf16_gemm_in_pairs(opjury, sizes):
     rows, depth, columns = sizes
 

@@ -223,6 +223,7 @@ Kernel prepare_gemm(const Request& request) {
   }
   const MatrixProduct tall(request, c.shape()[0] < c.shape()[1]);
   if (suits_dot_products(tall)) return multiply_by_dot_products(machine, tall);
+  if (suits_scaled_columns(machine, tall)) return multiply_by_scaled_columns(machine, tall);
   const int64_t lanes = machine.isa().arithmetic(tall.accumulator).lanes;
   const MatrixProduct given(request, false);
   const MatrixProduct transposed(request, true);

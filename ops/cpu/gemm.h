@@ -48,6 +48,10 @@ struct MatrixProduct {
 bool suits_dot_products(const MatrixProduct& product);
 Kernel multiply_by_dot_products(const Machine& machine, const MatrixProduct& product);
 
+// The same for an A in bf16 whose columns are contiguous.
+bool suits_scaled_columns(const Machine& machine, const MatrixProduct& product);
+Kernel multiply_by_scaled_columns(const Machine& machine, const MatrixProduct& product);
+
 // For a Machine that has a PairKernel. The estimate is in the multiply-adds of a vector of f32.
 double cycles_in_pairs(const Machine& machine, const MatrixProduct& product);
 Kernel multiply_in_pairs(const Machine& machine, const MatrixProduct& product);

@@ -19,13 +19,16 @@ class DotProducts : MatrixProduct {
     RowBuffer b_buffer(isa_, &Loop::from, accumulator, columns * depth);
     const Address b_columns =
         b_buffer.read(address_of(inputs[b_input]), {{columns, b.column, 0}, {depth, b.row, 0}});
+    const bool stays_bf16 = dtype == DType::bf16 && isa_.bf16 != nullptr;
+    const bool converts = dtype != accumulator && !stays_bf16;
+    const auto dot_rows = stays_bf16 ? isa_.bf16->dot_rows : isa_.arithmetic(accumulator).dot_rows;
     parallel_for(threads_, rows, [&](Range share) {
-      const Buffer converted(accumulator, dtype == accumulator ? 0 : kDotRows * depth);
+      const Buffer converted(accumulator, converts ? kDotRows * depth : 0);
       const Buffer sums(accumulator, round_up(share.size(), kDotRows) * columns);
       for (int64_t first = share.begin; first < share.end; first += kDotRows) {
         Address row = address_of(inputs[a_input]) + first * a.row;
         Loop down{std::min<int64_t>(kDotRows, share.end - first), a.row, depth};
-        if (dtype != accumulator) {
+        if (converts) {
           copy_elements(isa_, row, converted.start(), {down, {depth, 1, 1}});
           row = converted.start();
           down.from = depth;
@@ -35,9 +38,8 @@ class DotProducts : MatrixProduct {
         for (int64_t i = 0; i < kDotRows; ++i) {
           starts[i] = (row + std::min(i, down.size - 1) * down.from).bytes;
         }
-        isa_.arithmetic(accumulator)
-            .dot_rows(starts, b_columns.bytes, columns, depth,
-                      (sums + (first - share.begin) * columns).bytes);
+        dot_rows(starts, b_columns.bytes, columns, depth,
+                 (sums + (first - share.begin) * columns).bytes);
       }
       copy_elements(isa_, sums.start(), address_of(outputs[0]) + share.begin * c.row,
                     {{share.size(), columns, c.row}, {columns, 1, c.column}});

@@ -56,7 +56,7 @@ Arithmetic make_arithmetic() {
           .abs = absolute<T>,
           .complex_abs = complex_absolute<T>,
           .dot = dot<T>,
-          .dot_rows = dot_rows<T>,
+          .dot_rows = dot_rows<T, T>,
           .complex_dot = complex_dot<T>,
           .sum_rows = sum_rows<T>,
           .extreme = extreme<T>};
@@ -76,7 +76,9 @@ void fill_primitives(Primitives& isa) {
   isa.f64 = make_arithmetic<double>();
   // The others are not worth the time to compile.
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-  isa.convolve_bf16 = convolve<float, BFloat16>;
+  static constexpr Bf16Arithmetic kBf16{convolve<float, BFloat16>, dot_rows<float, BFloat16>,
+                                        add_scaled<BFloat16>};
+  isa.bf16 = &kBf16;
   isa.f32.multiply_by_twos = multiply<float, 2>;
 #endif
   isa.moves = {kMoves<uint16_t>, kMoves<float>, kMoves<double>};

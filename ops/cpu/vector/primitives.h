@@ -212,6 +212,21 @@ struct Arithmetic {
   void (*extreme)(bool is_maximum, const void* from, int64_t count, void* result);
 };
 
+// The most runs that `add_scaled` takes at once, which a processor's prefetchers can follow.
+inline constexpr int64_t kScaledRuns = 8;
+
+// Functions of f32 that convert bf16 in registers, for work that does too little with each element
+// to pay for a pass that converts it.
+struct Bf16Arithmetic {
+  // With an input and an output in bf16.
+  decltype(Arithmetic::convolve) convolve;
+  // With rows in bf16.
+  decltype(Arithmetic::dot_rows) dot_rows;
+  // sums[i] += the sum over k of scales[k] * runs[k * pitch + i], where `count` is whole vectors.
+  void (*add_scaled)(const void* runs, int64_t pitch, std::span<const float> scales, int64_t count,
+                     float* sums);
+};
+
 // Functions on any elements of one size.
 struct Moves {
   int64_t lanes;
@@ -233,8 +248,8 @@ struct Primitives {
   std::string name;
   Arithmetic f32;
   Arithmetic f64;
-  // The `convolve` of f32, for an input and an output in bf16. It may be null.
-  void (*convolve_bf16)(const Stencil& stencil, const Lookahead& lookahead);
+  // It may be null.
+  const Bf16Arithmetic* bf16;
   // For elements of 2, 4 and 8 bytes.
   std::array<Moves, 3> moves;
   // [from][to]: between an accumulator and each real dtype that it holds, and from it to i64.

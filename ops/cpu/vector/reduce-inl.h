@@ -45,13 +45,13 @@ double dot(const void* a_row, const void* b_row, int64_t count) {
 }
 
 // The first vector of a row counts only the elements that the whole vectors after it leave.
-template <class T, int kRows, int kColumns>
+template <class T, class Stored, int kRows, int kColumns>
 HWY_INLINE void dot_tile(const void* const* rows, const T* b, int64_t count, T* results) {
   Vector<T> sums[kRows][kColumns];
   const auto for_each_product = [&](int64_t i, const auto& add) OPJURY_INLINE_LAMBDA {
     OPJURY_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const auto x = pinned(load(static_cast<const T*>(rows[r]) + i));
+      const auto x = pinned(load_as<T>(static_cast<const Stored*>(rows[r]) + i));
       OPJURY_UNROLL
       for (int c = 0; c < kColumns; ++c) sums[r][c] = add(x, load(b + c * count + i), r, c);
     }
@@ -70,21 +70,47 @@ HWY_INLINE void dot_tile(const void* const* rows, const T* b, int64_t count, T* 
   }
 }
 
-template <class T, int kColumns>
+template <class T, class Stored, int kColumns>
 void dot_columns(const void* const* rows, const T* b, int64_t count, T* sums) {
   // Half of the registers hold sums.
   constexpr int kRows = 2 * kDotRows * kColumns <= kRegisters ? kDotRows : kDotRows / 2;
   for (int r = 0; r < kDotRows; r += kRows) {
-    dot_tile<T, kRows, kColumns>(rows + r, b, count, sums + r * kColumns);
+    dot_tile<T, Stored, kRows, kColumns>(rows + r, b, count, sums + r * kColumns);
   }
 }
 
-template <class T>
+template <class T, class Stored>
 void dot_rows(std::span<const void* const, kDotRows> rows, const void* b, int64_t columns,
               int64_t count, void* sums) {
-  static constexpr std::array<decltype(&dot_columns<T, 1>), kMostDotColumns> kByColumns = {
-      dot_columns<T, 1>, dot_columns<T, 2>, dot_columns<T, 3>, dot_columns<T, 4>};
+  static constexpr std::array<decltype(&dot_columns<T, Stored, 1>), kMostDotColumns> kByColumns = {
+      dot_columns<T, Stored, 1>, dot_columns<T, Stored, 2>, dot_columns<T, Stored, 3>,
+      dot_columns<T, Stored, 4>};
   kByColumns[columns - 1](rows.data(), static_cast<const T*>(b), count, static_cast<T*>(sums));
+}
+
+template <int kRuns, class Stored>
+HWY_INLINE void add_runs(const Stored* run, int64_t pitch, const float* scales, int64_t count,
+                         float* sums) {
+  Vector<float> factors[kRuns];
+  OPJURY_UNROLL
+  for (int k = 0; k < kRuns; ++k) factors[k] = splat(scales[k]);
+  for (int64_t i = 0; i < count; i += kLanes<float>) {
+    auto sum = load(sums + i);
+    OPJURY_UNROLL
+    for (int k = 0; k < kRuns; ++k)
+      sum = hn::MulAdd(load_as<float>(run + k * pitch + i), factors[k], sum);
+    store(sum, sums + i);
+  }
+}
+
+template <class Stored>
+void add_scaled(const void* runs, int64_t pitch, std::span<const float> scales, int64_t count,
+                float* sums) {
+  const auto* run = static_cast<const Stored*>(runs);
+  if (scales.size() == kScaledRuns)
+    return add_runs<kScaledRuns>(run, pitch, scales.data(), count, sums);
+  for (size_t k = 0; k < scales.size(); ++k)
+    add_runs<1>(run + k * pitch, 0, &scales[k], count, sums);
 }
 
 template <class T>

@@ -17,11 +17,9 @@ bool chains_along_width(const SlidingProblem& problem) {
          width.stride == width.dilation && width.kernel > 1 && width.output >= 3;
 }
 
-// A depthwise convolution does too little with each element to pay for a pass that converts it.
 DType stored_dtype(const Primitives& isa, const SlidingProblem& problem) {
   const bool stays_bf16 = problem.op == WindowOp::convolve && problem.x.dtype == DType::bf16 &&
-                          problem.channels == 1 && problem.filters == 1 &&
-                          isa.convolve_bf16 != nullptr;
+                          problem.channels == 1 && problem.filters == 1 && isa.bf16 != nullptr;
   return stays_bf16 ? DType::bf16 : problem.accumulator;
 }
 
@@ -219,7 +217,7 @@ class AcrossGroups {
         .filters = {problem_.filters, filter_pitch_, block_pitch_},
         .bias = filter_pitch_ - channel_pitch_,
         .is_uniform = false};
-    const auto slide = stored_ == DType::bf16 ? isa_.convolve_bf16 : arithmetic_.convolve;
+    const auto slide = stored_ == DType::bf16 ? isa_.bf16->convolve : arithmetic_.convolve;
     slide(stencil, next_strips(part, stencil));
   }
 
