@@ -55,6 +55,12 @@ def test_a_target_that_cannot_be_capped_is_not_timed(opjury, uncapped):
     assert opjury.report("out")["benchmarks"][0]["variants"] == {"cpu": "scalar"}
 
 
+def test_min_judged_holds_for_the_default_targets(opjury, uncapped):
+    cases = opjury.write("cases.json", [CONV])
+    result = opjury("bench", cases, "--isa", "scalar", "--min-judged", "90%", *QUICKLY, status=2)
+    assert "onednn" in result.stderr
+
+
 def test_an_unknown_instruction_set_is_refused_with_those_that_there_are(opjury):
     result = opjury("bench", opjury.write("cases.json", [CONV]), "--isa", "mmx", status=2)
     assert "--isa: 'mmx'" in result.stderr and "scalar" in result.stderr

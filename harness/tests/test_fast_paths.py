@@ -74,13 +74,15 @@ def assert_all_pass_in_pairs(opjury, cases):
             assert counts["runs"][f"flush_to_zero on {model}"]["passed"] == len(cases)
 
 
-# Seed 1 scatters NaNs, which a zero that fills a block must never spread.
-FILLS = [{"kind": "exact"}, {"kind": "real"}, {"kind": "special", "seed": 1}]
+# Seed 0 plants one NaN, which a zero that fills a block must never spread.
+FILLS = [{"kind": "exact"}, {"kind": "real"}, {"kind": "special", "seed": 0}]
 
 
 # B at its whole depth, in several blocks; in parts of the depth; and with an odd last part.
 # The last has so few rows that it takes dot products, or sums of columns.
-@pytest.mark.parametrize("sizes", [(300, 70, 90), (260, 900, 530), (20, 700, 1100), (37, 4999, 40), (3, 77, 4500)])
+@pytest.mark.parametrize(
+    "sizes", [(300, 70, 90), (260, 900, 530), (20, 700, 1100), (37, 4999, 40), (3, 77, 4500)]
+)
 def test_bf16_gemm_in_pairs(opjury, sizes):
     rows, depth, columns = sizes
 
@@ -89,7 +91,8 @@ def test_bf16_gemm_in_pairs(opjury, sizes):
 
     pairs = [(a, b) for a in both_orders(rows, depth) for b in both_orders(depth, columns)]
     cases = [
-        {"op": "gemm", "inputs": list(inputs), "fill": FILLS[i % 2]} for i, inputs in enumerate(pairs)
+        {"op": "gemm", "inputs": list(inputs), "fill": FILLS[i % 3]}
+        for i, inputs in enumerate(pairs)
     ]
     assert_all_pass_in_pairs(opjury, cases)
 
@@ -109,11 +112,27 @@ def test_bf16_gemm_in_pairs(opjury, sizes):
 )
 def test_bf16_convolutions_in_pairs(opjury, op, shape, weights, attrs):
     cases = [
-        {"op": op, "attrs": attrs, "inputs": [x, tensor(weights, "bf16")], "fill": fill}
+        {
+            "op": op,
+            "attrs": attrs,
+            "inputs": [x, tensor(weights, "bf16")],
+            "fill": fill,
+            "execution": execution,
+        }
         for x in in_both_layouts(shape, "bf16")
         for fill in FILLS
+        # Splitting finely takes the pairs whatever their estimate is.
+        for execution in ({}, {"threads": 2, "split_finely": True})
     ]
     assert_all_pass_in_pairs(opjury, cases)
+
+
+@pytest.mark.parametrize("form, is_absent", [("amx_model", False), ("amx9", True)])
+def test_a_replay_warns_of_a_variant_that_this_cpu_lacks(opjury, form, is_absent):
+    execution = {"variant": f"flush_to_zero on {form}"}
+    case = {"op": "gemm", "inputs": [tensor([2, 2], "bf16")] * 2, "execution": execution}
+    result = opjury("replay", opjury.write("case.json", case))
+    assert (f"{form}', which did not run here" in result.stderr) == is_absent
 
 
 def test_a_global_average_of_many_channels(opjury):

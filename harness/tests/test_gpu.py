@@ -170,6 +170,15 @@ def test_the_check_goes_on_past_a_failed_step_and_leaves_an_archive(gpu_check, t
     assert "s): 5 layers" in summary and summary.endswith("gpu-check failed: library\n")
 
 
+def test_a_check_that_is_killed_leaves_its_table_in_the_archive(gpu_check, tmp_path):
+    killer = tmp_path / "gpu-check/bin/gpu_test"
+    killer.write_text("#!/bin/sh\nkill -9 $PPID\n")
+    killer.chmod(0o755)
+    assert "library (" not in gpu_check("timing", "library").stdout
+    with tarfile.open(tmp_path / "out/gpu-check.tar.gz") as archive:
+        assert "unplanned" in archive.extractfile("table.txt").read().decode()
+
+
 def test_the_check_times_our_kernels_where_cudnn_cannot_start(gpu_check, tmp_path):
     (tmp_path / "libcudnn.so.9").write_text("no library")
     result = gpu_check("cudnn", "benchmark", LD_LIBRARY_PATH=f"{tmp_path}:{PLUGINS}")

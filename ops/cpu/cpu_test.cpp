@@ -140,25 +140,36 @@ TEST(Winograd, IsTakenOnlyWhenAskedForAndWhereItApplies) {
   EXPECT_EQ(values_of(strided.run({.winograd = true})), values_of(strided.run()));
 }
 
-// Each sum is 2^-128, a subnormal value that bf16 holds.
-float tiny_product(const Context& context) {
-  const Tensor tiny = Tensor::empty(DType::bf16, {64, 64});
-  std::fill_n(tiny.data<BFloat16>(), tiny.size(), BFloat16(0x1p-67F));
-  return static_cast<float>(gemm(tiny, tiny).run(context).at<BFloat16>({63, 63}));
+// Of a gemm, a conv and a conv_transpose: a sum of 64 subnormal values times 2^100, which is 2^-24.
+std::vector<float> tiny_products(const Context& context) {
+  const auto all = [](const Dims& shape, float value) {
+    const Tensor tensor = Tensor::empty(DType::bf16, shape);
+    std::fill_n(tensor.data<BFloat16>(), tensor.size(), BFloat16(value));
+    return tensor;
+  };
+  const Tensor x = all({1, 64, 32}, 0x1p-130F);
+  const Tensor weights = all({64, 64, 1}, 0x1p100F);
+  std::vector<float> sums;
+  for (const Operation& operation : {gemm(all({64, 64}, 0x1p-130F), all({64, 64}, 0x1p100F)),
+                                     conv(x, weights), conv_transpose(x, weights)})
+    sums.push_back(static_cast<float>(*operation.run(context).data<BFloat16>()));
+  return sums;
 }
 
 TEST(FlushToZero, HappensOnlyWhereItIsAllowed) {
-  EXPECT_EQ(tiny_product({}), 0x1p-128F);
-  EXPECT_EQ(tiny_product({.instruction_set = "scalar", .flush_to_zero = true}), 0x1p-128F);
+  EXPECT_THAT(tiny_products({}), Each(0x1p-24F));
+  EXPECT_THAT(tiny_products({.instruction_set = "scalar", .flush_to_zero = true}), Each(0x1p-24F));
   for (const std::string& name : bf16_instruction_sets()) {
-    EXPECT_EQ(tiny_product({.instruction_set = name, .flush_to_zero = true}), 0) << name;
-    EXPECT_THROW(tiny_product({.instruction_set = name}), InvalidCall) << name;
+    EXPECT_THAT(tiny_products({.instruction_set = name, .flush_to_zero = true}), Each(0)) << name;
+    EXPECT_THAT([&] { tiny_products({.instruction_set = name}); },
+                testing::ThrowsMessage<InvalidCall>(testing::HasSubstr("flush_to_zero")));
   }
 }
 
 TEST(FlushToZero, TakesAModelOnlyByName) {
   EXPECT_THAT(bf16_instruction_sets(), testing::IsSupersetOf({"amx_model", "avx512_bf16_model"}));
-  EXPECT_EQ(tiny_product({.flush_to_zero = true}), hardware_pair_units().empty() ? 0x1p-128F : 0);
+  EXPECT_THAT(tiny_products({.flush_to_zero = true}),
+              Each(hardware_pair_units().empty() ? 0x1p-24F : 0));
 }
 
 TEST(FlushToZero, LeavesOtherDtypesAlone) {

@@ -43,10 +43,13 @@ const Primitives& find_primitives(const Context& context) {
   for (const Primitives& isa : available_primitives()) {
     if (name.empty() || name == isa.name) return isa;
   }
+  if (name.starts_with("amx") || name.starts_with("avx512_bf16")) {
+    throw InvalidCall(
+        "an instruction set for bf16 needs flush_to_zero, and a CPU that has it",
+        "got '" + name + "'; the choices here are " + join(bf16_instruction_sets(), ", "));
+  }
   throw InvalidCall("the instruction set is available",
-                    "got '" + name + "'; this CPU has " + join(instruction_sets(), ", ") +
-                        (context.flush_to_zero ? ", " + join(bf16_instruction_sets(), ", ")
-                                               : ", and those for bf16 need flush_to_zero"));
+                    "got '" + name + "'; this CPU has " + join(instruction_sets(), ", "));
 }
 
 int64_t cache_bytes([[maybe_unused]] int level, int64_t typical) {

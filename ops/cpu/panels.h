@@ -36,8 +36,8 @@ class Panels {
     const auto copy = [&](int64_t panels, Range taken, int64_t place) {
       if (panels == 0 || taken.size() == 0) return;
       LoopNest loops = others;
-      loops.append(
-          {{{panels, width_ * column_stride, panel_elements()}, {taken.size(), column_stride, spacing}}});
+      loops.append({{{panels, width_ * column_stride, panel_elements()},
+                     {taken.size(), column_stride, spacing}}});
       copy_elements(isa, from + taken.begin * column_stride, to + place, loops);
     };
     const int64_t whole = columns_ / width_;

@@ -40,7 +40,10 @@ class BlockedConvolution {
   void add_window(int64_t n, int64_t position, std::span<const Tap> taps) {
     // A large kernel on a small input gives nearly every window taps of its own.
     constexpr size_t kMostBatches = 256;
-    if (batches_.size() == kMostBatches) finish();
+    // And a very long one would make even a few windows fill the memory.
+    constexpr int64_t kMostFactors = 1 << 22;
+    if (batches_.size() == kMostBatches || waiting_factors_ > kMostFactors) finish();
+    waiting_factors_ += channels_ * std::ssize(taps);
     kernel_taps_.clear();
     for (const Tap& tap : taps) kernel_taps_.push_back(tap.kernel);
     Batch& batch = batches_[kernel_taps_];
@@ -87,6 +90,7 @@ class BlockedConvolution {
           store(y_, plane + batch.outputs[row], sums[row].total(arithmetic_, whole_));
       });
     }
+    waiting_factors_ -= rows * std::ssize(places);
     batch.outputs.clear();
     batch.inputs.clear();
   }
@@ -104,6 +108,7 @@ class BlockedConvolution {
   bool whole_;
   std::vector<BlockedSums> groups_;
   std::map<Dims, Batch> batches_;
+  int64_t waiting_factors_ = 0;
   Dims kernel_taps_;
   std::vector<double> factors_;
 };

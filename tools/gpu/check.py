@@ -158,6 +158,8 @@ PLUGIN = ["--target", HERE / "bin/libcuda_abs_plugin.so"]
 STEPS: dict[str, tuple[int, Callable[[Check], str]]] = {
     "library": (90, lambda check: check.gpu_test("library", GPU_TEST)),
     "conformance": (90, lambda check: check.judge("conformance", "conform", *CUDA)),
+    "timing": (90, Check.timing),
+    "torch-timing": (180, Check.torch_timing),
     "fuzzing": (90, lambda check: check.judge("fuzzing", "fuzz", *CUDA, "--time", "30s")),
     "defaults": (90, Check.defaults),
     "cudnn": (120, Check.cudnn),
@@ -166,8 +168,6 @@ STEPS: dict[str, tuple[int, Callable[[Check], str]]] = {
     "plugin": (60, lambda check: check.judge("plugin", "fuzz", *PLUGIN, "--cases", 300)),
     "python": (90, Check.python_target),
     "triton": (180, Check.triton),
-    "timing": (90, Check.timing),
-    "torch-timing": (180, Check.torch_timing),
     "benchmark": (600, Check.benchmark),
 }
 
@@ -186,6 +186,9 @@ def run_steps(check: Check, names: list[str]) -> list[str]:
             failed.append(name)
             result = f"FAILED: {error}"
         check.say(f"{name} ({time.monotonic() - start:.0f} s): {result}")
+        # A borrowed machine may end the check at any moment.
+        (check.out / "table.txt").write_text(speed.table(check.layers))
+        write_archive(check.out)
     return failed
 
 
@@ -201,10 +204,12 @@ def set_library_path(unpacked: str) -> None:
 
 
 def write_archive(out: Path) -> None:
-    contents = [path for path in sorted(out.iterdir()) if path.name != ARCHIVE]
-    with tarfile.open(out / ARCHIVE, "w:gz") as archive:
+    contents = [path for path in sorted(out.iterdir()) if not path.name.startswith(ARCHIVE)]
+    unfinished = out / f"{ARCHIVE}.part"
+    with tarfile.open(unfinished, "w:gz") as archive:
         for path in contents:
             archive.add(path, path.name)
+    unfinished.replace(out / ARCHIVE)
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -41,7 +41,7 @@ int bench_command(const Program& program, const JudgingArguments& judging,
                  session.publishing(std::ssize(entries)));
   // The default targets race on whatever each of them has.
   for (reports::Participant& target : session.report().participants)
-    target.is_optional = judging.targets.empty();
+    target.is_optional = judging.targets.empty() && !judging.min_judged;
   std::string given = fmt::format("--threads {}", options.threads);
   if (!options.instruction_set.empty()) given += " --isa " + options.instruction_set;
   if (options.winograd) given += " --winograd";
@@ -53,10 +53,11 @@ int bench_command(const Program& program, const JudgingArguments& judging,
 
 void add_bench(CLI::App& app, CommandLine& line) {
   constexpr uint64_t kMostThreads = 1024;
-  CLI::App& command =
-      add_command(app, "bench", "Check targets on saved cases, then time them side by side",
-                  "Without --target it times cpu against onednn. Cases are timed one at a time.\n\n"
-                  "Example:\n  opjury bench corpus/bench/layers-cpu.jsonl --threads 1");
+  CLI::App& command = add_command(
+      app, "bench", "Check targets on saved cases, then time them side by side",
+      "Without --target it times cpu against onednn. Cases are timed one at a time.\n"
+      "In bf16, cpu takes its flush_to_zero variants where the CPU has their instructions.\n\n"
+      "Example:\n  opjury bench corpus/bench/layers-cpu.jsonl --threads 1");
   const auto arguments = std::make_shared<BenchArguments>();
   BenchArguments& bench = *arguments;
   command.add_option("PATH", bench.paths, "A .json or .jsonl file, or a folder")

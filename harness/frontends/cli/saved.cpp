@@ -60,6 +60,8 @@ std::vector<SourcedCase> entries_of(SavedCases saved, Session& session) {
       print_message(fmt::format("{} is a finding against another target; to judge that one, add {}",
                                 place, shell_line({"--target", target})));
     }
+    if (is_here && test.execution.variant.is_named())
+      session.named_variants[test.op].insert(test.execution.variant.name());
     entries.push_back({std::move(test), std::move(place)});
   }
   return entries;

@@ -225,9 +225,27 @@ void Session::stop_writing(const std::system_error& error) {
   report_.errors.push_back(message);
 }
 
+// A finding from a CPU with other instructions would else look mended.
+void Session::warn_of_absent_variants() {
+  if (!report_.complete || report_.benchmark_threads) return;
+  for (const auto& named : named_variants) {
+    std::set<std::string> absent = named.second;
+    for (const reports::Participant& target : report_.participants) {
+      if (!target.operators.contains(named.first)) continue;
+      for (const auto& run : target.operators.at(named.first).runs) absent.erase(run.first);
+    }
+    for (const std::string& variant : absent) {
+      report_.warnings.push_back(
+          fmt::format("a saved case of {} names the variant '{}', which did not run here",
+                      named.first, variant));
+    }
+  }
+}
+
 int Session::finish(const std::string& tables) {
   report_.min_judged = arguments_.min_judged;
   mark_idle_variants(workers_, report_, end_);
+  warn_of_absent_variants();
   // One that fails by chance may have passed when it was replayed, and failed since.
   for (const reports::Finding& finding : each_form(report_.findings)) {
     if (finding.known_reason.empty()) continue;

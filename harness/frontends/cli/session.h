@@ -46,6 +46,9 @@ class Session {
   // Of the saved findings among the cases, without their other forms.
   std::set<std::string> replayed_ids;
 
+  // By operator: the variants that saved cases name.
+  std::map<std::string, std::set<std::string>> named_variants;
+
   // Sees each case of the corpus first, and gives false for one to leave out.
   std::function<bool(Case&)> adapt_saved_case = [](Case&) { return true; };
 
@@ -60,6 +63,7 @@ class Session {
   std::vector<reports::Finding> earlier_findings() const;
   void review(reports::Finding& form);
   void add_commands(reports::Finding& finding) const;
+  void warn_of_absent_variants();
   void stop_writing(const std::system_error& error);
 
   Stopwatch since_start_;

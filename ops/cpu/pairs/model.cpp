@@ -1,5 +1,5 @@
-// Plain loops that read, compute and write what the instructions of x86.cpp do. They flush only
-// what they round to bf16, and do not fuse a product with its sum.
+// Plain loops that read, compute and write what the instructions of x86.cpp do. They flush the
+// inputs and the outputs but not the sums on the way, and do not fuse a product with its sum.
 
 #include <bit>
 #include <cfloat>
@@ -27,16 +27,20 @@ inline Sums add(Sums a, const Sums& b) {
   return a;
 }
 
+inline uint32_t flushed_pair(const BFloat16* from) {
+  const auto flushed = [](uint32_t bits) { return (bits & 0x7F80) == 0 ? bits & 0x8000 : bits; };
+  return flushed(from[0].bits) | flushed(from[1].bits) << 16;
+}
+
 inline Pairs load_pairs(const BFloat16* from) {
   Pairs pairs;
-  for (int64_t i = 0; i < kPairLanes; ++i)
-    pairs[i] = from[2 * i].bits | uint32_t{from[2 * i + 1].bits} << 16;
+  for (int64_t i = 0; i < kPairLanes; ++i) pairs[i] = flushed_pair(from + 2 * i);
   return pairs;
 }
 
 inline Pairs splat_pair(const BFloat16* from) {
   Pairs pairs;
-  pairs.fill(from[0].bits | uint32_t{from[1].bits} << 16);
+  pairs.fill(flushed_pair(from));
   return pairs;
 }
 

@@ -17,7 +17,7 @@ HWY_INLINE Vector<T> load_typed(const T* from) {
 
 template <class T>
 HWY_INLINE void store_typed(Vector<T> vector, T* to) {
-  if constexpr (kLanes < T >> 1) return store(vector, to);
+  if constexpr (kLanes<T> != 1) return store(vector, to);
   *to = hn::GetLane(vector);
 }
 
@@ -43,8 +43,8 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
   const auto* initial = static_cast<const T*>(product.initial);
   T* const last_sums = all_sums + (kVectors - 1) * kLanes<T> - product.overlap;
   const auto sums_at = [&](Offsets row, int v) {
-    return kLanes<T> > 1 && v == kVectors - 1 ? last_sums + row.to
-                                              : all_sums + row.to + v * kLanes<T>;
+    return kLanes<T> != 1 && v == kVectors - 1 ? last_sums + row.to
+                                               : all_sums + row.to + v * kLanes<T>;
   };
   for (auto tile = rows.begin(); tile != rows.end(); tile += kRows) {
     Vector<T> sums[kRows][kVectors * kFold];

@@ -5,23 +5,28 @@
 namespace opjury::ops::cpu {
 namespace {
 
+struct PaddedAxis {
+  SlidingAxis axis;
+  PairLayout::Source source;
+};
+
 // Only the inputs that some tap reads are stored.
-SlidingAxis padded_forward(const WindowAxis& window, PairLayout::Source& source) {
+PaddedAxis padded_forward(const WindowAxis& window) {
   const int64_t spacing = window.kernel == 1 ? window.stride : window.dilation;
-  source = {-window.pad_begin, std::gcd(window.stride, spacing)};
+  const int64_t step = std::gcd(window.stride, spacing);
   WindowAxis stored{.output = window.output,
                     .kernel = window.kernel,
-                    .stride = window.stride / source.step,
-                    .dilation = spacing / source.step};
+                    .stride = window.stride / step,
+                    .dilation = spacing / step};
   stored.input = (stored.output - 1) * stored.stride + kernel_reach(stored) + 1;
-  return conv_axis(stored);
+  return {conv_axis(stored), {-window.pad_begin, step}};
 }
 
-SlidingAxis padded_transposed(WindowAxis window, PairLayout::Source& source) {
-  source.first = -divide_up(kernel_reach(window), window.stride);
-  window.pad_begin -= source.first * window.stride;
+PaddedAxis padded_transposed(WindowAxis window) {
+  const int64_t margin = divide_up(kernel_reach(window), window.stride);
+  window.pad_begin += margin * window.stride;
   window.input = (window.output - 1 + window.pad_begin) / window.stride + 1;
-  return transposed_conv_axis(window);
+  return {transposed_conv_axis(window), {-margin, 1}};
 }
 
 // The fewest equal segments that take a row of a window, if they are fewer than its taps.
@@ -51,19 +56,20 @@ PairLayout::PairLayout(const PairKernel& kernel, const SlidingProblem& problem)
   int64_t inner_outputs = 1;
   for (int i = kWidth; i > kBatch; --i) {
     const SlidingAxis& axis = problem.axes[i];
+    const WindowAxis window = axis.regular ? *axis.regular : axis.transposed.value_or(WindowAxis{});
     const bool has_short_strips =
         std::abs(axis.input_step) < divide_up(4 * (kernel.strip_rows - 1), inner_outputs);
     const bool must_pad = i == kWidth && joined_segments > 0;
-    if (axis.transposed && has_short_strips && is_moderate(*axis.transposed)) {
-      axes[i] = padded_transposed(*axis.transposed, sources[i]);
-    } else if (axis.regular && can_pad(axis) &&
-               (has_short_strips || must_pad || axis.regular->kernel == 1)) {
-      axes[i] = padded_forward(*axis.regular, sources[i]);
-    }
-    const Range inside =
-        steps_inside(sources[i].first, sources[i].step, axes[i].inputs, axis.inputs);
-    has_zeros |= inside.size() < axes[i].inputs;
     inner_outputs *= divide_up(axis.outputs, axis.period);
+    if (!is_moderate(window) || !(has_short_strips || must_pad || window.kernel == 1)) continue;
+    const PaddedAxis padded = axis.regular ? padded_forward(window) : padded_transposed(window);
+    const int64_t stored = padded.axis.inputs;
+    // What each axis adds to the buffer multiplies.
+    if (!must_pad && stored > axis.inputs + axis.outputs + window.kernel) continue;
+    has_zeros |=
+        steps_inside(padded.source.first, padded.source.step, stored, axis.inputs).size() < stored;
+    axes[i] = padded.axis;
+    sources[i] = padded.source;
   }
   if (const std::optional<WindowAxis>& width = axes[kWidth].regular)
     shift = std::min(width->stride, width->input);
