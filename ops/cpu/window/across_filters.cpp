@@ -77,10 +77,9 @@ class AcrossFilters {
 
   int64_t channel_stride() const { return x_.pitch == 0 ? x_.image.channel_stride : 1; }
 
+  int64_t weight_bytes() const { return groups_ * panels_.elements() * size_of(accumulator_); }
   // Large tiles then save no reading of weights, and there are none to fetch ahead.
-  bool keeps_weights_cached() const {
-    return groups_ * panels_.elements() * size_of(accumulator_) < Machine::l2_bytes() / 4;
-  }
+  bool keeps_weights_cached() const { return weight_bytes() < Machine::l2_bytes() / 4; }
 
   // Gives the group's first channel, which is read with those of its neighbours.
   Address read_group(Address x, int64_t group, Scratch& scratch) const {
@@ -175,7 +174,10 @@ class AcrossFilters {
     const Range span = scratch.tile.output_span();
     const int64_t size = size_of(y.dtype);
     if (y_.image.channel_stride < span.size() || span.size() * panels_.width() < block_elements_) {
-      if (keeps_weights_cached()) return {next_weights.bytes};
+      // A few pixels leave the whole cache to the weights, and no time to fetch them twice.
+      const bool is_tiny = std::ssize(scratch.pixels) <= arithmetic_.tile_rows;
+      if (keeps_weights_cached() || (is_tiny && weight_bytes() < Machine::l2_bytes()))
+        return {next_weights.bytes};
       const int64_t bytes = block_elements_ * size_of(accumulator_);
       return {next_weights.bytes, bytes, bytes, step_for(bytes)};
     }
