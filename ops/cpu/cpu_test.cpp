@@ -143,7 +143,7 @@ TEST(Winograd, IsTakenOnlyWhenAskedForAndWhereItApplies) {
 // Of a gemm, a conv and a conv_transpose: a sum of 64 subnormal values times 2^100, which is 2^-24.
 std::vector<float> tiny_products(const Context& context) {
   const auto all = [](const Dims& shape, float value) {
-    const Tensor tensor = Tensor::empty(DType::bf16, shape);
+    Tensor tensor = Tensor::empty(DType::bf16, shape);
     std::fill_n(tensor.data<BFloat16>(), tensor.size(), BFloat16(value));
     return tensor;
   };
