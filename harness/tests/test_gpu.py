@@ -132,7 +132,7 @@ def gpu_check(emulated):
     """Runs check.py from a folder like the packed one, whose programs are the emulation's."""
     folder = emulated.folder / "gpu-check"
     shutil.copytree(ROOT / "tools/gpu", folder)
-    tarfile.open(folder / "libraries.tar.gz", "w:gz").close()
+    tarfile.open(folder / "libraries.tar.xz", "w:xz").close()
     (folder / "bin").mkdir()
     (folder / "bin/opjury").symlink_to(EMULATED)
     (folder / "bin/gpu_timer").symlink_to(EMULATED.with_name("emulated_gpu_timer"))

@@ -194,7 +194,7 @@ def run_steps(check: Check, names: list[str]) -> list[str]:
 
 def set_library_path(unpacked: str) -> None:
     """Adds the libraries that were packed, and the cuDNN and cuBLAS of Python's packages."""
-    with tarfile.open(HERE / "libraries.tar.gz") as archive:
+    with tarfile.open(HERE / "libraries.tar.xz") as archive:
         for member in archive:
             with archive.extractfile(member) as file:  # type: ignore[union-attr]
                 Path(unpacked, member.name).write_bytes(file.read())
