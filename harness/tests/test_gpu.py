@@ -132,10 +132,13 @@ def gpu_check(emulated):
     """Runs check.py from a folder like the packed one, whose programs are the emulation's."""
     folder = emulated.folder / "gpu-check"
     shutil.copytree(ROOT / "tools/gpu", folder)
-    tarfile.open(folder / "libraries.tar.xz", "w:xz").close()
+    timer = folder / "timer"
+    timer.write_text(f'#!/bin/sh\nexec "{EMULATED.with_name("emulated_gpu_timer")}" "$@"\n')
+    timer.chmod(0o755)
+    with tarfile.open(folder / "libraries.tar.xz", "w:xz") as archive:
+        archive.add(timer, "gpu_timer")
     (folder / "bin").mkdir()
     (folder / "bin/opjury").symlink_to(EMULATED)
-    (folder / "bin/gpu_timer").symlink_to(EMULATED.with_name("emulated_gpu_timer"))
     pool = {"op": "max_pool", "attrs": {"kernel_shape": [2]}, "inputs": [tensor([1, 1, 4])]}
     layers = [
         {"name": "a", "op": "conv", "inputs": [tensor([2, 2, 4]), tensor([4, 2, 1]), tensor([4])]},

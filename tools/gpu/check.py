@@ -118,7 +118,7 @@ class Check:
             return self.run("triton", *python, *script).splitlines()[-1]
 
     def timing(self) -> str:
-        speed.time_library(HERE / "bin/gpu_timer", self.layers, self.out / "timing", self.deadline)
+        speed.time_library(Path("gpu_timer"), self.layers, self.out / "timing", self.deadline)
         return f"{len(self.layers)} layers"
 
     def torch_timing(self) -> str:
@@ -192,12 +192,14 @@ def run_steps(check: Check, names: list[str]) -> list[str]:
     return failed
 
 
-def set_library_path(unpacked: str) -> None:
-    """Adds the libraries that were packed, and the cuDNN and cuBLAS of Python's packages."""
+def unpack(unpacked: str) -> None:
+    """Adds the packed timer and libraries, and the cuDNN and cuBLAS of Python's packages."""
     with tarfile.open(HERE / "libraries.tar.xz") as archive:
         for member in archive:
             with archive.extractfile(member) as file:  # type: ignore[union-attr]
                 Path(unpacked, member.name).write_bytes(file.read())
+            Path(unpacked, member.name).chmod(member.mode)
+    os.environ["PATH"] = f"{unpacked}:{os.environ['PATH']}"
     wheels = [str(folder) for root in sys.path for folder in Path(root).glob("nvidia/*/lib")]
     folders = [os.environ.get("LD_LIBRARY_PATH"), unpacked, *wheels]
     os.environ["LD_LIBRARY_PATH"] = ":".join(filter(None, folders))
@@ -225,7 +227,7 @@ def main() -> int:
     arguments = parse_arguments()
     check = Check(arguments.out, read_layers(LAYERS, arguments.layers))
     with tempfile.TemporaryDirectory() as unpacked:
-        set_library_path(unpacked)
+        unpack(unpacked)
         try:
             check.say(check.describe("cuda"))
         except StepFailed as error:
