@@ -37,8 +37,9 @@ std::vector<Variant> on_each_instruction_set(const char* implementation) {
 // oneDNN's kernels for bf16 flush too, so a benchmark takes these unasked.
 std::vector<Variant> timed_cpu_variants() {
   std::vector<Variant> variants{ops::instruction_sets().front()};
-  for (const ops::cpu::PairUnit& unit : ops::cpu::hardware_pair_units())
-    variants.emplace_back(kFlushing, unit.name);
+  for (const ops::cpu::PairUnit& unit : ops::cpu::available_pair_units()) {
+    if (!unit.is_model) variants.emplace_back(kFlushing, unit.name);
+  }
   return variants;
 }
 

@@ -31,7 +31,8 @@ PaddedAxis padded_transposed(WindowAxis window) {
 
 // The fewest equal segments that take a row of a window, if they are fewer than its taps.
 int64_t segments_when_joined(const SlidingAxis& width, const DepthBlocks& blocks) {
-  if (blocks.count() > 1 || !can_pad(width) || !width.regular || width.regular->dilation != 1)
+  if (blocks.count() > 1 || !width.regular || !is_moderate(*width.regular) ||
+      width.regular->dilation != 1)
     return 0;
   const int64_t pairs = width.regular->kernel * blocks.size() / 2;
   int64_t segments = divide_up(2 * pairs, kMostPairDepth);
