@@ -111,6 +111,24 @@ def test_a_leak_in_quick_calls_is_held_to_the_limit_and_reported(opjury, kibibyt
     assert opjury.shell(finding["replay"]).returncode == 1
 
 
+# A target that takes 1 MiB less stands for a process that happens to start smaller.
+SMALLER = "kept = [b'x' * (0 if 'SMALLER' in os.environ else 1 << 20)]"
+
+
+def test_a_saved_leak_fails_in_a_smaller_process_too(opjury):
+    target = opjury.write("leaks.py", HEADER + SMALLER + RUN.format("kept.append(b'x' * 2**19)"))
+    options = ["--memory-limit", "80M", "--jobs", 1, "--fail-fast"]
+    saved = opjury.write("case.json", opjury.finding(target, *options)["case"])
+    opjury("replay", saved, "--target", target, *options, status=1, SMALLER="1")
+
+
+def test_a_call_that_only_just_passes_the_limit_replays_in_a_smaller_process(opjury):
+    hoard = "del kept[1:]; kept.append(b'x' * (x.size << 19))"
+    replay(opjury, SMALLER + RUN.format(hoard), "--memory-limit=80M", status=1)
+    (finding,) = opjury.report()["findings"]
+    assert opjury.shell(finding["replay"], SMALLER="1").returncode == 1
+
+
 def test_only_the_end_of_a_calls_output_is_kept(opjury):
     flood = """for _ in range(32): os.write(1, b"x" * 2**20)
     print("stored", os.fstat(1).st_size >> 20, "MiB")

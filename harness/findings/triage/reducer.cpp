@@ -198,8 +198,10 @@ bool FailureReducer::take_repeated(Case candidate, int64_t most_repeats) {
   while (calls.size() < 4)
     calls.push_back(fails_afresh(candidate) ? failure.calls : candidate.execution.repeats + 1);
   const auto [earliest, latest] = std::ranges::minmax(calls);
+  // A process that starts a few pages smaller reaches its memory limit later.
+  const int64_t enough = failure.message.starts_with(kOverMemoryLimit) ? 2 * latest : latest;
   candidate.execution.repeats =
-      earliest == latest && latest > 2 ? latest : std::bit_ceil<uint64_t>(kMargin * latest);
+      earliest == latest && latest > 2 ? enough : std::bit_ceil<uint64_t>(kMargin * latest);
   candidate.execution.repeats = std::min(candidate.execution.repeats, kMostRepeats);
   test = std::move(candidate);
   return true;

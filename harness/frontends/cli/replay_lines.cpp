@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/targets/worker/messages.h"
 #include "ops/text.h"
 
 namespace opjury::harness {
@@ -31,14 +32,18 @@ ShellWords shell_words(std::string_view line) {
 }
 
 // Those that bear on a verdict.
-ShellWords judging_words(const JudgingArguments& arguments, const ShellWords& targets) {
+ShellWords judging_words(const JudgingArguments& arguments, const ShellWords& targets,
+                         const reports::Finding& finding) {
   ShellWords words;
   for (const std::string& target : targets) words.insert(words.end(), {"--target", target});
   if (arguments.python != kDefaultPython) words.insert(words.end(), {"--python", arguments.python});
   if (arguments.timeout != kDefaultTimeout)
     words.insert(words.end(), {"--timeout", fmt::format("{}s", arguments.timeout)});
-  if (arguments.memory_limit != kDefaultMemoryLimit)
-    words.insert(words.end(), {"--memory-limit", std::to_string(arguments.memory_limit)});
+  int64_t memory_limit = arguments.memory_limit;
+  // A shrunk case only just passes the limit, and the next process may be a little smaller.
+  if (finding.message.starts_with(kOverMemoryLimit)) memory_limit -= memory_limit / 32;
+  if (memory_limit != kDefaultMemoryLimit)
+    words.insert(words.end(), {"--memory-limit", std::to_string(memory_limit)});
   for (std::string& word : limit_words(arguments.limits)) words.push_back(std::move(word));
   return words;
 }
@@ -71,8 +76,8 @@ void write_replay_lines(reports::Finding& finding, const std::string& program,
                         const JudgingArguments& arguments, const ShellWords& targets,
                         const ShellWords& generator_words, const std::filesystem::path& file) {
   // Another target may not cover the case, and would then end the replay with status 2.
-  const ShellWords options =
-      judging_words(arguments, finding.against_oracle ? targets : ShellWords{finding.target});
+  const ShellWords options = judging_words(
+      arguments, finding.against_oracle ? targets : ShellWords{finding.target}, finding);
   // Only its own Python code can draw a check's cases again.
   if (finding.seed && finding.index && !arguments.host) {
     ShellWords words{program,   "replay",

@@ -35,6 +35,9 @@ enum class Status : uint8_t {
   timed_out
 };
 
+// How the message starts when a worker has passed its memory limit.
+inline constexpr std::string_view kOverMemoryLimit = "it took over";
+
 // Whether the process that gave it is gone.
 inline bool is_fatal(Status status) { return status >= Status::crashed; }
 

@@ -114,7 +114,7 @@ Reply Process::exchange(const std::string& request) {
   if (frame) reply = fork_server_ ? python_reply(*frame) : decode<Reply>(std::move(*frame));
   if (!reply) return describe_death();
   has_answered_ = true;
-  // Near the limit every call is checked, so that a leak passes it in the same call on a replay.
+  // Near the limit every call is checked, so that the call that passes it is the one blamed.
   const bool is_due = is_near_memory_limit_ || since_memory_check_.elapsed() > kMemoryCheckPeriod;
   if (is_due && !is_fatal(reply->status)) {
     if (std::optional<Reply> excess = check_memory()) reply = std::move(excess);
@@ -148,7 +148,7 @@ std::optional<Reply> Process::check_memory() {
   is_near_memory_limit_ = bytes > options_.memory_limit / 2;
   if (bytes <= options_.memory_limit) return std::nullopt;
   return Reply{Status::out_of_memory,
-               fmt::format("it took over {} MiB of memory", options_.memory_limit >> 20)};
+               fmt::format("{} {} MiB of memory", kOverMemoryLimit, options_.memory_limit >> 20)};
 }
 
 }  // namespace opjury::harness
