@@ -38,6 +38,8 @@ inline Range share_of(int64_t total, int64_t part, int64_t parts) {
 struct Offsets {
   int64_t from;
   int64_t to;
+
+  bool operator==(const Offsets&) const = default;
 };
 
 // A trip count, and the stride in each tensor.
@@ -49,6 +51,7 @@ struct Loop {
   Offsets after(int64_t steps, Offsets start) const {
     return {start.from + steps * from, start.to + steps * to};
   }
+  bool operator==(const Loop&) const = default;
 };
 
 // Loops, outermost first. Those of size 1 are left out, so a nest of fewer than 2^63 steps always

@@ -51,8 +51,10 @@ void multiply_tiles(const Product& product, std::span<const Offsets> rows, Upcom
     const auto for_each_sum = [&](const auto& visit) OPJURY_INLINE_LAMBDA {
       OPJURY_UNROLL
       for (int r = 0; r < kRows; ++r) {
+        // Copied, or it would be loaded again after every store.
+        const Offsets row = tile[r];
         OPJURY_UNROLL
-        for (int v = 0; v < kVectors; ++v) visit(&sums[r][v * kFold], tile[r], v);
+        for (int v = 0; v < kVectors; ++v) visit(&sums[r][v * kFold], row, v);
       }
     };
     const auto with_initial = [&](const auto& take) OPJURY_INLINE_LAMBDA {

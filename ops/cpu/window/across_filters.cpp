@@ -70,6 +70,8 @@ class AcrossFilters {
     Address input{};
     // The pixels of all the tile's regions, in turn.
     std::vector<Offsets> pixels{};
+    // The regions that those came from. Most tiles have the same.
+    std::vector<Region> listed{};
     // About how many taps of tiles of pixels the micro-kernel goes through, in all the regions.
     int64_t tile_taps = 0;
     StepList segments{};
@@ -96,15 +98,24 @@ class AcrossFilters {
     if (std::exchange(scratch.tile_index, index) == index) return;
     scratch.tile.move_to(index);
     scratch.groups = {};
-    scratch.pixels.resize(tiling_.most_outputs());
+    list_pixels(scratch);
     scratch.tile_taps = 1;
-    Offsets* next = scratch.pixels.data();
     for (const Region& region : scratch.tile.regions()) {
-      const LoopNest pixels(region.pixels);
-      next = write_steps(pixels, region.start, next);
-      scratch.tile_taps += divide_up(pixels.steps(), arithmetic_.tile_rows + 1) *
+      scratch.tile_taps += divide_up(LoopNest(region.pixels).steps(), arithmetic_.tile_rows + 1) *
                            LoopNest(scratch.tile.tap_loops(region, weight_strides_)).steps();
     }
+  }
+
+  void list_pixels(Scratch& scratch) const {
+    const auto have_same_pixels = [](const Region& a, const Region& b) {
+      return a.start == b.start && a.pixels == b.pixels;
+    };
+    if (std::ranges::equal(scratch.tile.regions(), scratch.listed, have_same_pixels)) return;
+    scratch.listed = scratch.tile.regions();
+    scratch.pixels.resize(tiling_.most_outputs());
+    Offsets* next = scratch.pixels.data();
+    for (const Region& region : scratch.listed)
+      next = write_steps(LoopNest(region.pixels), region.start, next);
   }
 
   // Weights become [group][panel][channel block][tap][channel][filter], and the bias
