@@ -127,14 +127,6 @@ def test_bf16_convolutions_in_pairs(opjury, op, shape, weights, attrs):
     assert_all_pass_in_pairs(opjury, cases)
 
 
-@pytest.mark.parametrize("form, is_absent", [("amx_model", False), ("amx9", True)])
-def test_a_replay_warns_of_a_variant_that_this_cpu_lacks(opjury, form, is_absent):
-    execution = {"variant": f"flush_to_zero on {form}"}
-    case = {"op": "gemm", "inputs": [tensor([2, 2], "bf16")] * 2, "execution": execution}
-    result = opjury("replay", opjury.write("case.json", case))
-    assert (f"{form}', which did not run here" in result.stderr) == is_absent
-
-
 def test_a_global_average_of_many_channels(opjury):
     images = in_both_layouts([2, 403, 3, 5], "f32")
     attrs = {"output_size": [1, 1]}

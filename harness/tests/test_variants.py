@@ -59,3 +59,11 @@ def test_comparing_variants_takes_none_of_the_targets_memory(opjury):
     case = {"op": "abs", "inputs": [tensor([100_000], strides=[200])]}
     replay(opjury, case, "--memory-limit", "64M")
     assert opjury.report("out")["summary"]["passed"] == 1
+
+
+@pytest.mark.parametrize("form, is_absent", [("amx_model", False), ("amx9", True)])
+def test_a_replay_warns_of_a_variant_that_this_cpu_lacks(opjury, form, is_absent):
+    execution = {"variant": f"flush_to_zero on {form}"}
+    case = {"op": "gemm", "inputs": [tensor([2, 2], "bf16")] * 2, "execution": execution}
+    result = opjury("replay", opjury.write("case.json", case))
+    assert (f"{form}', which did not run here" in result.stderr) == is_absent
