@@ -31,6 +31,23 @@ def test_rolling_5x5_windows(opjury, pads):
     assert_all_pass(opjury, cases)
 
 
+# Whole pairs of vectors, along the channels or a row, and then a single one and a remainder.
+@pytest.mark.parametrize("shape", [[1, 32, 10, 34], [1, 85, 4, 7], [1, 53, 10, 55]])
+def test_depthwise_windows_on_neighbouring_vectors(opjury, shape):
+    group = shape[1]
+    cases = [
+        {
+            "op": "conv",
+            "attrs": {"group": group, "pads": [side // 2] * 4, "strides": [stride] * 2},
+            "inputs": [x, tensor([group, 1, side, side], dtype), tensor([group], dtype)],
+        }
+        for dtype in ("f32", "f64", "bf16")
+        for x in in_both_layouts(shape, dtype)
+        for side, stride in [(2, 1), (3, 1), (3, 2), (4, 1), (5, 1), (7, 1)]
+    ]
+    assert_all_pass(opjury, cases)
+
+
 @pytest.mark.parametrize("op", ["conv", "conv_transpose"])
 @pytest.mark.parametrize("size", [2, 4, 8])
 def test_small_groups_that_keep_their_channels(opjury, op, size):

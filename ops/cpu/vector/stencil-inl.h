@@ -3,9 +3,13 @@
 
 namespace opjury::ops::cpu::HWY_NAMESPACE {
 
+// Pixels that are a power of two apart share few sets of the cache, and neighbouring vectors spread
+// over more of them. It takes 32 registers to work on two at once.
+constexpr int kNeighbours = kRegisters == 32 ? 2 : 1;
+
 template <class T>
-HWY_INLINE Vector<T> load_weight(const Stencil& stencil, const T* weight) {
-  return stencil.is_uniform ? splat(*weight) : load(weight);
+HWY_INLINE Vector<T> load_weight(const Stencil& stencil, const T* weight, int vector = 0) {
+  return stencil.is_uniform ? splat(*weight) : load(weight + vector * kLanes<T>);
 }
 
 // One vector of columns of one filter, from one row of a strip on. Images of a narrower type are
@@ -31,9 +35,9 @@ struct Columns {
 
 // Adds kTaps neighbouring taps of every chain, and moves `columns` past them. Each row of input is
 // loaded once for all of them. `step` is how far along the strip the first of those rows is.
-template <int kTaps, bool kIsClipped, class T, class Stored, int kRows>
+template <int kTaps, bool kIsClipped, class T, class Stored, int kVectors, int kRows>
 HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T, Stored>& columns, int64_t step,
-                                 Vector<T> (&sums)[kRows]) {
+                                 Vector<T> (&sums)[kVectors][kRows]) {
   const int64_t pitch = stencil.rows.from;
   const auto rows_before = [&](int64_t end) {
     return (1U << std::clamp<int64_t>(end - step, 0, kRows + kTaps)) - 1;
@@ -41,10 +45,12 @@ HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T, Stored>& col
   uint32_t inside = rows_before(stencil.inside.end) & ~rows_before(stencil.inside.begin);
   for (const Offsets& tap : stencil.taps) {
     const T* weight = pinned(columns.weights + tap.to);
-    Vector<T> weights[kTaps];
+    Vector<T> weights[kVectors][kTaps];
     OPJURY_UNROLL
     for (int t = 0; t < kTaps; ++t) {
-      weights[t] = load_weight(stencil, weight + t * stencil.chain.to);
+      OPJURY_UNROLL
+      for (int v = 0; v < kVectors; ++v)
+        weights[v][t] = load_weight(stencil, weight + t * stencil.chain.to, v);
     }
     const Stored* input = columns.input + tap.from;
     // Else each bit would be tested ahead of the loop, and kept on the stack.
@@ -53,10 +59,14 @@ HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T, Stored>& col
     for (int i = 0; i < kRows + kTaps - 1; ++i) {
       input = pinned(i == 0 ? input : input + pitch);
       if (kIsClipped && HWY_UNLIKELY((inside & 1U << i) == 0)) continue;
-      const auto x = pinned(load_as<T>(input));
       OPJURY_UNROLL
-      for (int t = 0; t < kTaps; ++t) {
-        if (i - t >= 0 && i - t < kRows) sums[i - t] = hn::MulAdd(x, weights[t], sums[i - t]);
+      for (int v = 0; v < kVectors; ++v) {
+        const auto x = pinned(load_as<T>(input + v * kLanes<T>));
+        OPJURY_UNROLL
+        for (int t = 0; t < kTaps; ++t) {
+          if (i >= t && i - t < kRows)
+            sums[v][i - t] = hn::MulAdd(x, weights[v][t], sums[v][i - t]);
+        }
       }
     }
   }
@@ -64,24 +74,30 @@ HWY_INLINE void add_chained_taps(const Stencil& stencil, Columns<T, Stored>& col
   columns.weights += kTaps * stencil.chain.to;
 }
 
-// kRows rows by one vector at a time. A chain is taken in threes, but for a last 4 or 5.
-template <class T, class Stored, int kRows>
-void convolve_rows(const Stencil& stencil, const Columns<T, Stored>& first, int64_t row,
-                   Lookahead& ahead) {
+// kRows rows by kVectors vectors at a time. A chain is taken in threes, but for a last 4 or 5.
+template <int kRows, int kVectors, class T, class Stored>
+HWY_INLINE void convolve_columns(const Stencil& stencil, const Columns<T, Stored>& first,
+                                 int64_t row, Range span, Lookahead& ahead) {
   const int64_t size = stencil.chain.size;
   const int64_t rest = size < 3 ? size : size % 3 == 0 ? 0 : size % 3 + 3;
   const int64_t last_step = row + size - rest;
   const bool is_clipped = row < stencil.inside.begin || row + kRows + size - 1 > stencil.inside.end;
-  for (int64_t column = 0; column < stencil.length; column += kLanes<T>) {
-    for (Stream& stream : ahead) {
-      for (int64_t i = 0; i < kRows * stream.step_bytes; i += 64) prefetch_to_l2(stream.next + i);
-      stream.next += kRows * stream.step_bytes;
+  for (int64_t column = span.begin; column < span.end; column += kVectors * kLanes<T>) {
+    // Two vectors keep enough loads under way, which fetches would only hold up.
+    if constexpr (kVectors == 1) {
+      for (Stream& stream : ahead) {
+        for (int64_t i = 0; i < kRows * stream.step_bytes; i += 64) prefetch_to_l2(stream.next + i);
+        stream.next += kRows * stream.step_bytes;
+      }
     }
     Columns<T, Stored> columns = first.moved(stencil, column);
-    const auto bias = load_weight(stencil, columns.weights + stencil.bias);
-    Vector<T> sums[kRows];
+    Vector<T> sums[kVectors][kRows];
     OPJURY_UNROLL
-    for (int r = 0; r < kRows; ++r) sums[r] = bias;
+    for (int v = 0; v < kVectors; ++v) {
+      const auto bias = load_weight(stencil, columns.weights + stencil.bias, v);
+      OPJURY_UNROLL
+      for (int r = 0; r < kRows; ++r) sums[v][r] = bias;
+    }
     for (int64_t step = row; step < last_step; step += 3) {
       if (is_clipped) {
         add_chained_taps<3, true>(stencil, columns, step, sums);
@@ -99,10 +115,25 @@ void convolve_rows(const Stencil& stencil, const Columns<T, Stored>& first, int6
     const int64_t pitch = stencil.rows.to;
     OPJURY_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      store_as(sums[r], columns.output);
+      OPJURY_UNROLL
+      for (int v = 0; v < kVectors; ++v) store_as(sums[v][r], columns.output + v * kLanes<T>);
       columns.output = pinned(columns.output + pitch);
     }
   }
+}
+
+// The columns that whole sets of neighbouring vectors cover.
+template <class T>
+HWY_INLINE int64_t columns_with_neighbours(const Stencil& stencil) {
+  return kNeighbours == 1 ? 0 : stencil.length - stencil.length % (kNeighbours * kLanes<T>);
+}
+
+template <class T, class Stored, int kRows>
+void convolve_rows(const Stencil& stencil, const Columns<T, Stored>& first, int64_t row,
+                   Lookahead& ahead) {
+  const int64_t split = columns_with_neighbours<T>(stencil);
+  convolve_columns<kRows, kNeighbours>(stencil, first, row, {0, split}, ahead);
+  convolve_columns<kRows, 1>(stencil, first, row, {split, stencil.length}, ahead);
 }
 
 // One row by several vectors at a time, for strips too short to hide the latency otherwise.
@@ -167,41 +198,51 @@ void convolve_tiles(const Stencil& stencil, Lookahead ahead) {
 
 // Walks a whole strip with a square window's weights in registers. After each step, sums[t] holds
 // the first t + 1 links of the chains for the row that is t steps back.
-template <int kSide, class T, class Stored>
+template <int kSide, int kVectors, class T, class Stored>
 HWY_INLINE void roll_window(const Stencil& stencil, Columns<T, Stored> columns, Lookahead& ahead) {
   const Loop rows = stencil.rows;
   const Range inside = stencil.inside;
-  const auto bias = load_weight(stencil, columns.weights + stencil.bias);
-  Vector<T> weights[kSide][kSide];
-  Vector<T> sums[kSide];
+  Vector<T> bias[kVectors];
+  Vector<T> weights[kVectors][kSide][kSide];
+  Vector<T> sums[kVectors][kSide];
   int64_t taps[kSide];
   OPJURY_UNROLL
-  for (int c = 0; c < kSide; ++c) {
-    sums[c] = bias;
-    taps[c] = stencil.taps[c].from;
+  for (int v = 0; v < kVectors; ++v) {
+    bias[v] = load_weight(stencil, columns.weights + stencil.bias, v);
     OPJURY_UNROLL
-    for (int t = 0; t < kSide; ++t) {
-      weights[c][t] =
-          load_weight(stencil, columns.weights + stencil.chain.after(t, stencil.taps[c]).to);
+    for (int c = 0; c < kSide; ++c) {
+      sums[v][c] = bias[v];
+      taps[c] = stencil.taps[c].from;
+      OPJURY_UNROLL
+      for (int t = 0; t < kSide; ++t) {
+        weights[v][c][t] =
+            load_weight(stencil, columns.weights + stencil.chain.after(t, stencil.taps[c]).to, v);
+      }
     }
   }
   const auto step = [&](bool reads, bool writes) OPJURY_INLINE_LAMBDA {
     OPJURY_UNROLL
-    for (int t = kSide - 1; t >= 0; --t) sums[t] = t == 0 ? bias : sums[t - 1];
-    if (reads) {
+    for (int v = 0; v < kVectors; ++v) {
+      OPJURY_UNROLL
+      for (int t = kSide - 1; t >= 0; --t) sums[v][t] = t == 0 ? bias[v] : sums[v][t - 1];
+      if (!reads) continue;
       OPJURY_UNROLL
       for (int c = 0; c < kSide; ++c) {
-        const auto x = pinned(load_as<T>(columns.input + taps[c]));
+        const auto x = pinned(load_as<T>(columns.input + taps[c] + v * kLanes<T>));
         OPJURY_UNROLL
-        for (int t = kSide - 1; t >= 0; --t) sums[t] = hn::MulAdd(x, weights[c][t], sums[t]);
+        for (int t = kSide - 1; t >= 0; --t)
+          sums[v][t] = hn::MulAdd(x, weights[v][c][t], sums[v][t]);
       }
     }
     columns.input = pinned(columns.input + rows.from);
     if (!writes) return;
-    store_as(sums[kSide - 1], columns.output);
+    OPJURY_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      store_as(sums[v][kSide - 1], columns.output + v * kLanes<T>);
+      prefetch_to_l2(ahead[0].next += ahead[0].step_bytes);
+      prefetch_to_l2(ahead[1].next += ahead[1].step_bytes);
+    }
     columns.output += rows.to;
-    prefetch_to_l2(ahead[0].next += ahead[0].step_bytes);
-    prefetch_to_l2(ahead[1].next += ahead[1].step_bytes);
   };
   const auto edge_step = [&](int64_t i) OPJURY_INLINE_LAMBDA {
     step(i >= inside.begin && i < inside.end, i >= kSide - 1);
@@ -219,9 +260,14 @@ void convolve_squares(const Stencil& stencil, const Lookahead& lookahead) {
   for (const Offsets& strip : stencil.strips) {
     for (int64_t filter = 0; filter < stencil.filters.size; ++filter) {
       const auto first = Columns<T, Stored>::of(stencil, strip, filter);
-      for (int64_t column = 0; column < stencil.length; column += kLanes<T>) {
-        roll_window<kSide>(stencil, first.moved(stencil, column), ahead);
+      int64_t column = 0;
+      // A larger window's weights fill the registers.
+      if constexpr (kSide == 3) {
+        for (; column < columns_with_neighbours<T>(stencil); column += kNeighbours * kLanes<T>)
+          roll_window<kSide, kNeighbours>(stencil, first.moved(stencil, column), ahead);
       }
+      for (; column < stencil.length; column += kLanes<T>)
+        roll_window<kSide, 1>(stencil, first.moved(stencil, column), ahead);
     }
   }
 }
