@@ -117,3 +117,12 @@ def test_a_file_past_the_limit_is_refused_unless_it_is_raised(opjury):
     padded = opjury.write("padded.json", LINE + " " * (1 << 20))
     opjury("replay", padded, "--max-file-size", "1M", status=2)
     opjury("replay", padded, "--max-file-size", "2M")
+
+
+def test_a_case_that_no_memory_can_hold_is_named_and_the_others_are_judged(opjury):
+    vast = {"op": "abs", "inputs": [tensor([2**47], strides=[0])]}
+    cases = opjury.write("cases.json", [vast, {"op": "abs", "inputs": [tensor([2])]}])
+    flags = [f"--max-{limit}={2**50}" for limit in ("elements", "work", "bytes")]
+    result = opjury("replay", cases, *flags, status=2)
+    assert "cases.json" in result.stderr and "not enough memory" in result.stderr
+    assert "1 passed" in result.stdout

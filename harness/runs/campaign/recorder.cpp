@@ -42,6 +42,9 @@ Outcome judge_entry(const SourcedCase& entry, WorkerSet& workers, bool keeps_mat
     if (!entry.seed) problem->refuse_unexpected_error();
   } catch (const BadInput& error) {
     return {.error = source_text(entry) + ": " + error.what()};
+  } catch (const std::bad_alloc&) {
+    return {.error =
+                source_text(entry) + ": there is not enough memory for its inputs and reference"};
   }
   Outcome outcome{.test = {entry.test.op, problem->validity == Validity::valid, problem->elements(),
                            problem->is_weak()}};

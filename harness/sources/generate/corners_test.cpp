@@ -39,6 +39,18 @@ TEST(Corners, ARunStartsWithEachOperatorsSmallestCall) {
   EXPECT_EQ(ops, core_operators());
 }
 
+// About one in 700 of these is drawn with a step that would make its output vast.
+TEST(Corners, TheSmallCallsOfTransposedWindowsCanBeRun) {
+  constexpr uint64_t kPeriod = 17;
+  for (const char* op : {"conv_transpose", "conv_transpose_grad"}) {
+    const SeededCases cases = corner_cases({{op}});
+    for (uint64_t index = 0; index < 2000 * kPeriod; index += kPeriod) {
+      const Case test = cases(1, index);
+      ASSERT_TRUE(is_within(test, {})) << case_text(test);
+    }
+  }
+}
+
 TEST(Corners, GemmGetsEverySmallSizeTileCountAndThreadCount) {
   std::set<Dims> small;
   std::set<int64_t> tile_counts;
