@@ -119,6 +119,11 @@ bool grows_to_timeout(Worker& worker, const Problem& problem, const Scale& scale
     const Verdict verdict = judge(worker, posed);
     if (verdict.failure && verdict.failure->kind <= Kind::timeout) return false;
     times.push_back(worker.take_longest_wait());
+    // In so short a time, a stall of the machine looks like steep growth.
+    if (leads_to(timeout, times) && times.back() < timeout / 4) {
+      judge(worker, posed);
+      times.back() = std::min(times.back(), worker.take_longest_wait());
+    }
     if (leads_to(timeout, times)) return true;
   }
   return false;
