@@ -10,6 +10,7 @@
 namespace opjury::harness {
 
 // The most that a user's file, and each case in it, may ask for. INT64_MAX is no limit.
+// The released generators keep within the defaults, so lowering one would change their cases.
 struct Limits {
   // The oracle holds 32 bytes for each output element, and does some 5e8 terms a second.
   int64_t elements = int64_t{1} << 28;

@@ -71,7 +71,7 @@ def test_a_second_run_keeps_the_first_ones_findings(opjury):
 @pytest.mark.parametrize("stop, status", [(signal.SIGINT, 1), (signal.SIGKILL, -9)])
 def test_a_stopped_run_leaves_its_findings_and_no_workers(opjury, stop, status):
     target = opjury.write("unique.py", (TARGETS / "planted.py").read_text())
-    options = ["--time", "10m", "--op", "conv", "--oracle", "naive"]
+    options = ["--time", "10m", "--seed", 1, "--op", "conv", "--oracle", "naive"]
     words = opjury.words("fuzz", *options, "--target", opjury.folder / target)
     environment = {**os.environ, "FAULTS": "dilation"}
     with subprocess.Popen(words, cwd=opjury.folder, env=environment, start_new_session=True) as run:
@@ -97,7 +97,7 @@ def test_a_stopped_run_leaves_its_findings_and_no_workers(opjury, stop, status):
 
 
 def test_progress_goes_only_to_a_terminal(opjury):
-    assert opjury("fuzz", "--time", "1s").stderr == ""
+    assert opjury("fuzz", "--time", "1s", "--seed", 1).stderr == ""
     reader, terminal = pty.openpty()
     subprocess.run(opjury.words("fuzz", "--time", "1s"), cwd=opjury.folder, stderr=terminal)
     assert b" cases " in os.read(reader, 4096)

@@ -118,11 +118,14 @@ SMALLER = "kept = [b'x' * (0 if 'SMALLER' in os.environ else 1 << 20)]"
 def test_a_saved_leak_fails_in_a_smaller_process_too(opjury):
     target = opjury.write("leaks.py", HEADER + SMALLER + RUN.format("kept.append(b'x' * 2**19)"))
     options = ["--memory-limit", "80M", "--jobs", 1, "--fail-fast"]
-    saved = opjury.write("case.json", opjury.finding(target, *options)["case"])
-    opjury("replay", saved, "--target", target, *options, status=1, SMALLER="1")
+    finding = opjury.finding(target, *options)
+    replay_saved = ["replay", opjury.write("finding.json", finding), "--target", target]
+    opjury(*replay_saved, *options, status=1, SMALLER="1")
+    assert f"--memory-limit {80 << 20}" in finding["replay"]
+    assert "was found under a --memory-limit" in opjury(*replay_saved).stderr
 
 
-def test_a_call_that_only_just_passes_the_limit_replays_in_a_smaller_process(opjury):
+def test_a_call_that_only_just_exceeds_the_limit_replays_in_a_smaller_process(opjury):
     hoard = "del kept[1:]; kept.append(b'x' * (x.size << 19))"
     replay(opjury, SMALLER + RUN.format(hoard), "--memory-limit=80M", status=1)
     (finding,) = opjury.report()["findings"]
@@ -183,6 +186,12 @@ def times_out(opjury, source, case):
 )
 def test_a_timeout_is_excused_only_by_growth_that_reaches_it(opjury, seconds, is_finding):
     assert times_out(opjury, RUN.format(f"time.sleep({seconds})"), ABS) == is_finding
+
+
+def test_one_stall_is_no_growth(opjury):
+    body = """time.sleep(min(x.size, 64) / 1000 + 99 * (x.size == 1024))
+    if x.size == 64 and not os.path.exists("stalled"): os.mkdir("stalled"); time.sleep(0.17)"""
+    assert times_out(opjury, RUN.format(body), ABS) and (opjury.folder / "stalled").exists()
 
 
 @pytest.mark.parametrize("seconds, is_finding", [("99 * (d > 2**20)", True), ("d / 2**20", False)])

@@ -40,8 +40,11 @@ ShellWords judging_words(const JudgingArguments& arguments, const ShellWords& ta
   if (arguments.timeout != kDefaultTimeout)
     words.insert(words.end(), {"--timeout", fmt::format("{}s", arguments.timeout)});
   int64_t memory_limit = arguments.memory_limit;
-  // A shrunk case only just passes the limit, and the next process may be a little smaller.
-  if (finding.message.starts_with(kOverMemoryLimit)) memory_limit -= memory_limit / 32;
+  // A shrunk case only just exceeds the limit, and the next process may be a little smaller.
+  // Repeated calls have a margin of their own.
+  if (finding.message.starts_with(kOverMemoryLimit) &&
+      std::ranges::count(finding.needs, "repeated calls") == 0)
+    memory_limit -= memory_limit / 32;
   if (memory_limit != kDefaultMemoryLimit)
     words.insert(words.end(), {"--memory-limit", std::to_string(memory_limit)});
   for (std::string& word : limit_words(arguments.limits)) words.push_back(std::move(word));

@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <set>
 
+#include "harness/targets/worker/messages.h"
+
 namespace opjury::harness {
 namespace {
 
@@ -19,6 +21,11 @@ void add_guarded_forms(const SavedCase& failed, std::vector<SavedCase>& cases) {
     execution.guard = guard;
     execution.offset = 0;
   }
+}
+
+bool needs_own_memory_limit(const SavedCase& entry) {
+  return entry.finding && entry.finding->message.starts_with(kOverMemoryLimit) &&
+         entry.finding->replay.find(" --memory-limit ") != std::string::npos;
 }
 
 }  // namespace
@@ -37,6 +44,11 @@ SavedCases load_saved(std::span<const std::string> paths, const JudgingArguments
     print_message(
         "a libFuzzer crash that passes here may show only under a sanitizer, or on another target; "
         "see guides/c-library.md in the manual");
+  }
+  const auto limited = std::ranges::find_if(saved.cases, needs_own_memory_limit);
+  if (limited != saved.cases.end() && judging.memory_limit == kDefaultMemoryLimit) {
+    print_message(fmt::format("{} was found under a --memory-limit, and may pass without one: {}",
+                              limited->place, limited->finding->message));
   }
   return saved;
 }

@@ -5,10 +5,10 @@
 #include "harness/case/data_classes.h"
 #include "harness/case/fill_bits.h"
 #include "harness/case/structures.h"
-#include "harness/problem/limits.h"
 #include "harness/sources/generate/buffer_ways.h"
 #include "harness/sources/generate/corner_sizes.h"
 #include "harness/sources/generate/layouts.h"
+#include "harness/sources/generate/neighbour_steps.h"
 
 namespace opjury::harness {
 namespace {
@@ -142,7 +142,7 @@ Case Corners::small_call(Choices& choices, uint64_t turn) const {
   const uint64_t any = choices.chance(25) ? 0 : choices.below(uint64_t{1} << 20);
   count_up_sizes(round % 2 == 0 ? round / 2 : any, test);
   // Under a stride or dilation of 2^31, a size of 2 gives a transposed window a vast output.
-  if (!is_within(test, {})) test = drawn;
+  if (!can_run(test)) test = drawn;
   lay_out(choices, test);
   if (round % 2 == 1 && choices.chance(30)) draw_any_structure(choices, test);
   if (choices.chance(4)) draw_many_threads(choices, test);

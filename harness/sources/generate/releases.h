@@ -1,7 +1,7 @@
 #pragma once
 
 // Every released generator. Each gives the same cases for good, so that a saved seed outlives an
-// upgrade.
+// upgrade. Only a case that was too large ever to be run may be mended.
 
 #include <functional>
 #include <vector>

@@ -5,7 +5,7 @@ namespace opjury::ops::cpu::HWY_NAMESPACE {
 
 // Pixels that are a power of two apart share few sets of the cache, and neighbouring vectors spread
 // over more of them. It takes 32 registers to work on two at once.
-constexpr int kNeighbours = kRegisters == 32 ? 2 : 1;
+constexpr int kVectorsAtOnce = kRegisters == 32 ? 2 : 1;
 
 template <class T>
 HWY_INLINE Vector<T> load_weight(const Stencil& stencil, const T* weight, int vector = 0) {
@@ -83,7 +83,7 @@ HWY_INLINE void convolve_columns(const Stencil& stencil, const Columns<T, Stored
   const int64_t last_step = row + size - rest;
   const bool is_clipped = row < stencil.inside.begin || row + kRows + size - 1 > stencil.inside.end;
   for (int64_t column = span.begin; column < span.end; column += kVectors * kLanes<T>) {
-    // Two vectors keep enough loads under way, which fetches would only hold up.
+    // With two vectors, this burst of fetches would delay the loads that come after it.
     if constexpr (kVectors == 1) {
       for (Stream& stream : ahead) {
         for (int64_t i = 0; i < kRows * stream.step_bytes; i += 64) prefetch_to_l2(stream.next + i);
@@ -125,14 +125,14 @@ HWY_INLINE void convolve_columns(const Stencil& stencil, const Columns<T, Stored
 // The columns that whole sets of neighbouring vectors cover.
 template <class T>
 HWY_INLINE int64_t columns_with_neighbours(const Stencil& stencil) {
-  return kNeighbours == 1 ? 0 : stencil.length - stencil.length % (kNeighbours * kLanes<T>);
+  return kVectorsAtOnce == 1 ? 0 : stencil.length - stencil.length % (kVectorsAtOnce * kLanes<T>);
 }
 
 template <class T, class Stored, int kRows>
 void convolve_rows(const Stencil& stencil, const Columns<T, Stored>& first, int64_t row,
                    Lookahead& ahead) {
   const int64_t split = columns_with_neighbours<T>(stencil);
-  convolve_columns<kRows, kNeighbours>(stencil, first, row, {0, split}, ahead);
+  convolve_columns<kRows, kVectorsAtOnce>(stencil, first, row, {0, split}, ahead);
   convolve_columns<kRows, 1>(stencil, first, row, {split, stencil.length}, ahead);
 }
 
@@ -263,8 +263,8 @@ void convolve_squares(const Stencil& stencil, const Lookahead& lookahead) {
       int64_t column = 0;
       // A larger window's weights fill the registers.
       if constexpr (kSide == 3) {
-        for (; column < columns_with_neighbours<T>(stencil); column += kNeighbours * kLanes<T>)
-          roll_window<kSide, kNeighbours>(stencil, first.moved(stencil, column), ahead);
+        for (; column < columns_with_neighbours<T>(stencil); column += kVectorsAtOnce * kLanes<T>)
+          roll_window<kSide, kVectorsAtOnce>(stencil, first.moved(stencil, column), ahead);
       }
       for (; column < stencil.length; column += kLanes<T>)
         roll_window<kSide, 1>(stencil, first.moved(stencil, column), ahead);

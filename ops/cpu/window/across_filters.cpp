@@ -70,7 +70,7 @@ class AcrossFilters {
     Address input{};
     // The pixels of all the tile's regions, in turn.
     std::vector<Offsets> pixels{};
-    // The regions that those came from. Most tiles have the same.
+    // The regions that those came from, perhaps of an earlier tile: most have the same pixels.
     std::vector<Region> listed{};
     // About how many taps of tiles of pixels the micro-kernel goes through, in all the regions.
     int64_t tile_taps = 0;
