@@ -123,10 +123,10 @@ def test_the_huge_tier_finds_an_offset_that_is_cut_to_32_bits(opjury):
     assert opjury.shell(finding["replay"]).returncode == 1
 
 
-@pytest.mark.parametrize("fault, row, status", [("pass", 4099, 0), ("y[2**16 :] = 0", 67, 1)])
-def test_a_spread_batch_is_judged_on_its_own_items(opjury, fault, row, status):
-    case = {"op": "abs", "inputs": [tensor([3, row], "i8")], "execution": {"spread": 40000}}
-    target = abs_target(opjury, f"assert x.shape == (80001, {row}); {fault}", "i8")
+@pytest.mark.parametrize("fault, status", [("pass", 0), ("y[2**16 :] = 0", 1)])
+def test_a_spread_batch_is_judged_on_its_own_items(opjury, fault, status):
+    case = {"op": "abs", "inputs": [tensor([3, 4099], "i8")], "execution": {"spread": 40000}}
+    target = abs_target(opjury, f"assert x.shape == (80001, 4099); {fault}", "i8")
     arguments = [opjury.write("case.json", case), "--target", target, "--target", "cpu"]
     printed = opjury("replay", *arguments, status=status).stdout
     assert ("at [2,0]" in printed) == (status == 1)
