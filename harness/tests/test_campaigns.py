@@ -97,10 +97,11 @@ def test_a_stopped_run_leaves_its_findings_and_no_workers(opjury, stop, status):
 
 
 def test_progress_goes_only_to_a_terminal(opjury):
-    assert opjury("fuzz", "--time", "1s", "--seed", 1).stderr == ""
+    words = ["fuzz", "--cases", 5, "--seed", 1]
+    assert opjury(*words).stderr == ""
     reader, terminal = pty.openpty()
-    subprocess.run(opjury.words("fuzz", "--time", "1s"), cwd=opjury.folder, stderr=terminal)
-    assert b" cases " in os.read(reader, 4096)
+    subprocess.run(opjury.words(*words), cwd=opjury.folder, stderr=terminal, check=True)
+    assert b" 0 of 5 cases " in os.read(reader, 4096)
 
 
 def test_what_a_release_saved_still_opens(opjury):

@@ -28,8 +28,8 @@ void Progress::clear() {
 void Progress::operator()(const reports::Report& report) {
   constexpr double kInterval = 0.2;
   const reports::Summary& summary = report.summary;
-  if (summary.seconds - last_shown_ < kInterval) return;
-  last_shown_ = summary.seconds;
+  if (summary.seconds < next_due_) return;
+  next_due_ = summary.seconds + kInterval;
   fmt::print(stderr, "\r\x1b[K{:.0f} s  {}{} cases  {}/s  {} failed  {} findings", summary.seconds,
              reports::grouped(summary.cases()), total_ ? " of " + reports::grouped(*total_) : "",
              reports::grouped(std::llround(static_cast<double>(summary.cases()) / summary.seconds)),

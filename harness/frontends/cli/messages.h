@@ -24,7 +24,7 @@ class Progress {
 
  private:
   std::optional<int64_t> total_;
-  double last_shown_ = 0;
+  double next_due_ = 0;
 };
 
 }  // namespace opjury::harness

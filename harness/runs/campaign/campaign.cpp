@@ -152,6 +152,7 @@ void run_campaign(const Campaign& campaign, WorkerSet& lead, reports::Report& re
   std::optional<Jobs> jobs(std::in_place, campaign, queue, schedule);
   while (!queue.is_done() && !lead.is_stopped()) {
     if (examines_in_order) examine_all(Seconds::max());
+    recorder.tick();
     if (std::optional<Outcome> outcome = queue.take()) {
       overdue.review(*outcome, report);
       recorder.record(*outcome);
@@ -166,7 +167,6 @@ void run_campaign(const Campaign& campaign, WorkerSet& lead, reports::Report& re
                schedule.may_shrink(recorder.shrinking_time())) {
       recorder.examine_next(schedule.slice(), {schedule.next_stage(), schedule.last_call()});
     } else {
-      recorder.tick();
       std::this_thread::sleep_for(kRecorderTick);
     }
   }
