@@ -63,7 +63,8 @@ def test_a_report_gives_the_options_that_regenerate_a_case(opjury):
 
 def test_a_second_run_keeps_the_first_ones_findings(opjury):
     finding = opjury.finding(TARGETS / "planted.py", "--op", "conv", cases=50, FAULTS="dilation")
-    assert "opjury-out/previous/1" in opjury("fuzz", "--cases", 10, "--oracle", "naive").stderr
+    second = opjury("fuzz", "--cases", 10, "--seed", 2, "--oracle", "naive")
+    assert "opjury-out/previous/1" in second.stderr
     assert opjury.report("opjury-out/previous/1")["findings"] == [finding]
     assert opjury.report()["findings"] == []
 

@@ -3,11 +3,12 @@
 import json
 
 import pytest
+from chance import BY_CHANCE
 from conftest import ROOT, tensor
 
 PLANTED = ROOT / "tools/detection/target.py"
 ABS = """
-import random, time
+import time
 import numpy as np
 OPS, DTYPES, VALIDATES = ["abs"], ["{dtype}"], False
 calls = []
@@ -21,7 +22,7 @@ def run(op, attrs, inputs):
 
 
 def abs_target(opjury, fault, dtype="f32"):
-    return opjury.write("kernel.py", ABS.format(fault=fault, dtype=dtype))
+    return opjury.write("kernel.py", BY_CHANCE + ABS.format(fault=fault, dtype=dtype))
 
 
 def planted_finding(opjury, name):
@@ -61,7 +62,7 @@ def test_a_failure_from_the_nth_call_on_is_saved_as_that_many_repeats(opjury):
 
 
 def test_a_failure_by_chance_is_saved_with_enough_repeats_to_replay(opjury):
-    finding = opjury.finding(abs_target(opjury, "y = y + (random.random() < 0.1)"), "--fail-fast")
+    finding = opjury.finding(abs_target(opjury, "y = y + by_chance(0.1)"), "--fail-fast")
     assert finding["needs"] == ["repeated calls"]
     assert [opjury.shell(finding["replay"]).returncode for _ in range(3)] == [1, 1, 1]
 

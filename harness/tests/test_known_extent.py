@@ -4,9 +4,10 @@ import json
 import re
 
 import pytest
+from chance import BY_CHANCE
 
 HEAD = """
-import ctypes, os, random
+import ctypes, os
 import numpy as np
 OPS, DTYPES, VALIDATES, VARIANTS = ["gemm"], ["f32"], False, ["plain", "fast"]
 def crash(): ctypes.string_at(0)
@@ -34,7 +35,7 @@ PAIRS = {
     "another signal": ("if k == 17 and m > 8: crash()", "if k == 17 and m > 16: os.abort()"),
     "a signal below": ("if k > 2000: crash()", "if k == 9: os.abort()"),
     "an earlier variant": ("if variant == 'fast': y += 1000", "if variant == 'plain': y += 1000"),
-    "another rate": ("if random.random() < 0.002: y += 1000", "y += 1000"),
+    "another rate": ("if by_chance(0.002): y += 1000", "y += 1000"),
 }
 # An entry's case alone cannot tell these from a fault that always reached so far.
 MEASURED_PAIRS = {
@@ -47,7 +48,8 @@ MEASURED_PAIRS = {
 
 def plant(opjury, *faults):
     lines = [*faults, "return [y]"]
-    return opjury.write("mine.py", HEAD + "".join(f"        {line}\n" for line in lines))
+    body = "".join(f"        {line}\n" for line in lines)
+    return opjury.write("mine.py", BY_CHANCE + HEAD + body)
 
 
 def accept_all(opjury, report):

@@ -126,8 +126,9 @@ def run(op, attrs, inputs):
     return [server.kernel(inputs[0])]
 """
     path = opjury.write("kernels/mine.py", ABS + source)
-    assert "hello" not in opjury("fuzz", "--cases", 5, "--target", path).stderr
-    assert "hello" in opjury("fuzz", "--cases", 5, "--target", path, "--show-output").stderr
+    words = ["fuzz", "--cases", 5, "--seed", 1, "--target", path]
+    assert "hello" not in opjury(*words).stderr
+    assert "hello" in opjury(*words, "--show-output").stderr
 
 
 @pytest.mark.parametrize(
@@ -144,7 +145,8 @@ def run(op, attrs, inputs):
     ],
 )
 def test_a_file_that_cannot_be_judged_is_status_2(opjury, source, said):
-    assert said in opjury("fuzz", "--cases", 5, "--target", target(opjury, source), status=2).stderr
+    words = ["fuzz", "--cases", 5, "--seed", 1, "--target", target(opjury, source)]
+    assert said in opjury(*words, status=2).stderr
 
 
 def test_a_missing_interpreter_or_numpy_says_what_to_do(opjury):

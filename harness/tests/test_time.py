@@ -24,6 +24,7 @@ def run(op, attrs, inputs):
     time.sleep(0.6)
     return [np.full((len(inputs[0]), inputs[1].shape[1]), 12345, "f4")]
 """
+FUZZ = ["fuzz", "--seed", 1]
 
 
 def test_workers_fork_after_a_slow_import_unless_it_starts_threads(opjury):
@@ -41,7 +42,7 @@ def test_workers_fork_after_a_slow_import_unless_it_starts_threads(opjury):
 def test_a_finding_that_time_cuts_short_says_so_and_claims_no_needs(opjury):
     inputs = [tensor([700, 300], strides=[1, 700]), tensor([300, 90], strides=[1, 300])]
     opjury.write("corpus/large.json", {"op": "gemm", "inputs": inputs})
-    words = ["fuzz", "--target", opjury.write("mine.py", SLOW_TO_SHRINK), "--oracle", "naive"]
+    words = [*FUZZ, "--target", opjury.write("mine.py", SLOW_TO_SHRINK), "--oracle", "naive"]
     printed = opjury(*words, "--corpus", "corpus", "--time", "0.1s", "--jobs", 1, status=1).stdout
     report = opjury.report()
     assert report["complete"] and "not fully shrunk" in printed and "incomplete" not in printed
@@ -52,7 +53,7 @@ def test_a_finding_that_time_cuts_short_says_so_and_claims_no_needs(opjury):
 def test_an_accepted_finding_that_is_not_shrunk_does_not_fail_the_next_run(opjury):
     opjury.write("corpus/large.json", {"op": "gemm", "inputs": [tensor([7, 30]), tensor([30, 9])]})
     words = ["--target", opjury.write("mine.py", SLOW_TO_SHRINK), "--oracle", "naive", "--jobs", 1]
-    opjury("fuzz", *words, "--corpus", "corpus", "--time", "0.1s", status=1)
+    opjury(*FUZZ, *words, "--corpus", "corpus", "--time", "0.1s", status=1)
     files = [f"opjury-out/findings/{finding['id']}.json" for finding in opjury.report()["findings"]]
     assert "not fully shrunk" in opjury("accept", *files, "--known", "k", "--reason", "r").stdout
     opjury.write("mine.py", SLOW_TO_SHRINK.replace("0.6", "0"))
@@ -64,7 +65,7 @@ def test_a_hang_that_outlasts_the_run_is_not_green(opjury):
     hangs += "    if inputs[0].size == 77: time.sleep(600)\n    return [abs(inputs[0])]\n"
     for name, size in ("a", 3), ("b", 77):
         opjury.write(f"corpus/{name}.json", {"op": "abs", "inputs": [tensor([size])]})
-    words = ["fuzz", "--target", opjury.write("mine.py", hangs), "--corpus", "corpus", "--jobs", 1]
+    words = [*FUZZ, "--target", opjury.write("mine.py", hangs), "--corpus", "corpus", "--jobs", 1]
     result = opjury(*words, "--oracle", "naive", "--time", "4s", "--timeout", "600s", status=2)
     assert "b.json: when the time ran out, mine.py had given no answer" in result.stderr
 
@@ -78,7 +79,7 @@ def test_an_accepted_fault_takes_no_failure_that_lies_outside_it(opjury):
     opjury.write("mine.py", head + "    if n > 7000: time.sleep(0.6); y[...] = 0\n    return [y]")
     for name, size in ("a", 20), ("b", 90001):
         opjury.write(f"corpus/{name}.json", {"op": "abs", "inputs": [tensor([size])]})
-    words = ["fuzz", "--target", "mine.py", "--oracle", "naive", "--jobs", 1, "--known", "k"]
+    words = [*FUZZ, "--target", "mine.py", "--oracle", "naive", "--jobs", 1, "--known", "k"]
     opjury(*words, "--corpus", "corpus", "--time", "4s", status=1)
 
 
@@ -87,6 +88,6 @@ def test_a_call_that_is_only_large_may_outlast_the_run(opjury):
     slow += "    time.sleep(inputs[0].size / 1000)\n    return [abs(inputs[0])]\n"
     for name, size in ("a", 3), ("b", 131072):
         opjury.write(f"corpus/{name}.json", {"op": "abs", "inputs": [tensor([size])]})
-    words = ["fuzz", "--target", opjury.write("mine.py", slow), "--corpus", "corpus", "--jobs", 1]
+    words = [*FUZZ, "--target", opjury.write("mine.py", slow), "--corpus", "corpus", "--jobs", 1]
     result = opjury(*words, "--oracle", "naive", "--time", "4s", "--timeout", "600s")
     assert "it is only slow" in result.stderr

@@ -50,6 +50,7 @@ def rms_norm_of_one_block(x: Any, w: Any, eps: float) -> Any:
 
 
 def main(device: str, folder: str) -> int:
+    torch.manual_seed(0)
     x, w = torch.randn(4, 2000, device=device), torch.randn(2000, device=device)
     opjury.assert_close(rms_norm(x, w, 1e-5), reference, x, w, 1e-5)
     options: dict[str, Any] = {"device": device, "dtypes": ["f32", "f16"], "layouts": "rows"}
