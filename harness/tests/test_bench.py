@@ -16,6 +16,19 @@ def test_each_case_has_its_peak_and_each_target_its_first_call(opjury):
         assert sorted(entry["first_call_seconds"]) == ["cpu", "onednn"]
 
 
+def test_bf16_times_say_when_the_cpu_lacks_its_instructions(opjury):
+    def says_so(dtype, *more):
+        cases = [CONCAT, {**CONCAT, "inputs": [tensor([2, 300], dtype)] * 2}]
+        printed = opjury("bench", opjury.write("cases.json", cases), *QUICKLY, *more).stdout
+        return "lacks AVX-512 BF16" in printed
+
+    execution = {"variant": "flush_to_zero on avx512_bf16"}
+    case = {"op": "gemm", "inputs": [tensor([2, 2], "bf16")] * 2, "execution": execution}
+    is_absent = "did not run here" in opjury("replay", opjury.write("case.json", case)).stderr
+    assert says_so("bf16") == is_absent
+    assert not says_so("f32") and not says_so("bf16", "--target", "cpu")
+
+
 def test_means_are_geometric_and_by_family(opjury):
     opjury("bench", opjury.write("cases.json", [CONCAT]), *QUICKLY)
     report = opjury.report("out")

@@ -6,6 +6,7 @@
 #include "harness/frontends/cli/saved.h"
 #include "harness/runs/bench/benchmark.h"
 #include "ops/context.h"
+#include "ops/cpu/pairs/unit.h"
 #include "ops/text.h"
 #include "reports/benchmark_table.h"
 
@@ -28,6 +29,21 @@ std::string parse_instruction_set(const std::string& option, const std::string& 
                              text, join(names, ", ")));
 }
 
+// oneDNN then emulates the instructions, and a lead over it looks far better than it is.
+bool times_bf16_without_instructions(std::span<const SourcedCase> entries,
+                                     const reports::Report& report) {
+  const auto has_bf16 = [](const SourcedCase& entry) {
+    return std::ranges::any_of(entry.test.inputs,
+                               [](const Input& input) { return input.spec.dtype == DType::bf16; });
+  };
+  const auto has_onednn = [](const reports::Benchmark& benchmark) {
+    return benchmark.seconds.contains("onednn");
+  };
+  return std::ranges::any_of(entries, has_bf16) &&
+         std::ranges::any_of(report.benchmarks, has_onednn) &&
+         ops::cpu::hardware_pair_units().empty();
+}
+
 int bench_command(const Program& program, const JudgingArguments& judging,
                   const BenchArguments& arguments) {
   SavedCases saved = load_saved(arguments.paths, judging);
@@ -45,8 +61,10 @@ int bench_command(const Program& program, const JudgingArguments& judging,
   std::string given = fmt::format("--threads {}", options.threads);
   if (!options.instruction_set.empty()) given += " --isa " + options.instruction_set;
   if (options.winograd) given += " --winograd";
-  return session.finish(fmt::format("median times, with {}\n\n", given) +
-                        reports::benchmark_table(session.report()));
+  std::string heading = fmt::format("median times, with {}\n", given);
+  if (times_bf16_without_instructions(entries, session.report()))
+    heading += "This CPU lacks AVX-512 BF16. The ratios in bf16 do not hold on one that has it.\n";
+  return session.finish(heading + "\n" + reports::benchmark_table(session.report()));
 }
 
 }  // namespace
