@@ -8,8 +8,8 @@ list(GET dnnl_includes 0 dnnl_include)
 
 set(python ${OPJURY_TEST_PYTHON})
 function(add_pytest name path)
-  add_test(NAME ${name} COMMAND ${python} -B -m pytest -q ${path})
-  set(environment
+  add_test(NAME ${name} COMMAND ${python} -m pytest -q ${path})
+  set(environment PYTHONDONTWRITEBYTECODE=1
     OPJURY=$<TARGET_FILE:opjury> CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER}
     DNNL_INCLUDE=${dnnl_include} DNNL_LIBRARY=$<TARGET_FILE:DNNL::dnnl> ${ARGN})
   set_tests_properties(${name} PROPERTIES

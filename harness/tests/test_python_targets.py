@@ -1,5 +1,6 @@
 """What a Python file can declare, and how its mistakes are reported."""
 
+import os
 import subprocess
 import sys
 
@@ -116,6 +117,14 @@ def run(op, attrs, inputs):
         opjury.finding(target(opjury, source.format("")), "--fail-fast")["kind"]
         == "nondeterministic"
     )
+
+
+def test_an_edit_is_judged_though_the_file_keeps_its_size_and_time(opjury):
+    case = opjury.write("case.json", {"op": "abs", "inputs": [tensor([3])]})
+    for error, status in (9, 1), (0, 0), (9, 1):
+        path = target(opjury, f"def run(op, attrs, inputs): return [abs(inputs[0]) + {error}]")
+        os.utime(opjury.folder / path, (1, 1))
+        opjury("replay", case, "--target", path, status=status, PYTHONDONTWRITEBYTECODE="")
 
 
 def test_siblings_can_be_imported_and_prints_shown(opjury):

@@ -13,9 +13,10 @@ def load_target(path: str) -> types.ModuleType:
     file = pathlib.Path(sys.argv[1] if len(sys.argv) > 1 else path).absolute()
     sys.path.insert(0, str(file.parent))
     spec = importlib.util.spec_from_file_location("target", file)
-    assert spec is not None and spec.loader is not None
+    assert spec is not None
     module = sys.modules["target"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    # From its source, since cached bytecode may be older.
+    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
     return module
 
 

@@ -23,10 +23,11 @@ def load_module(path: str) -> ModuleType:
     sys.argv[:] = [path]
     name = file.stem if file.stem not in sys.modules else f"opjury_target_{file.stem}"
     spec = importlib.util.spec_from_file_location(name, file)
-    if spec is None or spec.loader is None:
+    if spec is None:
         raise DeclarationError("its name must end in .py")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    # Cached bytecode would hide an edit that keeps the file's size, within the same second.
+    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
     return module
 
 
