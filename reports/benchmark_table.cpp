@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 
+#include "ops/text.h"
 #include "reports/table.h"
 #include "reports/terminal.h"
 
@@ -66,16 +67,44 @@ class Figures {
   std::vector<double> values_;
 };
 
+// " in bf16", or nothing where all cases have one dtype.
+std::string dtype_suffix(const Benchmark& benchmark, bool has_several) {
+  return has_several && !benchmark.dtype.empty() ? " in " + benchmark.dtype : "";
+}
+
+bool has_several_dtypes(const Report& report) {
+  return std::ranges::adjacent_find(report.benchmarks, std::not_equal_to(), &Benchmark::dtype) !=
+         report.benchmarks.end();
+}
+
+// Some variants round more than others, so a time means little without its variant.
+std::string variants_line(const Report& report, const std::string& target) {
+  std::map<std::string, int64_t> cases;
+  for (const Benchmark& benchmark : report.benchmarks) {
+    const auto variant = benchmark.variants.find(target);
+    if (variant != benchmark.variants.end()) ++cases[variant->second];
+  }
+  std::vector<std::string> parts;
+  for (const auto& [variant, count] : cases) {
+    if (variant != "default")
+      parts.push_back(fmt::format("{} ({})", printable(variant), counted(count, "case")));
+  }
+  if (parts.empty()) return "";
+  return fmt::format("fastest variant of {}: {}\n", printable(target), join(parts, ", "));
+}
+
 // Only cases that both targets ran count, so that every column is of the same cases.
 std::string means_table(const Report& report, const std::string& first, const std::string& other) {
   struct Family {
     Figures speeds, first_shares, other_shares, first_calls;
   };
   std::map<std::string, Family> families;
+  const bool names_dtypes = has_several_dtypes(report);
   for (const Benchmark& benchmark : report.benchmarks) {
     const std::optional<double> speed = lead_over(benchmark.seconds, first, other);
     if (!speed) continue;
-    Family& family = families[benchmark.family.empty() ? benchmark.op : benchmark.family];
+    Family& family = families[(benchmark.family.empty() ? benchmark.op : benchmark.family) +
+                              dtype_suffix(benchmark, names_dtypes)];
     family.speeds.add(speed);
     family.first_shares.add(share_of_peak(benchmark, first));
     family.other_shares.add(share_of_peak(benchmark, other));
@@ -116,8 +145,9 @@ std::string benchmark_table(const Report& report) {
     rows[0].insert(rows[0].end(), {printable(participant.name), "of peak", "first call"});
     if (targets.size() > 1) rows[0].emplace_back("ratio");
   }
+  const bool names_dtypes = has_several_dtypes(report);
   for (const Benchmark& benchmark : report.benchmarks) {
-    std::vector<std::string> row{printable(benchmark.name),
+    std::vector<std::string> row{printable(benchmark.name + dtype_suffix(benchmark, names_dtypes)),
                                  benchmark.peak.empty() ? "-" : printable(benchmark.peak)};
     for (const std::string& target : targets) {
       row.push_back(cell(time_of(benchmark.seconds, target), time_text));
@@ -128,7 +158,9 @@ std::string benchmark_table(const Report& report) {
     }
     rows.push_back(std::move(row));
   }
-  std::string text = table_text(rows) + "\n";
+  std::string text = table_text(rows);
+  for (const std::string& target : targets) text += variants_line(report, target);
+  text += "\n";
   for (size_t i = 1; i < targets.size(); ++i) text += means_table(report, targets[0], targets[i]);
   return text;
 }

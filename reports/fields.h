@@ -200,6 +200,7 @@ void list_fields(auto& form, FeaturePairs& pairs) {
 void list_fields(auto& form, Benchmark& benchmark) {
   form.required("name", benchmark.name);
   form.required("op", benchmark.op);
+  form.if_set("dtype", benchmark.dtype);
   form.required("seconds", benchmark.seconds);
   form.always("variants", benchmark.variants);
   form.if_set("first_call_seconds", benchmark.first_call_seconds);

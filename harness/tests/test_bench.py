@@ -16,17 +16,26 @@ def test_each_case_has_its_peak_and_each_target_its_first_call(opjury):
         assert sorted(entry["first_call_seconds"]) == ["cpu", "onednn"]
 
 
-def test_bf16_times_say_when_the_cpu_lacks_its_instructions(opjury):
-    def says_so(dtype, *more):
-        cases = [CONCAT, {**CONCAT, "inputs": [tensor([2, 300], dtype)] * 2}]
-        printed = opjury("bench", opjury.write("cases.json", cases), *QUICKLY, *more).stdout
-        return "lacks AVX-512 BF16" in printed
+def test_a_report_warns_where_onednn_has_no_instructions_for_bf16(opjury):
+    def warns(dtype, *more):
+        case = {**CONCAT, "inputs": [tensor([2, 300], dtype)] * 2}
+        opjury("bench", opjury.write("cases.json", case), *QUICKLY, *more)
+        return "lacks AVX-512 BF16" in (opjury.folder / "out/summary.md").read_text()
 
     execution = {"variant": "flush_to_zero on avx512_bf16"}
     case = {"op": "gemm", "inputs": [tensor([2, 2], "bf16")] * 2, "execution": execution}
     is_absent = "did not run here" in opjury("replay", opjury.write("case.json", case)).stderr
-    assert says_so("bf16") == is_absent
-    assert not says_so("f32") and not says_so("bf16", "--target", "cpu")
+    assert warns("bf16") == is_absent
+    assert not warns("f32") and not warns("bf16", "--target", "cpu")
+
+
+def test_each_dtype_has_its_own_rows_and_means(opjury):
+    cases = [{**CONCAT, "name": "n", "inputs": [tensor([9], dtype)] * 2} for dtype in ("f32", "i8")]
+    opjury("bench", opjury.write("cases.json", cases), *QUICKLY)
+    assert [entry["dtype"] for entry in opjury.report("out")["benchmarks"]] == ["f32", "i8"]
+    printed = " ".join(opjury("report", "out").stdout.split())
+    for dtype in "f32", "i8":
+        assert f" n in {dtype} " in printed and f"concat and stack in {dtype} 1 " in printed
 
 
 def test_means_are_geometric_and_by_family(opjury):
@@ -56,7 +65,7 @@ def test_a_cap_reaches_both_sides(opjury, uncapped):
 def test_winograd_is_timed_only_when_asked_for(opjury):
     cases = opjury.write("cases.json", [CONV, CONCAT])
     options = ["--target", "cpu", "--isa", "scalar", *QUICKLY]
-    opjury("bench", cases, *options)
+    assert "fastest variant of cpu: scalar (2 cases)" in opjury("bench", cases, *options).stdout
     assert [b["variants"]["cpu"] for b in opjury.report("out")["benchmarks"]] == ["scalar"] * 2
     assert "--winograd" in opjury("bench", cases, "--winograd", *options).stdout
     conv, concat = (b["variants"]["cpu"] for b in opjury.report("out")["benchmarks"])

@@ -100,9 +100,15 @@ def test_a_stopped_run_leaves_its_findings_and_no_workers(opjury, stop, status):
 def test_progress_goes_only_to_a_terminal(opjury):
     words = ["fuzz", "--cases", 5, "--seed", 1]
     assert opjury(*words).stderr == ""
-    reader, terminal = pty.openpty()
-    subprocess.run(opjury.words(*words), cwd=opjury.folder, stderr=terminal, check=True)
-    assert b" 0 of 5 cases " in os.read(reader, 4096)
+
+    def on_a_terminal(*more):
+        reader, terminal = pty.openpty()
+        subprocess.run(opjury.words(*words, *more), cwd=opjury.folder, stderr=terminal, check=True)
+        os.write(terminal, b"\0")
+        return b"".join(iter(lambda: os.read(reader, 1), b"\0"))
+
+    assert b" 0 of 5 cases " in on_a_terminal()
+    assert b" cases " not in on_a_terminal("--show-output")
 
 
 def test_what_a_release_saved_still_opens(opjury):

@@ -122,7 +122,7 @@ def test_a_saved_leak_fails_in_a_smaller_process_too(opjury):
     replay_saved = ["replay", opjury.write("finding.json", finding), "--target", target]
     opjury(*replay_saved, *options, status=1, SMALLER="1")
     assert f"--memory-limit {80 << 20}" in finding["replay"]
-    assert "was found under a --memory-limit" in opjury(*replay_saved).stderr
+    assert "may pass without it" in opjury(*replay_saved).stderr
 
 
 def test_a_call_that_only_just_exceeds_the_limit_replays_in_a_smaller_process(opjury):

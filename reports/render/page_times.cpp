@@ -45,8 +45,8 @@ Markup benchmark_chart(const Benchmark& benchmark, const std::vector<Participant
   }
   if (benchmark.peak_seconds)
     bars.push_back({"at the " + benchmark.peak + " peak", *benchmark.peak_seconds, "peak"});
-  return markup(R"(<div class="benchmark"><h3>{} <span class="muted">{}</span></h3>{}</div>)",
-                benchmark.name, benchmark.op, bar_chart(bars));
+  return markup(R"(<div class="benchmark"><h3>{} <span class="muted">{} {}</span></h3>{}</div>)",
+                benchmark.name, benchmark.op, benchmark.dtype, bar_chart(bars));
 }
 
 }  // namespace

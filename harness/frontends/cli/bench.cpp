@@ -29,19 +29,17 @@ std::string parse_instruction_set(const std::string& option, const std::string& 
                              text, join(names, ", ")));
 }
 
-// oneDNN then emulates the instructions, and a lead over it looks far better than it is.
-bool times_bf16_without_instructions(std::span<const SourcedCase> entries,
-                                     const reports::Report& report) {
-  const auto has_bf16 = [](const SourcedCase& entry) {
-    return std::ranges::any_of(entry.test.inputs,
-                               [](const Input& input) { return input.spec.dtype == DType::bf16; });
+// A lead over oneDNN then looks far better than it is.
+void warn_of_emulated_bf16(reports::Report& report) {
+  const auto is_onednns_bf16 = [](const reports::Benchmark& benchmark) {
+    return benchmark.dtype == name_of(DType::bf16) && benchmark.seconds.contains("onednn");
   };
-  const auto has_onednn = [](const reports::Benchmark& benchmark) {
-    return benchmark.seconds.contains("onednn");
-  };
-  return std::ranges::any_of(entries, has_bf16) &&
-         std::ranges::any_of(report.benchmarks, has_onednn) &&
-         ops::cpu::hardware_pair_units().empty();
+  if (std::ranges::none_of(report.benchmarks, is_onednns_bf16) ||
+      !ops::cpu::hardware_pair_units().empty())
+    return;
+  report.warnings.emplace_back(
+      "this CPU lacks AVX-512 BF16, so oneDNN may emulate bf16, and those ratios do not hold on a "
+      "CPU with AVX-512 BF16 or AMX");
 }
 
 int bench_command(const Program& program, const JudgingArguments& judging,
@@ -61,10 +59,9 @@ int bench_command(const Program& program, const JudgingArguments& judging,
   std::string given = fmt::format("--threads {}", options.threads);
   if (!options.instruction_set.empty()) given += " --isa " + options.instruction_set;
   if (options.winograd) given += " --winograd";
-  std::string heading = fmt::format("median times, with {}\n", given);
-  if (times_bf16_without_instructions(entries, session.report()))
-    heading += "This CPU lacks AVX-512 BF16. The ratios in bf16 do not hold on one that has it.\n";
-  return session.finish(heading + "\n" + reports::benchmark_table(session.report()));
+  warn_of_emulated_bf16(session.report());
+  return session.finish(fmt::format("median times, with {}\n\n", given) +
+                        reports::benchmark_table(session.report()));
 }
 
 }  // namespace

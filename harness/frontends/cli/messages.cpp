@@ -30,10 +30,14 @@ void Progress::operator()(const reports::Report& report) {
   const reports::Summary& summary = report.summary;
   if (summary.seconds < next_due_) return;
   next_due_ = summary.seconds + kInterval;
-  fmt::print(stderr, "\r\x1b[K{:.0f} s  {}{} cases  {}/s  {} failed  {} findings", summary.seconds,
-             reports::grouped(summary.cases()), total_ ? " of " + reports::grouped(*total_) : "",
-             reports::grouped(std::llround(static_cast<double>(summary.cases()) / summary.seconds)),
-             reports::grouped(summary.failed), report.findings.size());
+  const std::string cases =
+      total_ ? reports::grouped(summary.cases()) + " of " + reports::counted(*total_, "case")
+             : reports::counted(summary.cases(), "case");
+  // With wrapping off, a narrow terminal cuts the line, and keeps no old rows.
+  fmt::print(
+      stderr, "\r\x1b[K\x1b[?7l{:.0f} s  {}  {}/s  {} failed  {}\x1b[?7h", summary.seconds, cases,
+      reports::grouped(std::llround(static_cast<double>(summary.cases()) / summary.seconds)),
+      reports::grouped(summary.failed), reports::counted(std::ssize(report.findings), "finding"));
 }
 
 }  // namespace opjury::harness

@@ -47,8 +47,9 @@ SavedCases load_saved(std::span<const std::string> paths, const JudgingArguments
   }
   const auto limited = std::ranges::find_if(saved.cases, needs_own_memory_limit);
   if (limited != saved.cases.end() && judging.memory_limit == kDefaultMemoryLimit) {
-    print_message(fmt::format("{} was found under a --memory-limit, and may pass without one: {}",
-                              limited->place, limited->finding->message));
+    print_message(
+        fmt::format("{} has a --memory-limit in its replay command, and may pass without it: {}",
+                    limited->place, limited->finding->message));
   }
   return saved;
 }

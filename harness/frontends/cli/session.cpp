@@ -174,7 +174,8 @@ Publishing Session::publishing(std::optional<int64_t> total) {
                         [this](reports::Finding& form) { review(form); },
                         [this](reports::Finding& finding) { add_commands(finding); }};
   publishing.replayed_ids = replayed_ids;
-  if (Progress::is_shown()) publishing.show_progress = Progress(total);
+  // A target's output would land in the middle of the line.
+  if (Progress::is_shown() && !arguments_.show_output) publishing.show_progress = Progress(total);
   return publishing;
 }
 

@@ -98,6 +98,7 @@ class Race {
   reports::Benchmark result(const Case& test) const {
     reports::Benchmark benchmark{test.name.empty() ? case_line(test) : test.name, test.op};
     benchmark.family = operator_of(test).family;
+    benchmark.dtype = name_of(test.dtype());
     for (const Contender& contender : contenders_) {
       const std::string& name = workers_.at(contender.participant).name();
       double& first_call =

@@ -141,8 +141,7 @@ void Recorder::tick() {
 }
 
 void Recorder::save() {
-  last_save_ = elapsed();
-  report_.summary.seconds = earlier_seconds_ + last_save_.count();
+  report_.summary.seconds = earlier_seconds_ + elapsed().count();
   std::vector<reports::Finding> forms = findings();
   for (reports::Finding& form : forms) {
     if (publishing_.review) publishing_.review(form);
@@ -152,6 +151,7 @@ void Recorder::save() {
     if (publishing_.add_commands) publishing_.add_commands(finding);
   }
   if (publishing_.folder != nullptr) publishing_.folder->save(report_);
+  last_save_ = elapsed();
 }
 
 }  // namespace opjury::harness
