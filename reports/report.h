@@ -284,7 +284,8 @@ struct Benchmark {
   // What limits the case on this machine, "fma" or "copy", and its time at that measured peak.
   std::string peak;
   std::optional<double> peak_seconds;
-  // The cases of one family and dtype share their means. It follows from `op`, so it is not saved.
+  // The cases of one family and dtype share their means. The family follows from `op`, so it is
+  // not saved.
   std::string family;
   std::string dtype;
 };
