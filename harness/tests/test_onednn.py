@@ -244,12 +244,10 @@ def runs_of(report, op):
     return report["targets"][0]["operators"][op]["runs"]
 
 
-def test_it_agrees_on_training_and_8_bits_as_an_oracle(opjury):
+def test_it_agrees_on_training_and_8_bits_as_an_oracle(opjury, uncapped):
     ops = [case["op"] for case in TRAINING_AND_8_BITS]
     options = ["--dtype", "f32,bf16,i8,u8", "--valid-only", "--seed", 1, "--cases", 400]
-    # oneDNN's kernels for AMX are others, which only some CPUs would run.
-    cap = {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI"}
-    opjury("fuzz", "--target", "naive", "--op", ",".join(ops), *options, **cap)
+    opjury("fuzz", "--target", "naive", "--op", ",".join(ops), *options)
     oracle = opjury.report()["targets"][1]
     assert oracle["failed"] == 0 and oracle["passed"] > 3 * oracle["unsupported"]
     assert all(oracle["operators"][op]["judged"] > 0 for op in ops)
