@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <set>
 
 #include "ops/text.h"
 #include "reports/table.h"
@@ -93,6 +94,15 @@ std::string variants_line(const Report& report, const std::string& target) {
   return fmt::format("fastest variant of {}: {}\n", printable(target), join(parts, ", "));
 }
 
+std::string caveat_lines(const Report& report) {
+  std::set<std::string> seen{""};
+  std::string text;
+  for (const Benchmark& benchmark : report.benchmarks) {
+    if (seen.insert(benchmark.caveat).second) text += printable(benchmark.caveat) + "\n\n";
+  }
+  return text;
+}
+
 // Only cases that both targets ran count, so that every column is of the same cases.
 std::string means_table(const Report& report, const std::string& first, const std::string& other) {
   struct Family {
@@ -158,7 +168,7 @@ std::string benchmark_table(const Report& report) {
     }
     rows.push_back(std::move(row));
   }
-  std::string text = table_text(rows);
+  std::string text = caveat_lines(report) + table_text(rows);
   for (const std::string& target : targets) text += variants_line(report, target);
   text += "\n";
   for (size_t i = 1; i < targets.size(); ++i) text += means_table(report, targets[0], targets[i]);

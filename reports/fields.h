@@ -206,6 +206,7 @@ void list_fields(auto& form, Benchmark& benchmark) {
   form.if_set("first_call_seconds", benchmark.first_call_seconds);
   form.if_set("peak", benchmark.peak);
   form.if_set("peak_seconds", benchmark.peak_seconds);
+  form.if_set("caveat", benchmark.caveat);
 }
 
 void list_fields(auto& form, Hardware& hardware) {

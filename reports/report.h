@@ -288,6 +288,8 @@ struct Benchmark {
   // not saved.
   std::string family;
   std::string dtype;
+  // What a reader must know before trusting the ratios.
+  std::string caveat;
 };
 
 struct Hardware {

@@ -20,6 +20,7 @@ def test_a_report_warns_where_onednn_has_no_instructions_for_bf16(opjury):
     def warns(dtype, *more):
         case = {**CONCAT, "inputs": [tensor([2, 300], dtype)] * 2}
         opjury("bench", opjury.write("cases.json", case), *QUICKLY, *more)
+        opjury("report", "out", "--strict")
         return "lacks AVX-512 BF16" in (opjury.folder / "out/summary.md").read_text()
 
     execution = {"variant": "flush_to_zero on avx512_bf16"}

@@ -45,8 +45,10 @@ Markup benchmark_chart(const Benchmark& benchmark, const std::vector<Participant
   }
   if (benchmark.peak_seconds)
     bars.push_back({"at the " + benchmark.peak + " peak", *benchmark.peak_seconds, "peak"});
+  Markup chart = bar_chart(bars);
+  if (!benchmark.caveat.empty()) chart += markup(R"(<p class="muted">{}</p>)", benchmark.caveat);
   return markup(R"(<div class="benchmark"><h3>{} <span class="muted">{} {}</span></h3>{}</div>)",
-                benchmark.name, benchmark.op, benchmark.dtype, bar_chart(bars));
+                benchmark.name, benchmark.op, benchmark.dtype, chart);
 }
 
 }  // namespace

@@ -29,17 +29,17 @@ std::string parse_instruction_set(const std::string& option, const std::string& 
                              text, join(names, ", ")));
 }
 
-// A lead over oneDNN then looks far better than it is.
-void warn_of_emulated_bf16(reports::Report& report) {
-  const auto is_onednns_bf16 = [](const reports::Benchmark& benchmark) {
-    return benchmark.dtype == name_of(DType::bf16) && benchmark.seconds.contains("onednn");
-  };
-  if (std::ranges::none_of(report.benchmarks, is_onednns_bf16) ||
-      !ops::cpu::hardware_pair_units().empty())
-    return;
-  report.warnings.emplace_back(
-      "this CPU lacks AVX-512 BF16, so oneDNN may emulate bf16, and those ratios do not hold on a "
-      "CPU with AVX-512 BF16 or AMX");
+// A lead over oneDNN then looks far better than it is. It is no warning, since `report --strict`
+// fails on those.
+void note_emulated_bf16(std::span<reports::Benchmark> benchmarks) {
+  for (reports::Benchmark& benchmark : benchmarks) {
+    if (benchmark.dtype == name_of(DType::bf16) && benchmark.seconds.contains("onednn") &&
+        ops::cpu::available_pair_units().front().is_model) {
+      benchmark.caveat =
+          "This CPU lacks AVX-512 BF16, so oneDNN may emulate bf16, and those ratios do not hold "
+          "on a CPU with AVX-512 BF16 or AMX.";
+    }
+  }
 }
 
 int bench_command(const Program& program, const JudgingArguments& judging,
@@ -59,7 +59,7 @@ int bench_command(const Program& program, const JudgingArguments& judging,
   std::string given = fmt::format("--threads {}", options.threads);
   if (!options.instruction_set.empty()) given += " --isa " + options.instruction_set;
   if (options.winograd) given += " --winograd";
-  warn_of_emulated_bf16(session.report());
+  note_emulated_bf16(session.report().benchmarks);
   return session.finish(fmt::format("median times, with {}\n\n", given) +
                         reports::benchmark_table(session.report()));
 }
